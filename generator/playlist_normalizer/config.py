@@ -1,0 +1,144 @@
+"""Validated, frozen settings."""
+
+import difflib
+import re
+import tomllib
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from hashids import Hashids
+
+from playlist_normalizer.errors import BadInput
+
+INT4_MIN, INT4_MAX = -(2**31), 2**31 - 1
+MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer name short, and says so only in a NOTICE.
+MAX_MIN_LENGTH = 1000
+MAX_KEYS = 32
+MAX_FILE_BYTES = 64 * 1024
+
+_NAME_PART = r'"(?:[^"]|"")+"|[^."][^.]*'
+_KEY_LISTS = {"track_keys": "track", "time_keys": "time", "metadata_time_keys": "metadata_time"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What to normalize, and how. The defaults are Audius's. A bad value raises ValueError."""
+
+    table: str = "public.playlists"
+    column: str = "playlist_contents"
+    id_column: str = "playlist_id"
+    schema: str = "playlist_normalizer"
+    salt: str = "azowernasdfoia"
+    min_length: int = 5
+    alphabet: str = Hashids.ALPHABET
+    track_keys: tuple[str, ...] = ("track", "track_id")
+    time_keys: tuple[str, ...] = ("time", "timestamp", "metadata_timestamp")
+    metadata_time_keys: tuple[str, ...] = ("metadata_time", "metadata_timestamp", "timestamp")
+    digit_strings: str = "hashid-first"
+    max_entries: int = 100_000
+    fill_time_from: str | None = None
+
+    def __post_init__(self) -> None:
+        for key in _KEY_LISTS:
+            object.__setattr__(self, key, _key_list(key, getattr(self, key)))
+        if shared := set(self.track_keys) & {*self.time_keys, *self.metadata_time_keys}:
+            raise _bad("track_keys", f"cannot hold {min(shared)!r}, which is also a time key")
+        split_table(self.table, "table")
+        _check_names(self)
+        _check_text("salt", self.salt)
+        _check_text("alphabet", self.alphabet)
+        if not self.alphabet.isascii() or len(set(self.alphabet)) < 16:
+            raise _bad("alphabet", "must be ASCII, with at least 16 different characters")
+        _check_range("min_length", self.min_length, 0, MAX_MIN_LENGTH)
+        _check_range("max_entries", self.max_entries, 1, INT4_MAX)
+        if self.digit_strings not in ("hashid-first", "decimal-first"):
+            raise _bad("digit_strings", 'must be "hashid-first" or "decimal-first"')
+
+
+def load(path: Path) -> Settings:
+    """Read one flat TOML file."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text.encode()) > MAX_FILE_BYTES:
+            raise BadInput(f"a settings file holds at most {MAX_FILE_BYTES // 1024} kB.")
+        values = tomllib.loads(text)
+        known = [field.name for field in fields(Settings)]
+        for key in values:
+            if key not in known:
+                close = difflib.get_close_matches(key.lower(), known, n=1)
+                ending = f"; did you mean {close[0]}?" if close else "."
+                raise BadInput(f"{key!r} is not a setting{ending}")
+        return Settings(**values)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid TOML: {error}.") from None
+
+
+def split_table(table: str, key: str) -> tuple[str, str]:
+    """Give the schema and the name in `table`, which the user supplied as `key`."""
+    _check_text(key, table)
+    match = re.fullmatch(rf"(?:({_NAME_PART})\.)?({_NAME_PART})", table)
+    if not match:
+        raise _bad(key, "must be name or schema.name, with double quotes round a part with a dot")
+    schema, name = (
+        part[1:-1].replace('""', '"') if part.startswith('"') else part
+        for part in match.groups("public")
+    )
+    _check_name(key, schema)
+    _check_name(key, name)
+    return schema, name
+
+
+def _bad(key: str, reason: str) -> BadInput:
+    return BadInput(f"{key} {reason}.")
+
+
+def _check_text(key: str, value: object) -> None:
+    if not isinstance(value, str):
+        raise _bad(key, "must be a string")
+    if re.search("[\0\ud800-\udfff]", value):
+        raise _bad(key, "holds a character that PostgreSQL cannot store")
+
+
+def _check_name(key: str, name: str) -> None:
+    _check_text(key, name)
+    if not 1 <= len(name.encode()) <= MAX_NAME_BYTES:
+        raise _bad(key, f"must be a name of 1 to {MAX_NAME_BYTES} bytes")
+
+
+def _check_names(settings: Settings) -> None:
+    _check_name("schema", settings.schema)
+    _check_name("column", settings.column)
+    _check_name("id_column", settings.id_column)
+    if settings.fill_time_from is not None:
+        _check_name("fill_time_from", settings.fill_time_from)
+    if settings.column in (settings.id_column, settings.fill_time_from):
+        raise _bad("column", "must differ from id_column and fill_time_from")
+    # Audius's scripts drop their own `hashids` schema, with all that is in it.
+    if re.fullmatch("public|hashids|information_schema|pg_.*", settings.schema, re.DOTALL):
+        raise _bad("schema", f"must be the normalizer's own, so it cannot be {settings.schema!r}")
+
+
+def _check_range(key: str, value: object, low: int, high: int) -> None:
+    if type(value) is not int or not low <= value <= high:
+        raise _bad(key, f"must be a whole number from {low} to {high}")
+
+
+def _key_list(key: str, keys: object) -> tuple[str, ...]:
+    if not isinstance(keys, list | tuple) or not all(isinstance(item, str) for item in keys):
+        raise _bad(key, "must be a list of strings")
+    for item in keys:
+        _check_text(key, item)
+    if len(keys) > MAX_KEYS or len(set(keys)) < len(keys):
+        raise _bad(key, f"must hold at most {MAX_KEYS} keys, each once")
+    own = _KEY_LISTS[key]
+    if own not in keys:
+        raise _bad(key, f"must hold {own!r}, or a canonical entry could not be read")
+    for other in _KEY_LISTS.values():
+        if other != own and other in keys:
+            raise _bad(key, f"cannot hold {other!r}, or normalizing twice could differ from once")
+    return tuple(keys)

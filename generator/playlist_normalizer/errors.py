@@ -1,0 +1,23 @@
+"""Expected failures. Each carries one sentence for the user, and its exit code."""
+
+
+class Failure(Exception):
+    exit_code: int
+
+
+class Finding(Failure):
+    """The command ran, and found a reason to stop."""
+
+    exit_code = 1
+
+
+class BadInput(Failure, ValueError):
+    """A setting, an option or a file cannot be used."""
+
+    exit_code = 2
+
+
+class DatabaseFailure(Failure):
+    """The database is out of reach, or could not do the work."""
+
+    exit_code = 3
