@@ -116,8 +116,8 @@ def _check_names(settings: Settings) -> None:
     _check_name("id_column", settings.id_column)
     if settings.fill_time_from is not None:
         _check_name("fill_time_from", settings.fill_time_from)
-    if settings.column in (settings.id_column, settings.fill_time_from):
-        raise _bad("column", "must differ from id_column and fill_time_from")
+    if len({settings.column, settings.id_column, settings.fill_time_from}) < 3:
+        raise BadInput("column, id_column and fill_time_from must name different columns.")
     # Audius's scripts drop their own `hashids` schema, with all that is in it.
     if re.fullmatch("public|hashids|information_schema|pg_.*", settings.schema, re.DOTALL):
         raise _bad("schema", f"must be the normalizer's own, so it cannot be {settings.schema!r}")

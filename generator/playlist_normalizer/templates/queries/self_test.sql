@@ -1,0 +1,11 @@
+{# The known documents that come out wrong. #}
+    SELECT document
+    FROM (VALUES
+{% for document, result, codes in known_answers %}
+        ({{ document }}::jsonb,
+         {{ result }}::jsonb,
+         {{ codes }}){{ "" if loop.last else "," }}
+{% endfor %}
+    ) AS known(document, result, codes)
+    WHERE {{ fn.normalize_contents("document") }}::text IS DISTINCT FROM result::text
+        OR array_to_string(ARRAY(SELECT code FROM {{ fn.problems("document") }}), ' ') <> codes

@@ -1,0 +1,10 @@
+{% include "routines/hashid.sql" +%}
+{% include "routines/entries.sql" +%}
+{% include "routines/shortcuts.sql" +%}
+{% include "routines/document.sql" +%}
+{% if fill %}
+{% include "routines/fill.sql" +%}
+{% endif %}
+{% include "routines/trigger.sql" +%}
+{% include "routines/repair.sql" +%}
+{% include "routines/backfill.sql" %}

@@ -1,0 +1,40 @@
+---------------------------------------------------------------------------------------------------
+-- Leftovers, ownership and grants
+---------------------------------------------------------------------------------------------------
+
+-- Drop what only the install that we replace had.
+FOR item IN
+    SELECT to_regprocedure(format('%I.%s', {{ schema_text }}, signature)) AS routine
+    FROM jsonb_array_elements_text(installed -> 'routines') AS signature
+    WHERE NOT {{ fn.manifest() }} -> 'routines' ? signature
+LOOP
+    CONTINUE WHEN item.routine IS NULL;
+    EXECUTE format('DROP ROUTINE %s', item.routine);
+END LOOP;
+
+-- All belongs to the table's owner, so the trigger never runs as a superuser who applied this.
+-- What writes is for that owner alone, whatever default privileges would grant.
+DECLARE
+    table_owner regrole := (SELECT relowner FROM pg_class WHERE oid = target);
+    grantee_name text;
+BEGIN
+    FOR item IN
+        SELECT 'ROUTINE ' || oid::regprocedure AS object, proowner AS owner,
+            CASE WHEN provolatile = 'v' THEN coalesce(proacl, acldefault('f', proowner)) END AS acl
+        FROM pg_proc, jsonb_array_elements_text({{ fn.manifest() }} -> 'routines') AS signature
+        WHERE oid = to_regprocedure(format('%I.%s', {{ schema_text }}, signature))
+        UNION ALL
+        SELECT 'TABLE ' || oid::regclass, relowner, relacl
+        FROM pg_class WHERE oid = to_regclass({{ journal_text }})
+    LOOP
+        FOR grantee_name IN
+            SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+            FROM aclexplode(item.acl) WHERE grantee <> item.owner AND grantor = item.owner
+        LOOP
+            EXECUTE format('REVOKE ALL ON %s FROM %s', item.object, grantee_name);
+        END LOOP;
+        IF item.owner <> table_owner THEN
+            EXECUTE format('ALTER %s OWNER TO %s', item.object, table_owner);
+        END IF;
+    END LOOP;
+END;

@@ -1,0 +1,1101 @@
+-- Written by `playlist-normalizer generate`. To change it, change the settings and run that again.
+--
+-- Rewrites playlist entries, as they are written, to the {track, time, metadata_time} that readers
+-- expect. What it cannot resolve it keeps as sent, with a WARNING. It changes no existing row.
+--
+-- Run      psql -v ON_ERROR_STOP=1 -f install.sql
+--          as the table's owner, on PostgreSQL 14 to 18. It is one statement, so all of it happens
+--          or none, inside or outside a transaction. It can be run again.
+-- Creates  a schema with functions, a backfill procedure and that procedure's empty journal; and
+--          one BEFORE INSERT and one BEFORE UPDATE trigger on the table. What is marked PUBLIC
+--          below is yours to call, and the rest may change.
+-- Locks    SHARE ROW EXCLUSIVE on the table, near the end, and only if a trigger has to change.
+--          Writers wait for it and readers do not. After waiting 500 ms for a lock, it gives up.
+-- Undo     uninstall.sql
+--
+-- Settings, apart from the salt:
+--   table = "public.playlists"
+--   column = "playlist_contents"
+--   id_column = "playlist_id"
+--   schema = "playlist_normalizer"
+--   min_length = 5
+--   alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890"
+--   track_keys = ["track", "track_id"]
+--   time_keys = ["time", "timestamp", "metadata_timestamp"]
+--   metadata_time_keys = ["metadata_time", "metadata_timestamp", "timestamp"]
+--   digit_strings = "hashid-first"
+--   max_entries = 100000
+
+DO $migration$
+DECLARE
+    -- These settings would outlive the block in a runner's transaction, so its end puts them back.
+    outer_search_path text := pg_catalog.current_setting('search_path');
+    outer_lock_timeout text := pg_catalog.current_setting('lock_timeout');
+    outer_quoting text := pg_catalog.current_setting('quote_all_identifiers');
+    target regclass;
+    table_family regclass[];  -- the table, then its partitions
+    trigger_function regprocedure;
+    installed jsonb;
+    item record;
+BEGIN
+
+PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+PERFORM set_config('lock_timeout', '500ms', true);
+PERFORM set_config('quote_all_identifiers', 'off', true);
+
+IF current_setting('server_version_num')::integer < 140000 THEN
+    RAISE EXCEPTION 'playlist-normalizer needs PostgreSQL 14 or later, and this is %',
+        current_setting('server_version');
+END IF;
+
+-- One change at a time: two sessions that replace the same function would collide.
+PERFORM pg_advisory_xact_lock(180626358876398867);
+
+target := to_regclass('"public"."playlists"');
+trigger_function := to_regprocedure(format('%I.normalize_row()', 'playlist_normalizer'));
+table_family := ARRAY(
+    WITH RECURSIVE family(member) AS (
+        SELECT target::oid WHERE target IS NOT NULL
+        UNION ALL
+        SELECT inhrelid
+        FROM family, pg_inherits, pg_class
+        WHERE inhparent = member AND pg_class.oid = inhrelid AND relispartition
+    ) SELECT member FROM family);
+
+BEGIN
+    installed := "playlist_normalizer".manifest();
+EXCEPTION WHEN OTHERS THEN
+    installed := NULL;  -- not installed yet, or damaged
+END;
+IF installed @@ '$.revision > 1' THEN
+    RAISE EXCEPTION 'the install is revision %, newer than this revision 1: use a newer release',
+        installed -> 'revision' USING ERRCODE = 'PN001';
+END IF;
+
+FOR item IN
+    SELECT tgrelid::regclass AS other FROM pg_trigger
+    WHERE tgfoid = trigger_function AND tgparentid = 0
+        AND tgname = 'zzz_playlist_normalizer_insert' AND tgrelid IS DISTINCT FROM target
+LOOP
+    RAISE EXCEPTION 'schema % serves table %: each table needs a "schema" setting of its own',
+        quote_ident('playlist_normalizer'), item.other USING ERRCODE = 'PN001';
+END LOOP;
+
+FOR item IN
+    SELECT relowner::regrole AS owner FROM pg_class
+    WHERE oid = target AND NOT pg_has_role(relowner, 'USAGE')
+LOOP
+    RAISE EXCEPTION 'run this as the owner of %, which is %', target, item.owner
+        USING ERRCODE = 'insufficient_privilege';
+END LOOP;
+
+---------------------------------------------------------------------------------------------------
+-- The table and the schema
+---------------------------------------------------------------------------------------------------
+
+FOR item IN
+    SELECT CASE
+        WHEN relation.oid IS NULL THEN format('table %s does not exist', '"public"."playlists"')
+        WHEN relkind NOT IN ('r', 'p') THEN format('%s is not a table', relation.oid::regclass)
+        WHEN attname IS NULL THEN format('%s has no column %I', relation.oid::regclass, name)
+        WHEN atttypid <> ALL (types) THEN format('column %I is %s, but must be %s',
+            name, atttypid::regtype, array_to_string(types, ' or '))
+        WHEN attgenerated <> '' AND types IS NOT NULL
+            THEN format('column %I is generated, so a BEFORE trigger cannot use it', name)
+    END AS fault
+    FROM (VALUES
+        ('playlist_contents', '{jsonb}'::regtype[]),
+        ('playlist_id', NULL)
+    ) AS needed(name, types)
+    LEFT JOIN pg_class AS relation ON relation.oid = to_regclass('"public"."playlists"')
+    LEFT JOIN pg_attribute ON attrelid = relation.oid AND attname = name AND NOT attisdropped
+LOOP
+    IF item.fault IS NOT NULL THEN
+        RAISE EXCEPTION '%', item.fault USING ERRCODE = 'object_not_in_prerequisite_state';
+    END IF;
+END LOOP;
+
+DECLARE
+    owner regrole := (SELECT relowner FROM pg_class WHERE oid = target);
+    schema_owner regrole := (SELECT nspowner FROM pg_namespace WHERE nspname = 'playlist_normalizer');
+    create_schema text := format('CREATE SCHEMA %I AUTHORIZATION %s', 'playlist_normalizer', owner);
+BEGIN
+    IF schema_owner IS NULL THEN
+        IF NOT has_database_privilege(current_database(), 'CREATE') THEN
+            RAISE EXCEPTION '% may not create a schema here: have the database''s owner run %',
+                current_user, create_schema USING ERRCODE = 'insufficient_privilege';
+        END IF;
+        EXECUTE create_schema;
+        COMMENT ON SCHEMA "playlist_normalizer" IS 'Created by playlist-normalizer';
+        GRANT USAGE ON SCHEMA "playlist_normalizer" TO PUBLIC;
+    ELSIF NOT pg_has_role(schema_owner, owner, 'USAGE') THEN
+        -- The schema's owner can replace the functions, and those run as the table's owner.
+        RAISE EXCEPTION 'schema % belongs to %, but must belong to the table''s owner, %',
+            quote_ident('playlist_normalizer'), schema_owner, owner
+            USING ERRCODE = 'insufficient_privilege';
+    END IF;
+END;
+
+-- With no install here, a function that bears one of our names is somebody else's.
+FOR item IN
+    SELECT oid::regprocedure AS routine FROM pg_proc
+    WHERE installed IS NULL AND trigger_function IS NULL
+        AND pronamespace = quote_ident('playlist_normalizer')::regnamespace
+        AND proname IN (
+            'hashid_slot', 'hashid_digit', 'hashid_number', 'bytes_of', 'hashid_core',
+            'hashid_padded', 'decode_hashid', 'read_decimal', 'read_track', 'is_ambiguous',
+            'read_entries', 'is_canonical', 'rewrite_sdk_entries', 'entries_of', 'why_unread',
+            'examine', 'normalize_contents', 'problems', 'excerpt', 'normalize_row',
+            'check_salt', 'repair_range', 'backfill_start', 'backfill_step', 'backfill',
+            'manifest')
+LOOP
+    RAISE EXCEPTION '% exists and is not ours: choose another "schema"', item.routine
+        USING ERRCODE = 'PN001';
+END LOOP;
+
+---------------------------------------------------------------------------------------------------
+-- The backfill's journal. The trigger never touches it.
+---------------------------------------------------------------------------------------------------
+
+IF to_regclass('"playlist_normalizer"."journal"') IS NULL THEN
+    CREATE TABLE "playlist_normalizer"."journal" (
+        row_id text COLLATE "C" NOT NULL,
+        change_id bigint GENERATED ALWAYS AS IDENTITY,
+        row_key jsonb NOT NULL,  -- the primary key, to tell apart the rows that share an id
+        twin_keys jsonb[] NOT NULL,  -- those of them that held new_contents already
+        old_contents jsonb NOT NULL,
+        new_contents jsonb NOT NULL,
+        changed_at timestamptz NOT NULL DEFAULT now(),
+        PRIMARY KEY (row_id, change_id)
+    );
+END IF;
+
+---------------------------------------------------------------------------------------------------
+-- Decoding a hashid
+--
+-- The core of a hashid is a "lottery" character, then the number in base 44. Which character
+-- stands for which digit depends on the lottery character alone, so the generator has worked out
+-- every alphabet in advance. The tables are constants, so that a schema-only dump keeps them.
+---------------------------------------------------------------------------------------------------
+
+-- Numbers the 44 characters that a core can hold, from 0. Any other byte (ff) gives NULL.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_slot(byte integer)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT nullif(get_byte(decode(
+        'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 0 to 31
+        'ffffffffffffffffffffffffffffffff1629221715022819200bffffffffffff'  -- bytes 32 to 63
+        'ff1c2affff1bff12ffff0704ff260a25010911ffffff100818000cffffffffff'  -- bytes 64 to 95
+        'ff0503ff1affff0fffff212b0614ff270d1d1effffff0e241f2313ffffffffff'  -- bytes 96 to 127
+        'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 128 to 159
+        'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 160 to 191
+        'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 192 to 223
+        'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 224 to 255
+        , 'hex'), byte), 255)
+$body$;
+
+-- A digit's value: one row for each lottery character's slot, one byte for each digit's slot.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_digit(lottery integer, byte integer)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT get_byte(decode(
+  '05190712080b2b0424221a030228202309060d1d0c1e29261114130e1b1c00212a0f161815271f010a251710' -- "Y"
+  '221a01082820230d02031d061e2926040b190a0e1512212a11091300271c142b1707162418101f1b0c250f05' -- "P"
+  '1a27101805140d222401201c1d11231e0e281f072b0b092512260829211319061b040a150f0c2a1716020300' -- "5"
+  '1e1f0a0b070e09270f031904120108100224221a0c0528202b1406001d181c2926111617151b13210d2a2523' -- "b"
+  '20230d02011d081e29260e0c190b061505212a04122b1a27110709031b22240a17161c1814101f280f250013' -- "K"
+  '1f0a0b070e09270f031902120604100524221a0d0c282b230014131d011e292617111618151c1b212a250820' -- "a"
+  '292b0b1a260316090c2a1e1f020804000d2706011905151317110f2422101c1b280723180a1225210e141d20' -- "l"
+  '230d01041d081e29260e0c19030b1506212a052b121a270011071302222414200a161b181c1028171f25090f' -- "J"
+  '07122b0b100224221a01062820230005091d0d1e2926040f1911130a1b212a03171c1627150e1f180c251408' -- "W"
+  '24221a02082820230d06041d0a1e29260509190e120107212a0b13001b271403172b161815101f1c0c25110f' -- "Q"
+  '02082820230d05001d061e29260e0b1907091501212a120f111a272b1b1c140a2224171816101f040c251303' -- "N"
+  '2a0a04051a27101800140d222409201c1d01231e06281f0c120e08252b261929211b03150f0b131716021107' -- "9"
+  '0f05190712080b102b24221a010a282023090d0e1d041e292614130c1b1c0611212a16181502271f00251703' -- "Z"
+  '0d04092329200b1a262b160a022a1e1f0c0705011127151319170f0018101c2422030e08281225211b141d06' -- "p"
+  '0224281022190d0409232920031a260c1606082a1e2b151117010f27180b1c1b0e070500131225210a141d1f' -- "v"
+  '0416090c2a1e1f0a0b080e07270f03190d120006050224221a14172820231c1b18112b102926152101251d13' -- "g"
+  '2b080b100224221a00042820230a03051d061e2926010719110f1309212a140d171b2718150e1f160c251c12' -- "V"
+  '0224221a01082820230d03041d0b1e29260905191200070f212a130a1b1c27061711162b15101f140c250e18' -- "R"
+  '041d081e29260e0c190b0715002b2a0d03091a271218010f13222402201c140a2316052806101f171b251121' -- "G"
+  '18170f090224281022190d0803232920061a260b1611152a1e1f0005122b1c27011b040c130725210a141d0e' -- "z"
+  '2329202b1a260116090c2a1e1f0004030d07270a1119151317020f0524221c1b0e2810081812252106141d0b' -- "m"
+  '27101805140d222402201c1d11231e08281f2b040009250c261a2921031319071b010a150f2a1217160b0e06' -- "4"
+  '140d222406201c1d11232b0e281f0708120c2517261a29210b010403051319101b2a0a270f0902151618001e' -- "0"
+  '101805140d222403201c1d11231e0b282b0c0600022517261a2921070113190e1b120a152a04270816090f1f' -- "3"
+  '190712082b100324221a06052820230a09001d0e1e29260f1114130d1b1c212a170c161827041f150225010b' -- "X"
+  '04051a27101802140d222401201c1d11231e06281f0e0b0c2b250826092921001b190a150f0307172a131612' -- "7"
+  '0c2a1e1f0a0b070e09270f04190512000d030824221a0213282023012b101c1b142926061511162117251d18' -- "d"
+  '081e29260e0c190b052b07212a00090d1a270618121302222403201c1d04230a1b2801140f101f1716251115' -- "E"
+  '0e2b190b081507212a0a03061a27101809140d222413201c1d04231e02281f011b160f25002605291217110c' -- "A"
+  '190d04092329200b1a26002b020c2a1e1f070605110a271317030f0118101c1b242215080e28252112141d16' -- "q"
+  '22190d04092329200b1a260a162b002a1e1f02061101152717030f0718101c1b0e2405081312282125141d0c' -- "r"
+  '0f090124281022190d05062329200c1a2600160b112a1e1f172b021518271c1b0e070308131225210a141d04' -- "x"
+  '0a04051a27101800140d222407201c1d11231e01281f020c12032b06261329211b0e09150f080b17162a1925' -- "8"
+  '0b1a260416090c2a1e1f020a050e03270d00190706011513172422081810282023110f1b141225292b211d1c' -- "j"
+  '1805140d222403201c1d11231e0e2b1f080c06042517261a29210200071319101b0b0a2a0f27090116121528' -- "2"
+  '170f090024281022190d0608232920021a260c16110b2a1e1f03072b1815271b011c0405131225210a141d0e' -- "y"
+  '090224281022190d00052329200c1a260716030b2a1e1f2b17010f1527111c1b0e180406131225210a141d08' -- "w"
+  '1a02082820230d04031d001e292605011909071512212a0f110a13271b2b140b1722241816101f060c250e1c' -- "O"
+  '082820230d01051d031e29260e0b1904021506212a13090f1a2b11001b1c14222416071817101f0a0c251227' -- "M"
+  '04092329200b1a2b0516000c2a1e1f030d07020a2706151917130f01181024220e111b281c12252108141d26' -- "o"
+  '051a27101802140d222403201c1d11231e0b281f00012b0c250e2604292119091b130a150f12082a16071706' -- "6"
+  '05140d222406201c1d11231e2b281f080b120c2517261a2921040901031319101b022a152707000f16180a0e' -- "1"
+  '260e0c2b0b081502212a0706051a27101803140f222401201c1d00231e04280a1b160d0925131f1729121119' -- "B"
+  '200b1a260316090c2a1e1f0a05070400270d0619080115131714242218101c280e2302110f122521291b2b1d' -- "k"
+        , 'hex'), lottery * 44 + "playlist_normalizer".hashid_slot(byte))
+$body$;
+
+-- The number that a core's digits spell, read from the right. It is unrolled: a loop is slower.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_number(core bytea, lottery integer)
+RETURNS bigint
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT 0
+        + CASE WHEN length(core) <= 1 THEN 0 ELSE 1::bigint
+            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 1)) END
+        + CASE WHEN length(core) <= 2 THEN 0 ELSE 44::bigint
+            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 2)) END
+        + CASE WHEN length(core) <= 3 THEN 0 ELSE 1936::bigint
+            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 3)) END
+        + CASE WHEN length(core) <= 4 THEN 0 ELSE 85184::bigint
+            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 4)) END
+        + CASE WHEN length(core) <= 5 THEN 0 ELSE 3748096::bigint
+            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 5)) END
+        + CASE WHEN length(core) <= 6 THEN 0 ELSE 164916224::bigint
+            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 6)) END
+$body$;
+
+-- A string's bytes. The replace() keeps decode() from reading a backslash as an escape.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".bytes_of(string text)
+RETURNS bytea
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT decode(replace(string COLLATE "C", chr(92), repeat(chr(92), 2)), 'escape')
+$body$;
+
+-- A core shorter than 5 characters is padded, and follows the first guard character.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_core(hashid text)
+RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT coalesce(
+        nullif(split_part(translate(hashid COLLATE "C", 'DenL', 'DDDD'), 'D', 2), ''),
+        hashid)
+$body$;
+
+-- The one right way to pad a core: between two guards, inside its lottery character's padding.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_padded(core text, lottery integer, n bigint)
+RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT substr(
+        overlay(
+            (ARRAY[
+                'G', '7', 'M', 'l', 'E', 'p', 'A', 'O', 'w', 'R', 'B', '1', '2', '5', 'x', 'V',
+                'K', 'm', '5', 'r', 'W', 'A', 'E', 'N', 'v', 'j', 'm', 'v', '1', 'x', '0', '9',
+                'q', '8', 'M', 'A', 'P', 'A', '0', '2', 'N', 'r', 'X', 'E'
+            ])[lottery + 1]
+            PLACING substr('DenL', ((n % 100)::integer + ascii(core)) % 4 + 1, 1)
+                || core
+                || substr('DenL', ((n % 100)::integer + ascii(substr(core, 2))) % 4 + 1, 1)
+            FROM 2 FOR 0),
+        (ARRAY[1, 2, 2])[length(core) - 1],  -- where to start, for 1, 2, ... digits
+        5)
+$body$;
+
+-- PUBLIC. The number, if `hashid` is exactly the encoding of one int4. Else NULL, never an error.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".decode_hashid(hashid text)
+RETURNS integer
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    core bytea := CASE
+        WHEN octet_length(hashid) = 5
+            THEN "playlist_normalizer".bytes_of("playlist_normalizer".hashid_core(hashid))
+        WHEN octet_length(hashid) BETWEEN 5 AND 7 THEN "playlist_normalizer".bytes_of(hashid)
+    END;
+    lottery integer := CASE WHEN length(core) BETWEEN 2 AND 7
+        THEN "playlist_normalizer".hashid_slot(get_byte(core, 0)) END;
+    n bigint := "playlist_normalizer".hashid_number(core, lottery);
+BEGIN
+    RETURN CASE
+        WHEN n IS NULL OR n > 2147483647 THEN NULL
+        WHEN n % 100 % 44 <> lottery THEN NULL  -- the number picks its lottery character
+        WHEN length(core) > 2 AND "playlist_normalizer".hashid_digit(lottery, get_byte(core, 1)) = 0
+            THEN NULL  -- a leading zero
+        WHEN length(core) = octet_length(hashid) THEN n::integer
+        WHEN hashid COLLATE "C" = "playlist_normalizer".hashid_padded(
+            "playlist_normalizer".hashid_core(hashid), lottery, n) THEN n::integer
+    END;
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- The rules for entries
+---------------------------------------------------------------------------------------------------
+
+-- A string of ASCII digits that fits int4. The first test spares most hashids the regex.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".read_decimal(string text)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE WHEN string COLLATE "C" < ':' AND string COLLATE "C" ~ '^[+-]?[0-9]{1,18}$' THEN
+        CASE WHEN string::bigint BETWEEN -2147483648 AND 2147483647 THEN string::integer END
+    END
+$body$;
+
+-- The track under one key of an entry, or NULL. Nested CASE fixes the order of the tests: a cast
+-- alone would round 200.5 and fail on 1e400.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".read_track(entry jsonb, key text)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE jsonb_typeof(entry -> key)
+        WHEN 'number' THEN
+            CASE WHEN (entry -> key)::numeric BETWEEN -2147483648 AND 2147483647 THEN
+                CASE WHEN min_scale((entry -> key)::numeric) = 0 THEN (entry -> key)::integer END
+            END
+        WHEN 'string' THEN coalesce(
+            "playlist_normalizer".decode_hashid(entry ->> key),
+            "playlist_normalizer".read_decimal(entry ->> key))
+    END
+$body$;
+
+-- Whether the key that gave `track` holds a string that could also be read as another track.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".is_ambiguous(entry jsonb, key text, track integer)
+RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE WHEN jsonb_typeof(entry -> key) = 'string'
+        THEN "playlist_normalizer".read_decimal(entry ->> key) <> track END IS TRUE
+$body$;
+
+-- Every rule for entries, in one set-based pass. OFFSET 0 has each key decoded only once.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".read_entries(entries jsonb)
+RETURNS TABLE(entry_index integer, entry jsonb, track integer, normalized jsonb, codes text[])
+LANGUAGE sql STABLE PARALLEL SAFE AS $body$
+    SELECT
+        entry_index,
+        entry,
+        track,
+        CASE WHEN track IS NULL THEN entry ELSE
+            entry - ARRAY[
+                'track_id',
+                CASE WHEN time_type_2 IN ('number', 'null') THEN 'timestamp' END,
+                CASE WHEN time_type_3 IN ('number', 'null') THEN 'metadata_timestamp' END,
+                'track']
+            || jsonb_strip_nulls(jsonb_build_object(
+                'track', track,
+                'time', CASE
+                    WHEN time_type_1 = 'number' THEN entry -> 'time'
+                    WHEN time_type_2 = 'number' THEN entry -> 'timestamp'
+                    WHEN time_type_3 = 'number' THEN entry -> 'metadata_timestamp'
+                END,
+                'metadata_time', CASE
+                    WHEN time_type_4 = 'number' THEN entry -> 'metadata_time'
+                    WHEN time_type_3 = 'number' THEN entry -> 'metadata_timestamp'
+                    WHEN time_type_2 = 'number' THEN entry -> 'timestamp'
+                END))
+        END AS normalized,
+        CASE
+            WHEN jsonb_typeof(entry) <> 'object' THEN ARRAY['not_an_object']
+            WHEN track IS NULL THEN ARRAY['unresolved_track']
+            ELSE array_remove(ARRAY[
+                CASE
+                    WHEN track_1 IS DISTINCT FROM track AND entry -> 'track' <> 'null'
+                        THEN 'conflicting_track'
+                    WHEN track_2 IS DISTINCT FROM track AND entry -> 'track_id' <> 'null'
+                        THEN 'conflicting_track'
+                END,
+                CASE
+                    WHEN time_type_1 NOT IN ('number', 'null') THEN 'bad_time'
+                    WHEN time_type_2 NOT IN ('number', 'null') THEN 'bad_time'
+                    WHEN time_type_3 NOT IN ('number', 'null') THEN 'bad_time'
+                    WHEN time_type_4 NOT IN ('number', 'null') THEN 'bad_time'
+                END,
+                CASE WHEN "playlist_normalizer".is_ambiguous(entry, track_key, track)
+                    THEN 'ambiguous_digits' END
+            ], NULL)
+        END AS codes
+    FROM (
+        SELECT
+            (ordinality - 1)::integer AS entry_index,
+            "playlist_normalizer".read_track(entry, 'track') AS track_1,
+            "playlist_normalizer".read_track(entry, 'track_id') AS track_2,
+            jsonb_typeof(entry -> 'time') AS time_type_1,
+            jsonb_typeof(entry -> 'timestamp') AS time_type_2,
+            jsonb_typeof(entry -> 'metadata_timestamp') AS time_type_3,
+            jsonb_typeof(entry -> 'metadata_time') AS time_type_4,
+            entry
+        FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, ordinality)
+        OFFSET 0
+    ) AS keys, LATERAL (
+        SELECT
+            coalesce(track_1, track_2) AS track,
+            CASE
+                WHEN track_1 IS NOT NULL THEN 'track'
+                WHEN track_2 IS NOT NULL THEN 'track_id'
+            END AS track_key
+    ) AS chosen
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- Two shortcuts for the common documents. Each may decline; read_entries then gives the answer.
+---------------------------------------------------------------------------------------------------
+
+-- True only if nothing would change and nothing be reported: no key to rename, times that are
+-- numbers, and an int4 track in every entry. Only its text tells 200.0 from 200.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".is_canonical(contents jsonb)
+RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    tracks jsonb := CASE WHEN contents @@ 'lax
+            exists($.track_ids[*]."track_id") ||
+            exists($.track_ids[*]."timestamp") ||
+            exists($.track_ids[*]."metadata_timestamp") ||
+            $.track_ids[*].time.type() != "number" ||
+            $.track_ids[*].metadata_time.type() != "number"' IS FALSE
+        THEN jsonb_path_query_array(contents, 'strict $.track_ids[*].track', silent => true) END;
+BEGIN
+    RETURN CASE
+        WHEN tracks IS NULL OR jsonb_typeof(contents -> 'track_ids') IS DISTINCT FROM 'array'
+            THEN false
+        WHEN jsonb_array_length(tracks) <> jsonb_array_length(contents -> 'track_ids')
+            OR jsonb_array_length(tracks) > 100000 THEN false
+        WHEN tracks @@ 'strict +$[*] > 2147483647 || $[*] < 1' IS NOT FALSE THEN false
+        ELSE strpos(tracks::text COLLATE "C", '.') = 0
+    END;
+END
+$body$;
+
+-- The normalized document, if every entry has only the SDK's keys and no problem. Else NULL.
+-- Writing text and parsing it once is much faster than building each entry. Only numbers of an
+-- ordinary size go into that text: 1e131071 would print as 131 kB.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".rewrite_sdk_entries(entries jsonb)
+RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    rewritten text[] := ARRAY(
+        SELECT CASE
+            WHEN track IS NULL THEN NULL
+            WHEN entry - ARRAY['track_id', 'timestamp', 'metadata_timestamp'] <> '{}' THEN NULL
+            WHEN "playlist_normalizer".is_ambiguous(entry, 'track_id', track) THEN NULL
+            WHEN jsonb_typeof(time_1) <> 'number' THEN NULL
+            WHEN time_1::numeric NOT BETWEEN 1 AND 1e18 THEN NULL
+            WHEN jsonb_typeof(time_2) <> 'number' THEN NULL
+            WHEN time_2::numeric NOT BETWEEN 1 AND 1e18 THEN NULL
+            ELSE concat(
+                '{"track":', track,
+                ',"time":' || coalesce(time_1, time_2)::numeric::text,
+                ',"metadata_time":' || coalesce(time_2, time_1)::numeric::text,
+                '}')
+        END
+        FROM (
+            SELECT
+                "playlist_normalizer".read_track(entry, 'track_id') AS track,
+                entry -> 'timestamp' AS time_1,
+                entry -> 'metadata_timestamp' AS time_2,
+                entry,
+                ordinality
+            FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, ordinality)
+            ORDER BY ordinality
+            OFFSET 0
+        ) AS keys
+        ORDER BY ordinality);
+BEGIN
+    RETURN CASE WHEN array_position(rewritten, NULL) IS NULL
+        THEN ('{"track_ids":[' || array_to_string(rewritten, ',') || ']}')::jsonb END;
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- The rules for documents
+---------------------------------------------------------------------------------------------------
+
+-- A document's entries, or NULL if it has none that may be read.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".entries_of(contents jsonb)
+RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    list jsonb := CASE jsonb_typeof(contents)
+        WHEN 'array' THEN contents ELSE contents -> 'track_ids' END;
+BEGIN
+    RETURN CASE WHEN jsonb_typeof(list) = 'array' THEN
+        CASE WHEN jsonb_array_length(list) <= 100000 THEN list END
+    END;
+END
+$body$;
+
+-- The problem code of a document for which entries_of gives NULL, if it has a problem.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".why_unread(contents jsonb)
+RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE
+        WHEN contents IS NULL OR contents IN ('null', '{}') THEN NULL
+        WHEN 'array' IN (jsonb_typeof(contents), jsonb_typeof(contents -> 'track_ids'))
+            THEN 'too_many_entries'
+        ELSE 'unrecognized_shape'
+    END
+$body$;
+
+CREATE OR REPLACE FUNCTION "playlist_normalizer".examine(
+    contents jsonb,
+    OUT result jsonb,
+    OUT problem_count bigint
+)
+RETURNS record
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    entries jsonb;
+BEGIN
+    result := contents;
+    problem_count := 0;
+    IF "playlist_normalizer".is_canonical(contents) THEN
+        RETURN;
+    END IF;
+
+    entries := "playlist_normalizer".entries_of(contents);
+    IF entries IS NULL THEN
+        problem_count := num_nonnulls("playlist_normalizer".why_unread(contents));
+        RETURN;
+    END IF;
+
+    result := "playlist_normalizer".rewrite_sdk_entries(entries);
+    IF result IS NULL THEN
+        SELECT
+            jsonb_build_object(
+                'track_ids', coalesce(jsonb_agg(normalized ORDER BY entry_index), '[]')),
+            coalesce(sum(cardinality(codes)), 0)
+        INTO result, problem_count
+        FROM "playlist_normalizer".read_entries(entries);
+    END IF;
+    IF jsonb_typeof(contents) = 'object' THEN
+        result := (contents - 'track_ids') || result;
+    END IF;
+END
+$body$;
+
+-- PUBLIC. The normalized document.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_contents(contents jsonb)
+RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT ("playlist_normalizer".examine(contents)).result
+$body$;
+
+-- PUBLIC. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".problems(contents jsonb)
+RETURNS TABLE(entry_index integer, code text, entry jsonb)
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    entries jsonb := "playlist_normalizer".entries_of(contents);
+BEGIN
+    IF entries IS NULL THEN
+        RETURN QUERY
+        SELECT NULL::integer, reason, NULL::jsonb
+        FROM "playlist_normalizer".why_unread(contents) AS reason
+        WHERE reason IS NOT NULL;
+    ELSE
+        RETURN QUERY
+        SELECT item.entry_index, listed.code, item.entry
+        FROM "playlist_normalizer".read_entries(entries) AS item,
+            unnest(item.codes) WITH ORDINALITY AS listed(code, ordinality)
+        ORDER BY item.entry_index, listed.ordinality;
+    END IF;
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- The trigger function
+---------------------------------------------------------------------------------------------------
+
+-- A value as one short line of ASCII, which any log and any client encoding can take.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".excerpt(value jsonb)
+RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE WHEN pg_column_size(value) > 1000 THEN '(' || pg_column_size(value)::text || ' bytes)'
+        ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', '?', 'g') END
+$body$;
+
+-- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
+-- DEFINER because a writer with no grants on this schema would else land in that handler.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_row()
+RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp
+SET jit = off AS $body$
+DECLARE
+    examined record;
+    contents jsonb;
+    failure text;
+BEGIN
+    examined := "playlist_normalizer".examine(NEW."playlist_contents");
+    contents := examined.result;
+    IF examined.problem_count > 0 THEN
+        RAISE WARNING 'playlist-normalizer: row % has % problem(s): %',
+            "playlist_normalizer".excerpt(to_jsonb(NEW."playlist_id")),
+            examined.problem_count,
+            array_to_string(ARRAY(
+                SELECT concat(code, ' at entry ' || entry_index || ': ',
+                    "playlist_normalizer".excerpt(entry))
+                FROM "playlist_normalizer".problems(NEW."playlist_contents")
+                LIMIT 3), '; ');
+    END IF;
+    IF contents IS NOT NULL THEN
+        NEW."playlist_contents" := contents;  -- last, so that an error leaves the row as it was sent
+    END IF;
+    RETURN NEW;
+EXCEPTION WHEN OTHERS THEN
+    failure := format('SQLSTATE %s: %s', SQLSTATE, left(SQLERRM, 200));
+    BEGIN
+        failure := format('row %s, %s', left(to_json(NEW."playlist_id")::text, 64), failure);
+    EXCEPTION WHEN OTHERS THEN
+        NULL;  -- the id column may be what is broken
+    END;
+    RAISE WARNING 'playlist-normalizer: internal error, stored as sent: %',
+        regexp_replace(failure COLLATE "C", '[^ -~]', '?', 'g');
+    RETURN NEW;
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- Repairing old rows. Nothing from here on runs unless you call the backfill.
+---------------------------------------------------------------------------------------------------
+
+-- Refuses if most hashids in a sample do not decode: under a wrong salt, a few would decode to a
+-- wrong track. A repaired table has only bad strings left, so the journal's old values vouch too.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".check_salt()
+RETURNS void
+LANGUAGE plpgsql AS $body$
+DECLARE
+    verdict record;
+BEGIN
+    WITH sample(source, contents) AS (
+        (SELECT 'table', playlist."playlist_contents" FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_contents" @? 'lax $.**{1 to 2} ? (@."track".type() == "string" || @."track_id".type() == "string")'
+            LIMIT 1000)
+        UNION ALL
+        (SELECT 'journal', old_contents FROM "playlist_normalizer"."journal" LIMIT 1000)
+    ), tally AS (
+        SELECT source, count(*) AS tried, count("playlist_normalizer".decode_hashid(string)) AS decoded
+        FROM sample, LATERAL (
+            SELECT entry ->> key AS string
+            FROM jsonb_array_elements("playlist_normalizer".entries_of(contents)) AS entry,
+                unnest(ARRAY['track', 'track_id']) AS key
+            WHERE jsonb_typeof(entry -> key) = 'string'
+            LIMIT 20
+        ) AS strings
+        WHERE string !~ '^[+-]?[0-9]*$'
+            AND (string ~ '^[0-9A-Za-z]+$' OR translate(string, 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
+        GROUP BY source
+    )
+    SELECT tried, decoded INTO verdict FROM tally
+    WHERE source = 'table' AND NOT EXISTS (SELECT FROM tally WHERE decoded * 2 >= tried);
+    IF FOUND THEN
+        RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: '
+            'check salt, min_length and alphabet, or force the backfill', verdict.decoded, verdict.tried
+            USING ERRCODE = 'PN001';
+    END IF;
+END
+$body$;
+
+-- Repairs and journals the rows with ids in a range, and gives the ids of those it had to leave.
+-- Locking is a statement of its own: the next one then reads the locked version of each row, so it
+-- can neither overwrite an edit nor miss a row whose key has moved.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".repair_range(
+    first_id text,
+    last_id text,
+    dry_run boolean,
+    OUT repaired bigint,
+    OUT left_ids text[]
+)
+RETURNS record
+LANGUAGE plpgsql AS $body$
+#variable_conflict use_variable
+DECLARE
+    low "public"."playlists"."playlist_id"%TYPE := first_id;
+    high "public"."playlists"."playlist_id"%TYPE := last_id;
+    outer_bypass text := coalesce(current_setting('playlist_normalizer.bypass', true), '');
+    row_key text := (
+        SELECT format('jsonb_build_array(%s)',
+            string_agg('playlist.' || quote_ident(attname), ', ' ORDER BY attnum))
+        FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
+        WHERE indrelid = to_regclass('"public"."playlists"') AND indisprimary
+    );
+    tables oid[];
+    places tid[];
+BEGIN
+    IF NOT dry_run THEN
+        SELECT array_agg(locked.part), array_agg(locked.place) INTO tables, places
+        FROM (
+            SELECT playlist.tableoid, playlist.ctid
+            FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_id" BETWEEN low AND high
+                AND NOT "playlist_normalizer".is_canonical(playlist."playlist_contents")
+            FOR NO KEY UPDATE SKIP LOCKED  -- waiting could make a writer the victim of a deadlock
+        ) AS locked(part, place);
+    END IF;
+
+    left_ids := ARRAY(
+        SELECT playlist."playlist_id"::text
+        FROM "public"."playlists" AS playlist
+        WHERE playlist."playlist_id" BETWEEN low AND high AND CASE
+            WHEN (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest(tables, places)) THEN false
+            WHEN NOT "playlist_normalizer".is_canonical(playlist."playlist_contents")
+                THEN record_image_ne(ROW(playlist."playlist_contents"),
+                    ROW("playlist_normalizer".normalize_contents(playlist."playlist_contents")))
+        END
+        ORDER BY playlist."playlist_id");
+    repaired := 0;
+    IF places IS NULL THEN
+        RETURN;
+    END IF;
+
+    PERFORM set_config('playlist_normalizer.bypass', 'on', true);  -- else the trigger would do the work again
+    EXECUTE $update$
+        WITH repair(part, place, was, becomes) AS MATERIALIZED (
+            SELECT playlist.tableoid, playlist.ctid, playlist."playlist_contents",
+                "playlist_normalizer".normalize_contents(playlist."playlist_contents")
+            FROM unnest($1, $2) AS locked(part, place)
+            JOIN "public"."playlists" AS playlist
+                ON playlist.tableoid = locked.part AND playlist.ctid = locked.place
+        ), written(id, was, becomes, key) AS (
+            UPDATE "public"."playlists" AS playlist SET "playlist_contents" = repair.becomes
+            FROM repair
+            WHERE playlist.tableoid = repair.part AND playlist.ctid = repair.place
+                AND playlist."playlist_id" BETWEEN $3 AND $4
+                AND record_image_ne(ROW(repair.was), ROW(repair.becomes))
+            RETURNING playlist."playlist_id", repair.was, playlist."playlist_contents",
+                $update$ || row_key || $update$
+        )
+        INSERT INTO "playlist_normalizer"."journal" (row_id, old_contents, new_contents, row_key, twin_keys)
+        SELECT id::text, was, becomes, key, ARRAY(
+            SELECT $update$ || row_key || $update$
+            FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_id" = written.id
+                AND record_image_eq(ROW(playlist."playlist_contents"), ROW(written.becomes)))
+        FROM written
+    $update$ USING tables, places, low, high;
+    GET DIAGNOSTICS repaired = ROW_COUNT;
+    PERFORM set_config('playlist_normalizer.bypass', outer_bypass, true);
+END
+$body$;
+
+-- A backfill's progress is a value that its caller holds, so a crash leaves nothing to clean up.
+-- `todo` lists [first id, last id, batch size]. Its end is fixed here; the trigger covers the rest.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".backfill_start(batch_size integer, force boolean)
+RETURNS jsonb
+LANGUAGE plpgsql
+SET row_security = off
+SET jit = off AS $body$
+#variable_conflict use_variable
+BEGIN
+    IF batch_size >= 1 IS NOT TRUE THEN
+        RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
+    END IF;
+    IF EXISTS (SELECT FROM "public"."playlists" AS playlist WHERE playlist."playlist_id" IS NULL) THEN
+        RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
+    END IF;
+    IF force IS NOT TRUE THEN
+        PERFORM "playlist_normalizer".check_salt();
+    END IF;
+    RETURN jsonb_build_object(
+        'todo', jsonb_build_array(jsonb_build_array(
+            (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist ORDER BY 1 LIMIT 1)::text,
+            (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist ORDER BY 1 DESC LIMIT 1)::text,
+            batch_size)),
+        'again', '[]'::jsonb, 'round', 1, 'scanned', 0, 'repaired', 0, 'locked', 0, 'failed', 0);
+END
+$body$;
+
+-- Does one batch. The caller commits, sleeps for `pause` seconds, and calls again until `done`.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".backfill_step(
+    progress jsonb,
+    delay double precision,
+    dry_run boolean
+)
+RETURNS jsonb
+LANGUAGE plpgsql
+SET row_security = off
+SET jit = off
+SET lock_timeout = '500ms' AS $body$
+#variable_conflict use_variable
+DECLARE
+    low "public"."playlists"."playlist_id"%TYPE := progress #>> '{todo, 0, 0}';
+    high "public"."playlists"."playlist_id"%TYPE := progress #>> '{todo, 0, 1}';
+    size integer := progress #>> '{todo, 0, 2}';
+    todo jsonb := (progress -> 'todo') - 0;
+    again jsonb := progress -> 'again';
+    round integer := progress -> 'round';
+    locked bigint := progress -> 'locked';
+    failed bigint := progress -> 'failed';
+    batch_end low%TYPE;
+    next_start low%TYPE;
+    scanned bigint;
+    repaired bigint := 0;
+    left_ids text[];
+    pause double precision := 0;
+BEGIN
+    -- A batch takes all rows of an id, because the rest of the key can change under it.
+    SELECT batch.id, count(*) OVER () INTO batch_end, scanned
+    FROM (
+        SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist
+        WHERE playlist."playlist_id" BETWEEN low AND high
+        ORDER BY 1 FETCH FIRST (size) ROWS WITH TIES
+    ) AS batch(id)
+    ORDER BY 1 DESC LIMIT 1;
+    SELECT playlist."playlist_id" INTO next_start FROM "public"."playlists" AS playlist
+    WHERE playlist."playlist_id" > batch_end AND playlist."playlist_id" <= high
+    ORDER BY 1 LIMIT 1;
+    IF FOUND THEN
+        todo := jsonb_build_array(jsonb_build_array(next_start::text, high::text, size)) || todo;
+    END IF;
+
+    BEGIN
+        SELECT * INTO repaired, left_ids
+        FROM "playlist_normalizer".repair_range(low::text, batch_end::text, dry_run);
+        IF dry_run THEN
+            repaired := cardinality(left_ids);
+        ELSIF left_ids <> '{}' THEN
+            locked := locked + cardinality(left_ids);
+            again := again || jsonb_build_array(
+                jsonb_build_array(left_ids[1], left_ids[cardinality(left_ids)], size));
+        END IF;
+    EXCEPTION
+        WHEN lock_not_available OR transaction_rollback THEN  -- in one of the table's own triggers
+            locked := locked + scanned;
+            again := again || jsonb_build_array(jsonb_build_array(low::text, batch_end::text, size));
+        WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded
+            OR plpgsql_error THEN
+            -- One row must not stop the rest: narrow the batch down to its id, and name it.
+            IF size > 1 THEN
+                todo := jsonb_build_array(
+                    jsonb_build_array(low::text, batch_end::text, greatest(1, size / 10))) || todo;
+                scanned := 0;
+            ELSE
+                failed := failed + 1;
+                RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
+                    "playlist_normalizer".excerpt(to_jsonb(batch_end)), SQLSTATE, left(SQLERRM, 200);
+            END IF;
+    END;
+
+    IF repaired > 0 AND NOT dry_run THEN
+        pause := delay;
+    END IF;
+    progress := progress || jsonb_build_object(
+        'scanned', (progress -> 'scanned')::bigint + CASE round WHEN 1 THEN coalesce(scanned, 0) ELSE 0 END,
+        'repaired', (progress -> 'repaired')::bigint + repaired,
+        'failed', failed);
+    IF todo = '[]' AND again <> '[]' AND round <= 5 THEN  -- back for locked rows, after 0.25 to 4 s
+        RETURN progress || jsonb_build_object('todo', again, 'again', '[]'::jsonb,
+            'round', round + 1, 'locked', 0, 'pause', 2 ^ round / 8, 'done', false);
+    END IF;
+    RETURN progress || jsonb_build_object('todo', todo, 'again', again,
+        'locked', locked, 'pause', pause, 'done', todo = '[]');
+END
+$body$;
+
+-- PUBLIC. Repairs every old row, in short transactions. Call it outside a transaction.
+CREATE OR REPLACE PROCEDURE "playlist_normalizer".backfill(
+    IN batch_size integer DEFAULT 500,
+    IN delay double precision DEFAULT 0,
+    IN dry_run boolean DEFAULT false,
+    IN force boolean DEFAULT false
+)
+LANGUAGE plpgsql AS $body$
+DECLARE
+    progress jsonb := "playlist_normalizer".backfill_start(batch_size, force);
+BEGIN
+    LOOP
+        COMMIT;
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        progress := "playlist_normalizer".backfill_step(progress, delay, dry_run);
+        COMMIT;
+        RAISE NOTICE 'scanned %, % %', progress -> 'scanned',
+            CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, progress -> 'repaired';
+        EXIT WHEN progress -> 'done' = 'true';
+        PERFORM pg_sleep((progress -> 'pause')::double precision);
+    END LOOP;
+    IF progress @@ '$.locked + $.failed > 0' THEN
+        RAISE EXCEPTION '% row(s) stayed locked and % failed; the other repairs are committed',
+            progress -> 'locked', progress -> 'failed' USING ERRCODE = 'PN001';
+    END IF;
+END
+$body$;
+
+-- What is installed: read by `playlist-normalizer status`, and by the next install or uninstall.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".manifest()
+RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT '{
+        "revision": 1,
+        "fingerprint": "d800431bf2300edc",
+        "routines": [
+            "hashid_slot(integer)", "hashid_digit(integer, integer)",
+            "hashid_number(bytea, integer)", "bytes_of(text)",
+            "hashid_core(text)", "hashid_padded(text, integer, bigint)",
+            "decode_hashid(text)", "read_decimal(text)",
+            "read_track(jsonb, text)", "is_ambiguous(jsonb, text, integer)",
+            "read_entries(jsonb)", "is_canonical(jsonb)",
+            "rewrite_sdk_entries(jsonb)", "entries_of(jsonb)",
+            "why_unread(jsonb)", "examine(jsonb)",
+            "normalize_contents(jsonb)", "problems(jsonb)",
+            "excerpt(jsonb)", "normalize_row()",
+            "check_salt()", "repair_range(text, text, boolean)",
+            "backfill_start(integer, boolean)", "backfill_step(jsonb, double precision, boolean)",
+            "backfill(integer, double precision, boolean, boolean)",
+            "manifest()"
+        ]
+    }'::jsonb
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- Leftovers, ownership and grants
+---------------------------------------------------------------------------------------------------
+
+-- Drop what only the install that we replace had.
+FOR item IN
+    SELECT to_regprocedure(format('%I.%s', 'playlist_normalizer', signature)) AS routine
+    FROM jsonb_array_elements_text(installed -> 'routines') AS signature
+    WHERE NOT "playlist_normalizer".manifest() -> 'routines' ? signature
+LOOP
+    CONTINUE WHEN item.routine IS NULL;
+    EXECUTE format('DROP ROUTINE %s', item.routine);
+END LOOP;
+
+-- All belongs to the table's owner, so the trigger never runs as a superuser who applied this.
+-- What writes is for that owner alone, whatever default privileges would grant.
+DECLARE
+    table_owner regrole := (SELECT relowner FROM pg_class WHERE oid = target);
+    grantee_name text;
+BEGIN
+    FOR item IN
+        SELECT 'ROUTINE ' || oid::regprocedure AS object, proowner AS owner,
+            CASE WHEN provolatile = 'v' THEN coalesce(proacl, acldefault('f', proowner)) END AS acl
+        FROM pg_proc, jsonb_array_elements_text("playlist_normalizer".manifest() -> 'routines') AS signature
+        WHERE oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
+        UNION ALL
+        SELECT 'TABLE ' || oid::regclass, relowner, relacl
+        FROM pg_class WHERE oid = to_regclass('"playlist_normalizer"."journal"')
+    LOOP
+        FOR grantee_name IN
+            SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+            FROM aclexplode(item.acl) WHERE grantee <> item.owner AND grantor = item.owner
+        LOOP
+            EXECUTE format('REVOKE ALL ON %s FROM %s', item.object, grantee_name);
+        END LOOP;
+        IF item.owner <> table_owner THEN
+            EXECUTE format('ALTER %s OWNER TO %s', item.object, table_owner);
+        END IF;
+    END LOOP;
+END;
+
+---------------------------------------------------------------------------------------------------
+-- The triggers. Only this step locks the table, and only if a trigger has to change.
+---------------------------------------------------------------------------------------------------
+
+DECLARE
+    column_number smallint := (
+        SELECT attnum FROM pg_attribute WHERE attrelid = target AND attname = 'playlist_contents');
+    strays name[] := ARRAY(  -- ours, but renamed or copied by hand
+        SELECT tgname FROM pg_trigger
+        WHERE tgrelid = target AND tgfoid = trigger_function
+            AND tgname NOT IN ('zzz_playlist_normalizer_insert', 'zzz_playlist_normalizer_update'));
+    stray name;
+    keep_states text;
+BEGIN
+FOR item IN
+    SELECT name, format(
+        'CREATE TRIGGER %1$I BEFORE ' || event || ' ON %2$s FOR EACH ROW WHEN (' || condition
+            || ') EXECUTE FUNCTION %4$I.normalize_row()',
+        name,
+        to_regclass('"public"."playlists"'),
+        'playlist_contents',
+        'playlist_normalizer',
+        '(current_setting(''playlist_normalizer.bypass''::text, true) IS DISTINCT FROM ''on''::text)'
+    ) AS definition
+    FROM (VALUES
+        ('zzz_playlist_normalizer_insert', 'INSERT', '%5$s'),
+        -- This compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
+        ('zzz_playlist_normalizer_update', 'UPDATE',
+            '(record_image_ne(ROW(old.%3$I), ROW(new.%3$I)) AND %5$s)')
+    ) AS wanted(name, event, condition)
+LOOP
+    -- Printing a trigger locks its table. So its comment holds a digest of the live catalog row,
+    -- and only a mismatch, as after a dump and restore, makes us print it.
+    CONTINUE WHEN strays = '{}' AND (
+        SELECT CASE
+            WHEN obj_description(oid, 'pg_trigger')
+                = md5(ROW(item.definition, column_number, tgfoid, tgtype, tgattr, tgargs, tgqual)::text)
+            THEN true ELSE pg_get_triggerdef(oid) = item.definition END
+        FROM pg_trigger WHERE tgrelid = target AND tgname = item.name);
+
+    -- All partitions share one 500 ms allowance, because writers wait while we do.
+    DECLARE
+        deadline timestamptz := clock_timestamp() + interval '500 ms';
+        member regclass;
+    BEGIN
+        FOREACH member IN ARRAY table_family LOOP
+            CONTINUE WHEN (SELECT relkind = 'f' FROM pg_class WHERE oid = member);
+            PERFORM set_config('lock_timeout',
+                greatest(1, floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
+            EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member, 
+                CASE WHEN strays = '{}' THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END);
+        END LOOP;
+    EXCEPTION WHEN lock_not_available THEN
+        RAISE EXCEPTION '% stayed locked for 500 ms, so nothing was changed: try again', member
+            USING ERRCODE = 'lock_not_available';
+    END;
+
+    -- Replacing a trigger enables it. Each partition gets back the state that it had, or, where
+    -- this trigger was missing, the state of the other one.
+    SELECT string_agg(format('ALTER TABLE ONLY %s %s TRIGGER %I', member, CASE tgenabled
+        WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA' END, item.name), ';')
+    INTO keep_states
+    FROM unnest(table_family) AS member, LATERAL (
+        SELECT tgenabled FROM pg_trigger
+        WHERE tgrelid = member AND (tgname = item.name OR tgfoid = trigger_function)
+        ORDER BY tgname = item.name DESC LIMIT 1
+    ) AS earlier
+    WHERE tgenabled <> 'O';
+
+    EXECUTE 'CREATE OR REPLACE' || substr(item.definition, length('CREATE') + 1);
+    EXECUTE coalesce(keep_states, '');
+    EXECUTE format('COMMENT ON TRIGGER %I ON %s IS %L', item.name, target, (
+        SELECT md5(ROW(item.definition, column_number, tgfoid, tgtype, tgattr, tgargs, tgqual)::text)
+        FROM pg_trigger WHERE tgrelid = target AND tgname = item.name));
+END LOOP;
+
+FOREACH stray IN ARRAY strays LOOP
+    EXECUTE format('DROP TRIGGER %I ON %s', stray, target);
+END LOOP;
+
+IF EXISTS (SELECT FROM pg_trigger WHERE tgfoid = trigger_function AND tgenabled IN ('D', 'R')) THEN
+    RAISE NOTICE 'a trigger was disabled, and stays so';
+END IF;
+END;
+
+---------------------------------------------------------------------------------------------------
+-- The self-test. PostgreSQL accepts a function that calls a missing one, so only a call tells.
+---------------------------------------------------------------------------------------------------
+
+FOR item IN
+    SELECT document
+    FROM (VALUES
+        ('{"track_ids": [{"track": 200, "time": 1700000000}]}'::jsonb,
+         '{"track_ids": [{"track": 200, "time": 1700000000}]}'::jsonb,
+         ''),
+        ('{"track_ids": [{"track_id": "5z9kr6", "timestamp": 1700000000}]}'::jsonb,
+         '{"track_ids": [{"track": 28622946, "time": 1700000000, "metadata_time": 1700000000}]}'::jsonb,
+         ''),
+        ('[{"track": "7eP5n"}, {"track_id": "+200"}]'::jsonb,
+         '{"track_ids": [{"track": 1}, {"track": 200}]}'::jsonb,
+         ''),
+        ('{"track_ids": [{"track_id": "K5BWWmy"}, 7]}'::jsonb,
+         '{"track_ids": [{"track_id": "K5BWWmy"}, 7]}'::jsonb,
+         'unresolved_track not_an_object')
+    ) AS known(document, result, codes)
+    WHERE "playlist_normalizer".normalize_contents(document)::text IS DISTINCT FROM result::text
+        OR array_to_string(ARRAY(SELECT code FROM "playlist_normalizer".problems(document)), ' ') <> codes
+LOOP
+    RAISE EXCEPTION 'the self-test gave a wrong answer for %, so nothing was changed', item.document;
+END LOOP;
+
+PERFORM set_config('quote_all_identifiers', outer_quoting, true);
+PERFORM set_config('lock_timeout', outer_lock_timeout, true);
+PERFORM set_config('search_path', outer_search_path, true);
+
+END
+$migration$;
