@@ -1,0 +1,3 @@
+from playlist_normalizer.cli import main
+
+main()

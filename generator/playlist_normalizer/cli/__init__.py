@@ -1,0 +1,63 @@
+"""The command line: options, printing and exit codes. The work is done elsewhere."""
+
+import io
+import sys
+
+import click
+import psycopg
+
+from playlist_normalizer import database
+from playlist_normalizer.cli import audit, demo, generate, manage, normalize, repair, verify
+from playlist_normalizer.cli.output import complain
+from playlist_normalizer.errors import BadInput, Failure
+
+
+@click.group(
+    commands=[
+        normalize.normalize,
+        generate.generate,
+        demo.demo,
+        manage.apply,
+        manage.status,
+        manage.disable,
+        manage.enable,
+        manage.uninstall,
+        audit.audit,
+        repair.backfill,
+        repair.restore,
+        verify.verify,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="playlist-normalizer")
+def cli() -> None:
+    """Keep playlist entries in the shape that their readers expect, with a PostgreSQL trigger.
+
+    Exit codes: 0 fine, 1 a finding, 2 bad usage or input, 3 a database failure.
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    failure: Failure
+    try:
+        sys.exit(cli.main(prog_name="playlist-normalizer", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(BadInput.exit_code)
+    except click.Abort:
+        complain("Interrupted; every change made so far is whole.")
+        sys.exit(130)
+    except click.ClickException as error:
+        failure = BadInput(" ".join(error.format_message().split()))
+    except OSError as error:
+        failure = BadInput(f"{error.filename or 'Input or output'}: {error.strerror}.")
+    except UnicodeError:
+        failure = BadInput("An argument or a file is not UTF-8 text.")
+    except psycopg.Error as error:
+        failure = database.explain(error)
+    except Failure as error:
+        failure = error
+    complain(str(failure))
+    sys.exit(failure.exit_code)

@@ -1,0 +1,81 @@
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import click
+import psycopg
+
+from playlist_normalizer import audit, backfill, database, install, jsontext, render, restore
+from playlist_normalizer.cli import options
+from playlist_normalizer.cli.output import printable
+from playlist_normalizer.config import Settings
+from playlist_normalizer.documents import sdk_key
+from playlist_normalizer.reference import DEFAULTS, codec
+from playlist_normalizer.scratch import example_schema, server
+
+
+@click.command()
+@options.settings
+def demo(settings: Settings) -> None:
+    """Show the incident and its fix on a throwaway server.
+
+    It takes the hashid and key settings from --config, and brings a table of its own.
+
+    Example: playlist-normalizer demo
+    """
+    names = {key: getattr(DEFAULTS, key) for key in ("table", "column", "id_column", "schema")}
+    settings = dataclasses.replace(settings, **names, fill_time_from=None)
+    with server() as running, database.connect(running.dsn()) as connection:
+        for line in _story(connection, settings):
+            click.secho(printable(line), bold=not line.startswith(" "))
+
+
+def _story(connection: database.Connection, settings: Settings) -> Iterator[str]:
+    def run(name: str, *arguments: Any) -> list[str]:
+        cursor = connection.execute(render.statement(f"demo/{name}", settings), arguments or None)
+        return [row[0] for row in cursor] if cursor.description else []
+
+    def write(playlist: int, *ids: str) -> None:
+        track, time = sdk_key(settings.track_keys, "track"), sdk_key(settings.time_keys, "time")
+        entries = [{track: hashid, time: 1700000000} for hashid in ids]
+        run("write", playlist, jsontext.dumps({"track_ids": entries}))
+
+    def show(playlist: int) -> Iterator[str]:
+        yield f"   stored    {run('stored', playlist)[0]}"
+        try:
+            titles = run("read", playlist)
+        except psycopg.DataError as error:
+            yield f"   API fails {error.diag.message_primary}"
+        else:
+            yield f"   API finds {len(titles)} track(s) {', '.join(titles)}".rstrip()
+
+    connection.execute(example_schema())
+    run("tracks")
+    hashids = [codec(settings).encode(track) for track in (28622946, 123456)]
+
+    yield "1. The SDK writes playlist 1, with two tracks. No error, but it reads back empty."
+    write(1, *hashids)
+    yield from show(1)
+
+    yield "2. The migration runs. The same write, as playlist 2, now reads back."
+    install.apply(connection, settings)
+    write(2, *hashids)
+    yield from show(2)
+
+    yield "3. An id that does not decode is kept as it was sent, with a warning."
+    warnings: list[str] = []
+    with database.notices(connection, warnings.append):
+        write(3, "no such id!", hashids[1])
+    yield from show(3)
+    yield from (f"   WARNING   {warning}" for warning in warnings)
+
+    yield "4. Playlist 1 is still broken. `audit` finds it, and `backfill` repairs it."
+    verdicts = (f"{item.id} {item.verdict}" for item in audit.scan(connection, settings))
+    yield f"   audit     {', '.join(verdicts)}"
+    *_, totals = backfill.run(connection, settings)
+    yield f"   backfill  scanned {totals.scanned}, repaired {totals.repaired}"
+    yield from show(1)
+
+    yield "5. `restore` undoes the backfill, from its journal."
+    yield f"   restore   restored {restore.run(connection, settings).restored}"
+    yield from show(1)

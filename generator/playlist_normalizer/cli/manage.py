@@ -1,0 +1,110 @@
+"""The commands that install, inspect, pause and remove the trigger."""
+
+import click
+
+from playlist_normalizer import install, render
+from playlist_normalizer.cli import options
+from playlist_normalizer.cli.output import exit_if, say, say_json
+from playlist_normalizer.config import Settings
+from playlist_normalizer.status import inspect
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Print the SQL, and connect to nothing.")
+@options.wait
+@options.dsn
+@options.as_json
+@options.settings
+def apply(dry_run: bool, wait: float, dsn: str | None, as_json: bool, settings: Settings) -> None:
+    """Install, upgrade or repair the trigger.
+
+    It runs the text of install.sql, and tries again while the table is locked.
+
+    Example: playlist-normalizer apply --dsn postgresql:///audius
+    """
+    if dry_run:
+        text = render.sql_files(settings)["install.sql"]
+        say_json({"sql": text}) if as_json else click.echo(text.encode(), nl=False)
+        return
+    with options.connect(dsn) as connection:
+        _report("applied", install.apply(connection, settings, wait), as_json, settings)
+
+
+@click.command()
+@options.dsn
+@options.as_json
+@options.settings
+def status(dsn: str | None, as_json: bool, settings: Settings) -> None:
+    """Check that the install is current and working.
+
+    It only reads. It exits 1 if something is wrong, and says what to run.
+
+    Example: playlist-normalizer status --json
+    """
+    with options.connect(dsn) as connection:
+        found = inspect(connection, settings)
+    if as_json:
+        say_json(found)
+    else:
+        if not found.faults:
+            say(f"current: writes to {settings.table} are normalized.")
+        say(*(f"{fault.state}: {fault.detail}; {fault.remedy}." for fault in found.faults))
+        say(*(f"warning: {warning.detail}." for warning in found.warnings))
+    exit_if(found.faults)
+
+
+@click.command()
+@options.wait
+@options.dsn
+@options.as_json
+@options.settings
+def disable(wait: float, dsn: str | None, as_json: bool, settings: Settings) -> None:
+    """Switch the trigger off; writes are stored as sent.
+
+    Example: playlist-normalizer disable
+    """
+    with options.connect(dsn) as connection:
+        _report("disabled", install.switch(connection, settings, "D", wait), as_json, settings)
+
+
+@click.command()
+@click.option("--always", is_flag=True, help="Fire for logical replication's writes too.")
+@options.wait
+@options.dsn
+@options.as_json
+@options.settings
+def enable(always: bool, wait: float, dsn: str | None, as_json: bool, settings: Settings) -> None:
+    """Switch the trigger on.
+
+    Example: playlist-normalizer enable --always
+    """
+    with options.connect(dsn) as connection:
+        notices = install.switch(connection, settings, "A" if always else "O", wait)
+    _report("enabled always" if always else "enabled", notices, as_json, settings)
+
+
+@click.command()
+@click.option(
+    "--purge", is_flag=True, help="Drop the backfill's journal too, and with it the undo."
+)
+@options.wait
+@options.dsn
+@options.as_json
+@options.settings
+def uninstall(purge: bool, wait: float, dsn: str | None, as_json: bool, settings: Settings) -> None:
+    """Remove the trigger and its functions.
+
+    It changes no playlist. If something of yours depends on the functions, it changes nothing.
+
+    Example: playlist-normalizer uninstall
+    """
+    with options.connect(dsn) as connection:
+        notices = install.uninstall(connection, settings, wait, purge=purge)
+    _report("uninstalled", notices, as_json, settings)
+
+
+def _report(result: str, notices: list[str], as_json: bool, settings: Settings) -> None:
+    if as_json:
+        say_json({"result": result, "table": settings.table, "notices": notices})
+    else:
+        say(f"{settings.table}: {result}.", *(f"note: {notice}." for notice in notices))

@@ -1,0 +1,143 @@
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from xml.etree import ElementTree
+
+import click
+
+from playlist_normalizer import database, install, render, scratch
+from playlist_normalizer import verify as verifying
+from playlist_normalizer.cli import options
+from playlist_normalizer.cli.output import exit_if, printable, progress, say, say_json
+from playlist_normalizer.config import INT4_MAX, Settings
+
+
+def _id_range(_context: click.Context, _option: click.Parameter, value: str | None) -> range:
+    if value is None:
+        return range(0)
+    match = re.fullmatch("([0-9]{1,10}):([0-9]{1,10})", value)
+    if not match or not int(match[1]) <= int(match[2]) <= INT4_MAX:
+        raise click.BadParameter(f"give FROM:TO, with 0 <= FROM <= TO <= {INT4_MAX}.")
+    return range(int(match[1]), int(match[2]) + 1)
+
+
+@click.command()
+@click.option("--scratch", "use_scratch", is_flag=True, help="Install into a throwaway server.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**63 - 1),
+    metavar="N",
+    default=0,
+    show_default=True,
+    help="Picks the generated documents and the sample.",
+)
+@click.option(
+    "--count",
+    type=click.IntRange(0, 10_000_000),
+    metavar="N",
+    default=verifying.COUNT,
+    show_default=True,
+    help="How many documents to generate.",
+)
+@click.option(
+    "--sample", type=click.IntRange(0, 1_000_000), metavar="N", default=0, help="Add N real rows."
+)
+@click.option(
+    "--ids", metavar="FROM:TO", callback=_id_range, help="Decode every id in this inclusive range."
+)
+@click.option(
+    "--junit",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also write a JUnit report.",
+)
+@options.dsn
+@options.as_json
+@options.settings
+def verify(
+    use_scratch: bool,
+    seed: int,
+    count: int,
+    sample: int,
+    ids: range,
+    junit: Path | None,
+    dsn: str | None,
+    as_json: bool,
+    settings: Settings,
+) -> None:
+    """Check the installed trigger against the Python reference.
+
+    It writes nothing to the real table and leaves nothing behind. A mismatch exits 1.
+
+    Example: playlist-normalizer verify --scratch --junit parity.xml
+    """
+    if use_scratch and (dsn is not None or sample):
+        raise click.UsageError("--scratch has a database of its own: leave out --dsn and --sample.")
+    if junit:  # an earlier report must not stand for a run that never ends
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        _write_junit(junit, [verifying.Check("verify", errors=["the run did not finish"])])
+    with (
+        _scratch_install(settings) if use_scratch else options.connect(dsn) as connection,
+        progress(len(ids) or None) as show,
+    ):
+        checks = verifying.run(
+            connection,
+            settings,
+            seed=seed,
+            count=count,
+            sample=sample,
+            ids=ids,
+            on_ids=lambda done: show(done, f"decoded {done:,} of {len(ids):,} ids"),
+        )
+    passed = all(check.passed for check in checks)
+    if junit:
+        _write_junit(junit, checks)
+    if as_json:
+        say_json({"passed": passed, "seed": seed, "checks": checks})
+    else:
+        _print(checks)
+    exit_if(not passed)
+
+
+@contextmanager
+def _scratch_install(settings: Settings) -> Iterator[database.Connection]:
+    with scratch.server() as server, database.connect(server.dsn()) as connection:
+        connection.execute(render.statement("verify/scratch_table", settings))
+        install.apply(connection, settings)
+        yield connection
+
+
+def _print(checks: list[verifying.Check]) -> None:
+    for check in checks:
+        skipped = f", {check.skipped:,} skipped" if check.skipped else ""
+        counts = f": {check.tried:,} tried, {check.mismatches:,} differ{skipped}"
+        say(f"{'ok  ' if check.passed else 'FAIL'} {check.name}{counts * (check is not checks[0])}")
+        say(*(f"       {error}" for error in check.errors))
+    if first := next((check for check in checks if check.first), None):
+        say("", *_mismatch(first))
+
+
+def _mismatch(check: verifying.Check) -> list[str]:
+    if not (found := check.first):
+        return []
+    entry = "" if found.entry_index is None else f", entry {found.entry_index}"
+    return [
+        f"{found.aspect} differs for {found.source}{entry}:",
+        f"  sent       {found.sent}",
+        f"  reference  {found.reference}",
+        f"  database   {found.database}",
+    ]
+
+
+def _write_junit(path: Path, checks: list[verifying.Check]) -> None:
+    failures = str(sum(not check.passed for check in checks))
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(
+        root, "testsuite", name="playlist-normalizer", tests=str(len(checks)), failures=failures
+    )
+    for check in checks:
+        case = ElementTree.SubElement(suite, "testcase", classname="verify", name=check.name)
+        if lines := [printable(line) for line in check.errors + _mismatch(check)]:
+            ElementTree.SubElement(case, "failure", message=lines[0]).text = "\n".join(lines)
+    ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
