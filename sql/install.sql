@@ -142,10 +142,11 @@ FOR item IN
     WHERE installed IS NULL AND trigger_function IS NULL
         AND pronamespace = quote_ident('playlist_normalizer')::regnamespace
         AND proname IN (
-            'hashid_slot', 'hashid_digit', 'hashid_number', 'bytes_of', 'hashid_core',
-            'hashid_padded', 'decode_hashid', 'read_decimal', 'read_track', 'is_ambiguous',
-            'read_entries', 'is_canonical', 'rewrite_sdk_entries', 'entries_of', 'why_unread',
-            'examine', 'normalize_contents', 'problems', 'excerpt', 'normalize_row',
+            'hashid_slot', 'hashid_digit', 'hashid_weight', 'bytes_of', 'hashid_core',
+            'hashid_padded', 'hashid_bytes', 'hashid_row', 'hashid_number', 'hashid_checked',
+            'decode_hashid', 'read_decimal', 'is_ambiguous', 'read_track', 'read_entries',
+            'is_canonical', 'rewrite_sdk_entries', 'entries_of', 'why_unread', 'examine',
+            'normalize_contents', 'problems', 'excerpt', 'describe', 'normalize_row',
             'check_salt', 'repair_range', 'backfill_start', 'backfill_step', 'backfill',
             'manifest')
 LOOP
@@ -178,15 +179,16 @@ END IF;
 -- every alphabet in advance. The tables are constants, so that a schema-only dump keeps them.
 ---------------------------------------------------------------------------------------------------
 
--- Numbers the 44 characters that a core can hold, from 0. Any other byte (ff) gives NULL.
+-- Numbers the 44 characters that a core can hold, from 1. Any other byte (ff) gives NULL, but for
+-- the zero byte, which no text can hold.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_slot(byte integer)
 RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT nullif(get_byte(decode(
-        'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 0 to 31
-        'ffffffffffffffffffffffffffffffff1629221715022819200bffffffffffff'  -- bytes 32 to 63
-        'ff1c2affff1bff12ffff0704ff260a25010911ffffff100818000cffffffffff'  -- bytes 64 to 95
-        'ff0503ff1affff0fffff212b0614ff270d1d1effffff0e241f2313ffffffffff'  -- bytes 96 to 127
+        '00ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 0 to 31
+        'ffffffffffffffffffffffffffffffff172a23181603291a210cffffffffffff'  -- bytes 32 to 63
+        'ff1d2bffff1cff13ffff0805ff270b26020a12ffffff110919010dffffffffff'  -- bytes 64 to 95
+        'ff0604ff1bffff10ffff222c0715ff280e1e1fffffff0f25202414ffffffffff'  -- bytes 96 to 127
         'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 128 to 159
         'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 160 to 191
         'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 192 to 223
@@ -194,75 +196,63 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
         , 'hex'), byte), 255)
 $body$;
 
--- A digit's value: one row for each lottery character's slot, one byte for each digit's slot.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_digit(lottery integer, byte integer)
+-- A digit's value: a row of 45 bytes for each lottery character, and in it one byte for each slot.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_digit(row_start integer, byte integer)
 RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT get_byte(decode(
-  '05190712080b2b0424221a030228202309060d1d0c1e29261114130e1b1c00212a0f161815271f010a251710' -- "Y"
-  '221a01082820230d02031d061e2926040b190a0e1512212a11091300271c142b1707162418101f1b0c250f05' -- "P"
-  '1a27101805140d222401201c1d11231e0e281f072b0b092512260829211319061b040a150f0c2a1716020300' -- "5"
-  '1e1f0a0b070e09270f031904120108100224221a0c0528202b1406001d181c2926111617151b13210d2a2523' -- "b"
-  '20230d02011d081e29260e0c190b061505212a04122b1a27110709031b22240a17161c1814101f280f250013' -- "K"
-  '1f0a0b070e09270f031902120604100524221a0d0c282b230014131d011e292617111618151c1b212a250820' -- "a"
-  '292b0b1a260316090c2a1e1f020804000d2706011905151317110f2422101c1b280723180a1225210e141d20' -- "l"
-  '230d01041d081e29260e0c19030b1506212a052b121a270011071302222414200a161b181c1028171f25090f' -- "J"
-  '07122b0b100224221a01062820230005091d0d1e2926040f1911130a1b212a03171c1627150e1f180c251408' -- "W"
-  '24221a02082820230d06041d0a1e29260509190e120107212a0b13001b271403172b161815101f1c0c25110f' -- "Q"
-  '02082820230d05001d061e29260e0b1907091501212a120f111a272b1b1c140a2224171816101f040c251303' -- "N"
-  '2a0a04051a27101800140d222409201c1d01231e06281f0c120e08252b261929211b03150f0b131716021107' -- "9"
-  '0f05190712080b102b24221a010a282023090d0e1d041e292614130c1b1c0611212a16181502271f00251703' -- "Z"
-  '0d04092329200b1a262b160a022a1e1f0c0705011127151319170f0018101c2422030e08281225211b141d06' -- "p"
-  '0224281022190d0409232920031a260c1606082a1e2b151117010f27180b1c1b0e070500131225210a141d1f' -- "v"
-  '0416090c2a1e1f0a0b080e07270f03190d120006050224221a14172820231c1b18112b102926152101251d13' -- "g"
-  '2b080b100224221a00042820230a03051d061e2926010719110f1309212a140d171b2718150e1f160c251c12' -- "V"
-  '0224221a01082820230d03041d0b1e29260905191200070f212a130a1b1c27061711162b15101f140c250e18' -- "R"
-  '041d081e29260e0c190b0715002b2a0d03091a271218010f13222402201c140a2316052806101f171b251121' -- "G"
-  '18170f090224281022190d0803232920061a260b1611152a1e1f0005122b1c27011b040c130725210a141d0e' -- "z"
-  '2329202b1a260116090c2a1e1f0004030d07270a1119151317020f0524221c1b0e2810081812252106141d0b' -- "m"
-  '27101805140d222402201c1d11231e08281f2b040009250c261a2921031319071b010a150f2a1217160b0e06' -- "4"
-  '140d222406201c1d11232b0e281f0708120c2517261a29210b010403051319101b2a0a270f0902151618001e' -- "0"
-  '101805140d222403201c1d11231e0b282b0c0600022517261a2921070113190e1b120a152a04270816090f1f' -- "3"
-  '190712082b100324221a06052820230a09001d0e1e29260f1114130d1b1c212a170c161827041f150225010b' -- "X"
-  '04051a27101802140d222401201c1d11231e06281f0e0b0c2b250826092921001b190a150f0307172a131612' -- "7"
-  '0c2a1e1f0a0b070e09270f04190512000d030824221a0213282023012b101c1b142926061511162117251d18' -- "d"
-  '081e29260e0c190b052b07212a00090d1a270618121302222403201c1d04230a1b2801140f101f1716251115' -- "E"
-  '0e2b190b081507212a0a03061a27101809140d222413201c1d04231e02281f011b160f25002605291217110c' -- "A"
-  '190d04092329200b1a26002b020c2a1e1f070605110a271317030f0118101c1b242215080e28252112141d16' -- "q"
-  '22190d04092329200b1a260a162b002a1e1f02061101152717030f0718101c1b0e2405081312282125141d0c' -- "r"
-  '0f090124281022190d05062329200c1a2600160b112a1e1f172b021518271c1b0e070308131225210a141d04' -- "x"
-  '0a04051a27101800140d222407201c1d11231e01281f020c12032b06261329211b0e09150f080b17162a1925' -- "8"
-  '0b1a260416090c2a1e1f020a050e03270d00190706011513172422081810282023110f1b141225292b211d1c' -- "j"
-  '1805140d222403201c1d11231e0e2b1f080c06042517261a29210200071319101b0b0a2a0f27090116121528' -- "2"
-  '170f090024281022190d0608232920021a260c16110b2a1e1f03072b1815271b011c0405131225210a141d0e' -- "y"
-  '090224281022190d00052329200c1a260716030b2a1e1f2b17010f1527111c1b0e180406131225210a141d08' -- "w"
-  '1a02082820230d04031d001e292605011909071512212a0f110a13271b2b140b1722241816101f060c250e1c' -- "O"
-  '082820230d01051d031e29260e0b1904021506212a13090f1a2b11001b1c14222416071817101f0a0c251227' -- "M"
-  '04092329200b1a2b0516000c2a1e1f030d07020a2706151917130f01181024220e111b281c12252108141d26' -- "o"
-  '051a27101802140d222403201c1d11231e0b281f00012b0c250e2604292119091b130a150f12082a16071706' -- "6"
-  '05140d222406201c1d11231e2b281f080b120c2517261a2921040901031319101b022a152707000f16180a0e' -- "1"
-  '260e0c2b0b081502212a0706051a27101803140f222401201c1d00231e04280a1b160d0925131f1729121119' -- "B"
-  '200b1a260316090c2a1e1f0a05070400270d0619080115131714242218101c280e2302110f122521291b2b1d' -- "k"
-        , 'hex'), lottery * 44 + "playlist_normalizer".hashid_slot(byte))
+'0005190712080b2b0424221a030228202309060d1d0c1e29261114130e1b1c00212a0f161815271f010a251710' -- "Y"
+'00221a01082820230d02031d061e2926040b190a0e1512212a11091300271c142b1707162418101f1b0c250f05' -- "P"
+'001a27101805140d222401201c1d11231e0e281f072b0b092512260829211319061b040a150f0c2a1716020300' -- "5"
+'001e1f0a0b070e09270f031904120108100224221a0c0528202b1406001d181c2926111617151b13210d2a2523' -- "b"
+'0020230d02011d081e29260e0c190b061505212a04122b1a27110709031b22240a17161c1814101f280f250013' -- "K"
+'001f0a0b070e09270f031902120604100524221a0d0c282b230014131d011e292617111618151c1b212a250820' -- "a"
+'00292b0b1a260316090c2a1e1f020804000d2706011905151317110f2422101c1b280723180a1225210e141d20' -- "l"
+'00230d01041d081e29260e0c19030b1506212a052b121a270011071302222414200a161b181c1028171f25090f' -- "J"
+'0007122b0b100224221a01062820230005091d0d1e2926040f1911130a1b212a03171c1627150e1f180c251408' -- "W"
+'0024221a02082820230d06041d0a1e29260509190e120107212a0b13001b271403172b161815101f1c0c25110f' -- "Q"
+'0002082820230d05001d061e29260e0b1907091501212a120f111a272b1b1c140a2224171816101f040c251303' -- "N"
+'002a0a04051a27101800140d222409201c1d01231e06281f0c120e08252b261929211b03150f0b131716021107' -- "9"
+'000f05190712080b102b24221a010a282023090d0e1d041e292614130c1b1c0611212a16181502271f00251703' -- "Z"
+'000d04092329200b1a262b160a022a1e1f0c0705011127151319170f0018101c2422030e08281225211b141d06' -- "p"
+'000224281022190d0409232920031a260c1606082a1e2b151117010f27180b1c1b0e070500131225210a141d1f' -- "v"
+'000416090c2a1e1f0a0b080e07270f03190d120006050224221a14172820231c1b18112b102926152101251d13' -- "g"
+'002b080b100224221a00042820230a03051d061e2926010719110f1309212a140d171b2718150e1f160c251c12' -- "V"
+'000224221a01082820230d03041d0b1e29260905191200070f212a130a1b1c27061711162b15101f140c250e18' -- "R"
+'00041d081e29260e0c190b0715002b2a0d03091a271218010f13222402201c140a2316052806101f171b251121' -- "G"
+'0018170f090224281022190d0803232920061a260b1611152a1e1f0005122b1c27011b040c130725210a141d0e' -- "z"
+'002329202b1a260116090c2a1e1f0004030d07270a1119151317020f0524221c1b0e2810081812252106141d0b' -- "m"
+'0027101805140d222402201c1d11231e08281f2b040009250c261a2921031319071b010a150f2a1217160b0e06' -- "4"
+'00140d222406201c1d11232b0e281f0708120c2517261a29210b010403051319101b2a0a270f0902151618001e' -- "0"
+'00101805140d222403201c1d11231e0b282b0c0600022517261a2921070113190e1b120a152a04270816090f1f' -- "3"
+'00190712082b100324221a06052820230a09001d0e1e29260f1114130d1b1c212a170c161827041f150225010b' -- "X"
+'0004051a27101802140d222401201c1d11231e06281f0e0b0c2b250826092921001b190a150f0307172a131612' -- "7"
+'000c2a1e1f0a0b070e09270f04190512000d030824221a0213282023012b101c1b142926061511162117251d18' -- "d"
+'00081e29260e0c190b052b07212a00090d1a270618121302222403201c1d04230a1b2801140f101f1716251115' -- "E"
+'000e2b190b081507212a0a03061a27101809140d222413201c1d04231e02281f011b160f25002605291217110c' -- "A"
+'00190d04092329200b1a26002b020c2a1e1f070605110a271317030f0118101c1b242215080e28252112141d16' -- "q"
+'0022190d04092329200b1a260a162b002a1e1f02061101152717030f0718101c1b0e2405081312282125141d0c' -- "r"
+'000f090124281022190d05062329200c1a2600160b112a1e1f172b021518271c1b0e070308131225210a141d04' -- "x"
+'000a04051a27101800140d222407201c1d11231e01281f020c12032b06261329211b0e09150f080b17162a1925' -- "8"
+'000b1a260416090c2a1e1f020a050e03270d00190706011513172422081810282023110f1b141225292b211d1c' -- "j"
+'001805140d222403201c1d11231e0e2b1f080c06042517261a29210200071319101b0b0a2a0f27090116121528' -- "2"
+'00170f090024281022190d0608232920021a260c16110b2a1e1f03072b1815271b011c0405131225210a141d0e' -- "y"
+'00090224281022190d00052329200c1a260716030b2a1e1f2b17010f1527111c1b0e180406131225210a141d08' -- "w"
+'001a02082820230d04031d001e292605011909071512212a0f110a13271b2b140b1722241816101f060c250e1c' -- "O"
+'00082820230d01051d031e29260e0b1904021506212a13090f1a2b11001b1c14222416071817101f0a0c251227' -- "M"
+'0004092329200b1a2b0516000c2a1e1f030d07020a2706151917130f01181024220e111b281c12252108141d26' -- "o"
+'00051a27101802140d222403201c1d11231e0b281f00012b0c250e2604292119091b130a150f12082a16071706' -- "6"
+'0005140d222406201c1d11231e2b281f080b120c2517261a2921040901031319101b022a152707000f16180a0e' -- "1"
+'00260e0c2b0b081502212a0706051a27101803140f222401201c1d00231e04280a1b160d0925131f1729121119' -- "B"
+'00200b1a260316090c2a1e1f0a05070400270d0619080115131714242218101c280e2302110f122521291b2b1d' -- "k"
+        , 'hex'), row_start + "playlist_normalizer".hashid_slot(byte))
 $body$;
 
--- The number that a core's digits spell, read from the right. It is unrolled: a loop is slower.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_number(core bytea, lottery integer)
+-- The weight of the first digit in a number of so many digits.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_weight(digits integer)
 RETURNS bigint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT 0
-        + CASE WHEN length(core) <= 1 THEN 0 ELSE 1::bigint
-            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 1)) END
-        + CASE WHEN length(core) <= 2 THEN 0 ELSE 44::bigint
-            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 2)) END
-        + CASE WHEN length(core) <= 3 THEN 0 ELSE 1936::bigint
-            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 3)) END
-        + CASE WHEN length(core) <= 4 THEN 0 ELSE 85184::bigint
-            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 4)) END
-        + CASE WHEN length(core) <= 5 THEN 0 ELSE 3748096::bigint
-            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 5)) END
-        + CASE WHEN length(core) <= 6 THEN 0 ELSE 164916224::bigint
-            * "playlist_normalizer".hashid_digit(lottery, get_byte(core, length(core) - 6)) END
+    SELECT ('{1, 44, 1936, 85184, 3748096, 164916224}'::bigint[])[digits]
 $body$;
 
 -- A string's bytes. The replace() keeps decode() from reading a backslash as an escape.
@@ -275,29 +265,85 @@ $body$;
 -- A core shorter than 5 characters is padded, and follows the first guard character.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_core(hashid text)
 RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT coalesce(
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+BEGIN
+    RETURN coalesce(
         nullif(split_part(translate(hashid COLLATE "C", 'DenL', 'DDDD'), 'D', 2), ''),
-        hashid)
+        hashid);
+END
 $body$;
 
 -- The one right way to pad a core: between two guards, inside its lottery character's padding.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_padded(core text, lottery integer, n bigint)
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_padded(core text, n bigint)
 RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT substr(
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+BEGIN
+    RETURN substr(
         overlay(
             (ARRAY[
                 'G', '7', 'M', 'l', 'E', 'p', 'A', 'O', 'w', 'R', 'B', '1', '2', '5', 'x', 'V',
                 'K', 'm', '5', 'r', 'W', 'A', 'E', 'N', 'v', 'j', 'm', 'v', '1', 'x', '0', '9',
                 'q', '8', 'M', 'A', 'P', 'A', '0', '2', 'N', 'r', 'X', 'E'
-            ])[lottery + 1]
+            ])[n % 100 % 44 + 1]
             PLACING substr('DenL', ((n % 100)::integer + ascii(core)) % 4 + 1, 1)
                 || core
                 || substr('DenL', ((n % 100)::integer + ascii(substr(core, 2))) % 4 + 1, 1)
             FROM 2 FOR 0),
         (ARRAY[1, 2, 2])[length(core) - 1],  -- where to start, for 1, 2, ... digits
-        5)
+        5);
+END
+$body$;
+
+-- Step 1. The core's bytes, then 6 zero bytes. NULL if the length is wrong for an int4.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_bytes(hashid text)
+RETURNS bytea
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE
+        WHEN octet_length(hashid) = 5
+            THEN "playlist_normalizer".bytes_of("playlist_normalizer".hashid_core(hashid))
+        WHEN octet_length(hashid) BETWEEN 5 AND 7 THEN "playlist_normalizer".bytes_of(hashid)
+    END || decode('000000000000', 'hex')
+$body$;
+
+-- Step 2. Where the lottery character's row starts.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_row(bytes bytea)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT ("playlist_normalizer".hashid_slot(get_byte(bytes, 0)) - 1) * 45
+$body$;
+
+-- Step 3. A loop would be slow, so read 6 digits and divide off the zeros that step 1 added.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_number(bytes bytea, row_start integer)
+RETURNS bigint
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT (
+          "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 1)) * 164916224::bigint
+        + "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 2)) * 3748096::bigint
+        + "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 3)) * 85184::bigint
+        + "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 4)) * 1936::bigint
+        + "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 5)) * 44::bigint
+        + "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 6)) * 1::bigint
+    ) / "playlist_normalizer".hashid_weight(14 - length(bytes))
+$body$;
+
+-- Step 4. The number, but only if encoding it would give this very hashid.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_checked(
+    hashid text,
+    bytes bytea,
+    row_start integer,
+    n bigint
+)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE
+        WHEN n IS NULL OR n > 2147483647 THEN NULL
+        WHEN n % 100 % 44 * 45 <> row_start THEN NULL  -- n picks its lottery character
+        WHEN n < "playlist_normalizer".hashid_weight(length(bytes) - 7) AND length(bytes) > 8
+            THEN NULL  -- a leading zero
+        WHEN length(bytes) - 6 = octet_length(hashid) THEN n::integer
+        WHEN "playlist_normalizer".hashid_padded("playlist_normalizer".hashid_core(hashid), n)
+            = hashid COLLATE "C" THEN n::integer
+    END
 $body$;
 
 -- PUBLIC. The number, if `hashid` is exactly the encoding of one int4. Else NULL, never an error.
@@ -305,24 +351,11 @@ CREATE OR REPLACE FUNCTION "playlist_normalizer".decode_hashid(hashid text)
 RETURNS integer
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    core bytea := CASE
-        WHEN octet_length(hashid) = 5
-            THEN "playlist_normalizer".bytes_of("playlist_normalizer".hashid_core(hashid))
-        WHEN octet_length(hashid) BETWEEN 5 AND 7 THEN "playlist_normalizer".bytes_of(hashid)
-    END;
-    lottery integer := CASE WHEN length(core) BETWEEN 2 AND 7
-        THEN "playlist_normalizer".hashid_slot(get_byte(core, 0)) END;
-    n bigint := "playlist_normalizer".hashid_number(core, lottery);
+    bytes bytea := "playlist_normalizer".hashid_bytes(hashid);
+    row_start integer := "playlist_normalizer".hashid_row(bytes);
+    n bigint := "playlist_normalizer".hashid_number(bytes, row_start);
 BEGIN
-    RETURN CASE
-        WHEN n IS NULL OR n > 2147483647 THEN NULL
-        WHEN n % 100 % 44 <> lottery THEN NULL  -- the number picks its lottery character
-        WHEN length(core) > 2 AND "playlist_normalizer".hashid_digit(lottery, get_byte(core, 1)) = 0
-            THEN NULL  -- a leading zero
-        WHEN length(core) = octet_length(hashid) THEN n::integer
-        WHEN hashid COLLATE "C" = "playlist_normalizer".hashid_padded(
-            "playlist_normalizer".hashid_core(hashid), lottery, n) THEN n::integer
-    END;
+    RETURN "playlist_normalizer".hashid_checked(hashid, bytes, row_start, n);
 END
 $body$;
 
@@ -330,13 +363,21 @@ $body$;
 -- The rules for entries
 ---------------------------------------------------------------------------------------------------
 
--- A string of ASCII digits that fits int4. The first test spares most hashids the regex.
+-- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".read_decimal(string text)
 RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT CASE WHEN string COLLATE "C" < ':' AND string COLLATE "C" ~ '^[+-]?[0-9]{1,18}$' THEN
+    SELECT CASE WHEN string COLLATE "C" < ':' AND right(string, 1) COLLATE "C" < ':'
+        AND string COLLATE "C" ~ '^[+-]?[0-9]{1,18}$' THEN
         CASE WHEN string::bigint BETWEEN -2147483648 AND 2147483647 THEN string::integer END
     END
+$body$;
+
+-- Whether the string that gave `track` could also be read as another track.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".is_ambiguous(string text, track integer)
+RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT "playlist_normalizer".read_decimal(string) <> track
 $body$;
 
 -- The track under one key of an entry, or NULL. Nested CASE fixes the order of the tests: a cast
@@ -353,14 +394,6 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "playlist_normalizer".decode_hashid(entry ->> key),
             "playlist_normalizer".read_decimal(entry ->> key))
     END
-$body$;
-
--- Whether the key that gave `track` holds a string that could also be read as another track.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".is_ambiguous(entry jsonb, key text, track integer)
-RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT CASE WHEN jsonb_typeof(entry -> key) = 'string'
-        THEN "playlist_normalizer".read_decimal(entry ->> key) <> track END IS TRUE
 $body$;
 
 -- Every rule for entries, in one set-based pass. OFFSET 0 has each key decoded only once.
@@ -406,7 +439,8 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $body$
                     WHEN time_type_3 NOT IN ('number', 'null') THEN 'bad_time'
                     WHEN time_type_4 NOT IN ('number', 'null') THEN 'bad_time'
                 END,
-                CASE WHEN "playlist_normalizer".is_ambiguous(entry, track_key, track)
+                CASE WHEN jsonb_typeof(entry -> track_key) = 'string'
+                    AND "playlist_normalizer".is_ambiguous(entry ->> track_key, track)
                     THEN 'ambiguous_digits' END
             ], NULL)
         END AS codes
@@ -434,70 +468,103 @@ $body$;
 
 ---------------------------------------------------------------------------------------------------
 -- Two shortcuts for the common documents. Each may decline; read_entries then gives the answer.
+-- Both test whole columns with jsonpath, which is far cheaper than a test for each entry, and both
+-- check a number's range before they print it, because 1e131071 prints as 131 kB.
 ---------------------------------------------------------------------------------------------------
 
 -- True only if nothing would change and nothing be reported: no key to rename, times that are
--- numbers, and an int4 track in every entry. Only its text tells 200.0 from 200.
+-- numbers, and a positive int4 track in every entry. Only its text tells 200.0 from 200.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".is_canonical(contents jsonb)
 RETURNS boolean
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
-DECLARE
-    tracks jsonb := CASE WHEN contents @@ 'lax
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE
+        WHEN contents @@ 'lax
             exists($.track_ids[*]."track_id") ||
             exists($.track_ids[*]."timestamp") ||
             exists($.track_ids[*]."metadata_timestamp") ||
             $.track_ids[*].time.type() != "number" ||
-            $.track_ids[*].metadata_time.type() != "number"' IS FALSE
-        THEN jsonb_path_query_array(contents, 'strict $.track_ids[*].track', silent => true) END;
-BEGIN
-    RETURN CASE
-        WHEN tracks IS NULL OR jsonb_typeof(contents -> 'track_ids') IS DISTINCT FROM 'array'
-            THEN false
-        WHEN jsonb_array_length(tracks) <> jsonb_array_length(contents -> 'track_ids')
-            OR jsonb_array_length(tracks) > 100000 THEN false
-        WHEN tracks @@ 'strict +$[*] > 2147483647 || $[*] < 1' IS NOT FALSE THEN false
-        ELSE strpos(tracks::text COLLATE "C", '.') = 0
-    END;
-END
+            $.track_ids[*].metadata_time.type() != "number"' IS NOT FALSE THEN false
+        WHEN contents @@ 'strict $.track_ids.size() > 100000 ||
+            +$.track_ids[*].track > 2147483647 ||
+            $.track_ids[*].track < 1' IS NOT FALSE THEN false
+        ELSE strpos(jsonb_path_query_array(contents, '$.track_ids[*].track')::text COLLATE "C", '.') = 0
+    END
 $body$;
 
--- The normalized document, if every entry has only the SDK's keys and no problem. Else NULL.
--- Writing text and parsing it once is much faster than building each entry. Only numbers of an
--- ordinary size go into that text: 1e131071 would print as 131 kB.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".rewrite_sdk_entries(entries jsonb)
-RETURNS jsonb
+-- The normalized document, if the entries have the SDK's keys alone, and tracks that all resolve
+-- and are all strings or all numbers. Else NULL. It writes text and parses it once, which is much
+-- faster than building each entry.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".rewrite_sdk_entries(
+    entries jsonb,
+    OUT result jsonb,
+    OUT ambiguous integer[]
+)
+RETURNS record
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    rewritten text[] := ARRAY(
-        SELECT CASE
-            WHEN track IS NULL THEN NULL
-            WHEN entry - ARRAY['track_id', 'timestamp', 'metadata_timestamp'] <> '{}' THEN NULL
-            WHEN "playlist_normalizer".is_ambiguous(entry, 'track_id', track) THEN NULL
-            WHEN jsonb_typeof(time_1) <> 'number' THEN NULL
-            WHEN time_1::numeric NOT BETWEEN 1 AND 1e18 THEN NULL
-            WHEN jsonb_typeof(time_2) <> 'number' THEN NULL
-            WHEN time_2::numeric NOT BETWEEN 1 AND 1e18 THEN NULL
-            ELSE concat(
-                '{"track":', track,
-                ',"time":' || coalesce(time_1, time_2)::numeric::text,
-                ',"metadata_time":' || coalesce(time_2, time_1)::numeric::text,
-                '}')
-        END
-        FROM (
-            SELECT
-                "playlist_normalizer".read_track(entry, 'track_id') AS track,
-                entry -> 'timestamp' AS time_1,
-                entry -> 'metadata_timestamp' AS time_2,
-                entry,
-                ordinality
-            FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, ordinality)
-            ORDER BY ordinality
-            OFFSET 0
-        ) AS keys
-        ORDER BY ordinality);
+    hashids boolean := jsonb_typeof(entries -> 0 -> 'track_id') = 'string';
+    rewritten text;
+    resolved bigint;
+    values_used bigint;
 BEGIN
-    RETURN CASE WHEN array_position(rewritten, NULL) IS NULL
-        THEN ('{"track_ids":[' || array_to_string(rewritten, ',') || ']}')::jsonb END;
+    -- A comparison with anything but a number or null is unknown, so these test the types too.
+    IF (CASE WHEN hashids THEN entries @@ 'strict $[*]."track_id".type() != "string"'
+        ELSE entries @@ 'strict $[*]."track_id" < 1 || $[*]."track_id" > 2147483647'
+        END) IS NOT FALSE
+        OR entries @@ '$[*]."timestamp" < 1 || $[*]."timestamp" > 1e18' IS NOT FALSE
+        OR entries @@ '$[*]."metadata_timestamp" < 1 || $[*]."metadata_timestamp" > 1e18' IS NOT FALSE
+    THEN
+        RETURN;
+    END IF;
+
+    -- The steps of decode_hashid are spelled out, because a call would cost as much as all four.
+    WITH keys AS (
+        SELECT
+            (ordinality - 1)::integer AS entry_index,
+            entry ->> 'timestamp' AS time_1,
+            entry ->> 'metadata_timestamp' AS time_2,
+            entry ->> 'track_id' AS sent
+        FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, ordinality)
+        ORDER BY ordinality  -- the aggregate keeps this order, as no join comes between
+        OFFSET 0
+    ), step_1 AS (
+        SELECT *, CASE WHEN hashids THEN "playlist_normalizer".hashid_bytes(sent) END AS bytes
+        FROM keys OFFSET 0
+    ), step_2 AS (
+        SELECT *, "playlist_normalizer".hashid_row(bytes) AS row_start FROM step_1 OFFSET 0
+    ), step_3 AS (
+        SELECT *, CASE WHEN hashids THEN "playlist_normalizer".hashid_number(bytes, row_start) END AS n
+        FROM step_2 OFFSET 0
+    ), tracks AS (
+        SELECT *, CASE
+            WHEN hashids THEN coalesce(
+                "playlist_normalizer".hashid_checked(sent, bytes, row_start, n),
+                "playlist_normalizer".read_decimal(sent))::text
+            WHEN strpos(sent COLLATE "C", '.') = 0 THEN sent
+        END AS track
+        FROM step_3
+        WHERE ascii(time_1) IS DISTINCT FROM ascii('[')  -- lax jsonpath looks through an array
+            AND ascii(time_2) IS DISTINCT FROM ascii('[')
+        OFFSET 0
+    )
+    SELECT
+        string_agg(concat('{"track":', track,
+            ',"time":' || coalesce(time_1, time_2),
+            ',"metadata_time":' || coalesce(time_2, time_1),
+            '}'), ','),
+        count(track),
+        sum(num_nonnulls(track, time_1, time_2)),
+        array_agg(entry_index) FILTER (
+            WHERE hashids AND "playlist_normalizer".is_ambiguous(sent, track::integer))
+    INTO rewritten, resolved, values_used, ambiguous
+    FROM tracks;
+
+    -- If we used every value that the entries hold, then they have no other key.
+    IF resolved = jsonb_array_length(entries)
+        AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'))
+    THEN
+        result := '{"track_ids":[' || rewritten || ']}';
+    END IF;
 END
 $body$;
 
@@ -531,35 +598,36 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     END
 $body$;
 
+-- The normalized document, the number of its problems, and the indexes of the entries with any.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".examine(
     contents jsonb,
     OUT result jsonb,
-    OUT problem_count bigint
+    OUT problem_count bigint,
+    OUT flawed integer[]
 )
 RETURNS record
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    entries jsonb;
+    entries jsonb := "playlist_normalizer".entries_of(contents);
+    shortcut record;
 BEGIN
-    result := contents;
-    problem_count := 0;
-    IF "playlist_normalizer".is_canonical(contents) THEN
-        RETURN;
-    END IF;
-
-    entries := "playlist_normalizer".entries_of(contents);
     IF entries IS NULL THEN
+        result := contents;
         problem_count := num_nonnulls("playlist_normalizer".why_unread(contents));
         RETURN;
     END IF;
 
-    result := "playlist_normalizer".rewrite_sdk_entries(entries);
+    shortcut := "playlist_normalizer".rewrite_sdk_entries(entries);
+    result := shortcut.result;
+    flawed := shortcut.ambiguous;
+    problem_count := coalesce(cardinality(flawed), 0);
     IF result IS NULL THEN
         SELECT
             jsonb_build_object(
                 'track_ids', coalesce(jsonb_agg(normalized ORDER BY entry_index), '[]')),
-            coalesce(sum(cardinality(codes)), 0)
-        INTO result, problem_count
+            coalesce(sum(cardinality(codes)), 0),
+            array_agg(entry_index ORDER BY entry_index) FILTER (WHERE codes <> '{}')
+        INTO result, problem_count, flawed
         FROM "playlist_normalizer".read_entries(entries);
     END IF;
     IF jsonb_typeof(contents) = 'object' THEN
@@ -572,7 +640,8 @@ $body$;
 CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_contents(contents jsonb)
 RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT ("playlist_normalizer".examine(contents)).result
+    SELECT CASE WHEN "playlist_normalizer".is_canonical(contents) THEN contents
+        ELSE ("playlist_normalizer".examine(contents)).result END
 $body$;
 
 -- PUBLIC. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
@@ -609,6 +678,22 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
         ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', '?', 'g') END
 $body$;
 
+-- The problem codes of a few entries, with the entries; or else the code of the whole document.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".describe(contents jsonb, indexes integer[])
+RETURNS text
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    entries jsonb := "playlist_normalizer".entries_of(contents);
+BEGIN
+    RETURN coalesce((
+        SELECT string_agg(array_to_string(codes, ', ') || ' at entry ' || place::text || ': '
+            || "playlist_normalizer".excerpt(entry), '; ' ORDER BY place)
+        FROM unnest(indexes) AS place,
+            "playlist_normalizer".read_entries(jsonb_build_array(entries -> place))
+    ), "playlist_normalizer".why_unread(contents));
+END
+$body$;
+
 -- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
 -- DEFINER because a writer with no grants on this schema would else land in that handler.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_row()
@@ -621,17 +706,19 @@ DECLARE
     contents jsonb;
     failure text;
 BEGIN
+    -- The bypass is tested here, because a WHEN clause is parsed anew for every statement.
+    IF current_setting('playlist_normalizer.bypass', true) = 'on'
+        OR "playlist_normalizer".is_canonical(NEW."playlist_contents") THEN
+        RETURN NEW;
+    END IF;
+
     examined := "playlist_normalizer".examine(NEW."playlist_contents");
     contents := examined.result;
     IF examined.problem_count > 0 THEN
         RAISE WARNING 'playlist-normalizer: row % has % problem(s): %',
             "playlist_normalizer".excerpt(to_jsonb(NEW."playlist_id")),
             examined.problem_count,
-            array_to_string(ARRAY(
-                SELECT concat(code, ' at entry ' || entry_index || ': ',
-                    "playlist_normalizer".excerpt(entry))
-                FROM "playlist_normalizer".problems(NEW."playlist_contents")
-                LIMIT 3), '; ');
+            "playlist_normalizer".describe(NEW."playlist_contents", examined.flawed[1:3]);
     END IF;
     IF contents IS NOT NULL THEN
         NEW."playlist_contents" := contents;  -- last, so that an error leaves the row as it was sent
@@ -921,21 +1008,23 @@ RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT '{
         "revision": 1,
-        "fingerprint": "d800431bf2300edc",
+        "fingerprint": "01563de770e571e6",
         "routines": [
             "hashid_slot(integer)", "hashid_digit(integer, integer)",
-            "hashid_number(bytea, integer)", "bytes_of(text)",
-            "hashid_core(text)", "hashid_padded(text, integer, bigint)",
+            "hashid_weight(integer)", "bytes_of(text)",
+            "hashid_core(text)", "hashid_padded(text, bigint)",
+            "hashid_bytes(text)", "hashid_row(bytea)",
+            "hashid_number(bytea, integer)", "hashid_checked(text, bytea, integer, bigint)",
             "decode_hashid(text)", "read_decimal(text)",
-            "read_track(jsonb, text)", "is_ambiguous(jsonb, text, integer)",
+            "is_ambiguous(text, integer)", "read_track(jsonb, text)",
             "read_entries(jsonb)", "is_canonical(jsonb)",
             "rewrite_sdk_entries(jsonb)", "entries_of(jsonb)",
             "why_unread(jsonb)", "examine(jsonb)",
             "normalize_contents(jsonb)", "problems(jsonb)",
-            "excerpt(jsonb)", "normalize_row()",
-            "check_salt()", "repair_range(text, text, boolean)",
-            "backfill_start(integer, boolean)", "backfill_step(jsonb, double precision, boolean)",
-            "backfill(integer, double precision, boolean, boolean)",
+            "excerpt(jsonb)", "describe(jsonb, integer[])",
+            "normalize_row()", "check_salt()",
+            "repair_range(text, text, boolean)", "backfill_start(integer, boolean)",
+            "backfill_step(jsonb, double precision, boolean)", "backfill(integer, double precision, boolean, boolean)",
             "manifest()"
         ]
     }'::jsonb
@@ -998,20 +1087,15 @@ DECLARE
 BEGIN
 FOR item IN
     SELECT name, format(
-        'CREATE TRIGGER %1$I BEFORE ' || event || ' ON %2$s FOR EACH ROW WHEN (' || condition
-            || ') EXECUTE FUNCTION %4$I.normalize_row()',
-        name,
-        to_regclass('"public"."playlists"'),
-        'playlist_contents',
-        'playlist_normalizer',
-        '(current_setting(''playlist_normalizer.bypass''::text, true) IS DISTINCT FROM ''on''::text)'
+        'CREATE TRIGGER %1$I BEFORE ' || event || ' EXECUTE FUNCTION %4$I.normalize_row()',
+        name, to_regclass('"public"."playlists"'), 'playlist_contents', 'playlist_normalizer'
     ) AS definition
     FROM (VALUES
-        ('zzz_playlist_normalizer_insert', 'INSERT', '%5$s'),
+        ('zzz_playlist_normalizer_insert', 'INSERT ON %2$s FOR EACH ROW'),
         -- This compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
-        ('zzz_playlist_normalizer_update', 'UPDATE',
-            '(record_image_ne(ROW(old.%3$I), ROW(new.%3$I)) AND %5$s)')
-    ) AS wanted(name, event, condition)
+        ('zzz_playlist_normalizer_update',
+            'UPDATE ON %2$s FOR EACH ROW WHEN (record_image_ne(ROW(old.%3$I), ROW(new.%3$I)))')
+    ) AS wanted(name, event)
 LOOP
     -- Printing a trigger locks its table. So its comment holds a digest of the live catalog row,
     -- and only a mismatch, as after a dump and restore, makes us print it.

@@ -77,18 +77,21 @@ DECLARE
         SELECT DISTINCT to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
         FROM unnest(ARRAY(SELECT jsonb_array_elements_text(installed -> 'routines')) || ARRAY[
             'hashid_slot(integer)', 'hashid_digit(integer, integer)',
-            'hashid_number(bytea, integer)', 'bytes_of(text)',
-            'hashid_core(text)', 'hashid_padded(text, integer, bigint)',
+            'hashid_weight(integer)', 'bytes_of(text)',
+            'hashid_core(text)', 'hashid_padded(text, bigint)',
+            'hashid_bytes(text)', 'hashid_row(bytea)',
+            'hashid_number(bytea, integer)', 'hashid_checked(text, bytea, integer, bigint)',
             'decode_hashid(text)', 'read_decimal(text)',
-            'read_track(jsonb, text)', 'is_ambiguous(jsonb, text, integer)',
+            'is_ambiguous(text, integer)', 'read_track(jsonb, text)',
             'read_entries(jsonb)', 'is_canonical(jsonb)',
             'rewrite_sdk_entries(jsonb)', 'entries_of(jsonb)',
             'why_unread(jsonb)', 'examine(jsonb)',
             'normalize_contents(jsonb)', 'problems(jsonb)',
-            'excerpt(jsonb)', 'normalize_row()',
-            'check_salt()', 'repair_range(text, text, boolean)',
-            'backfill_start(integer, boolean)', 'backfill_step(jsonb, double precision, boolean)',
-            'backfill(integer, double precision, boolean, boolean)', 'manifest()'
+            'excerpt(jsonb)', 'describe(jsonb, integer[])',
+            'normalize_row()', 'check_salt()',
+            'repair_range(text, text, boolean)', 'backfill_start(integer, boolean)',
+            'backfill_step(jsonb, double precision, boolean)', 'backfill(integer, double precision, boolean, boolean)',
+            'manifest()'
         ]) AS signature
         WHERE installed IS NOT NULL OR trigger_function IS NOT NULL);
     our_triggers oid[] := ARRAY(

@@ -62,14 +62,14 @@ class Maker:
     def __init__(self, settings: Settings, random: Random) -> None:
         self.settings, self.random, self.encode = settings, random, codec(settings).encode
         self.time_keys = list(dict.fromkeys(settings.time_keys + settings.metadata_time_keys))
-        self.base = lookup.build(settings).base
+        self.track_key = sdk_key(settings.track_keys, "track")
         # The digit strings that are hashids too; one try in forty is, for the defaults.
         digits = (str(random.randrange(10**4, 10**7)) for _ in range(1500))
         self.ambiguous = [string for string in digits if codec(settings).decode(string)] or ["1"]
 
     def document(self) -> Any:
         pick = self.random.choice
-        make = pick([self.canonical, self.canonical, self.sdk, self.sdk, self.messy])
+        make = pick([self.canonical, self.numbered, self.hashed] * 2 + [self.mixed, self.messy])
         entries = [make() for _ in range(pick([0, 1, 1, 2, 3, 3, 8, 30]))]
         if entries and self.random.random() < 0.7:
             index = self.random.randrange(len(entries))
@@ -84,15 +84,17 @@ class Maker:
         times = self.random.choice([["time"], ["time", "metadata_time"]])
         return {"track": self.number(), **{key: self.time() for key in times}}
 
-    def sdk(self) -> dict[str, Any]:
-        number = self.number()
+    def numbered(self) -> dict[str, Any]:
         keys = [key for key in self.time_keys if key not in ("time", "metadata_time")]
-        return {
-            sdk_key(self.settings.track_keys, "track"): self.random.choice(
-                [number, self.encode(number), self.encode(number)]
-            ),
-            **{key: self.time() for key in keys if self.random.random() < 0.7},
-        }
+        times = {key: self.time() for key in keys if self.random.random() < 0.7}
+        return {self.track_key: self.number(), **times}
+
+    def hashed(self) -> dict[str, Any]:
+        entry = self.numbered()
+        return {**entry, self.track_key: self.encode(entry[self.track_key])}
+
+    def mixed(self) -> dict[str, Any]:
+        return self.random.choice([self.canonical, self.numbered, self.hashed])()
 
     def messy(self) -> dict[str, Any]:
         tracks = {key: self.any_track() for key in self.settings.track_keys}
@@ -124,26 +126,26 @@ class Maker:
 
     def any_time(self) -> Any:
         pick = self.random.choice
-        odd = Number(pick(_ODD_TIMES))
-        return pick([self.time(), odd, odd, None, pick(["1700000000", "yesterday", *_NO_VALUES])])
+        odd, bad = Number(pick(_ODD_TIMES)), pick(["1700000000", "yesterday", *_NO_VALUES])
+        return pick([self.time(), odd, odd, None, bad, bad])
 
     def any_track(self) -> Any:
         pick, number = self.random.choice, self.number()
         edge = pick([INT4_MAX, INT4_MAX + 1, INT4_MIN, INT4_MIN - 1, 0, -1, 2**32 + number])
         decimal = pick(["{}", "+{}", "-{}", "{:018}", "{:019}"]).format(pick([number, abs(edge)]))
-        return pick(
-            [
-                *(number, self.encode(number), self.near_miss(number), self.near_miss(number)),
-                *(edge, self.encode(abs(edge)), decimal, pick(self.ambiguous)),
-                *(Number(pick(_ODD_NUMBERS)), pick([*_ODD_STRINGS, *_NO_VALUES])),
-            ]
-        )
+        match pick(["hashid", "near miss", "other", "other", "other"]):
+            case "hashid":
+                return self.encode(pick([number, number, abs(edge)]))
+            case "near miss":
+                return self.near_miss(number)
+        odd = pick([*_ODD_STRINGS, *_NO_VALUES])
+        return pick([number, edge, decimal, pick(self.ambiguous), Number(pick(_ODD_NUMBERS)), odd])
 
     def near_miss(self, number: int) -> str:
         hashid, pick = self.encode(number), self.random.choice
         at, other = self.random.randrange(len(hashid)), pick(self.settings.alphabet)
         tables = lookup.build(self.settings)
-        zero = tables.alphabets[number % 100 % self.base][0]
+        zero = tables.alphabets[number % 100 % tables.base][0]
         misses = [
             hashid[:at] + other + hashid[at + 1 :],
             hashid[:at] + other + hashid[at:],

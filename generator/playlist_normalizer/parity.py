@@ -56,7 +56,7 @@ def compare(
         return connection.execute(render.statement(f"verify/{name}", settings), arguments or None)
 
     def printed(documents: list[Any]) -> list[str]:
-        return [text for (text,) in execute("print", [jsontext.dumps(item) for item in documents])]
+        return [text for (text,) in execute("print", jsontext.dumps(documents))]
 
     def stored(name: str, *arguments: Any) -> list[str]:
         by_number = {row[0]: row[1] for row in execute(name, *arguments)}
@@ -65,16 +65,17 @@ def compare(
     sent = printed([trial.document for trial in trials])
     before = printed([trial.previous for trial in trials])
     times = [trial.row_time for trial in trials]
+    all_sent, all_before = f"[{','.join(sent)}]", f"[{','.join(before)}]"
     warnings: list[str] = []
     execute("empty")
     with database.notices(connection, warnings.append):
-        inserted = stored("insert", sent, times)
+        inserted = stored("insert", all_sent, times)
     execute("empty")
     execute("bypass", "on")
-    stored("insert", before, times)
+    stored("insert", all_before, times)
     execute("bypass", "off")
-    updated = stored("update", sent)
-    called = execute("functions", sent).fetchall()
+    updated = stored("update", all_sent)
+    called = execute("functions", all_sent).fetchall()
 
     plain = [normalize(trial.document, settings) for trial in trials]
     on_call = on_insert = on_update = printed([result for result, _ in plain])

@@ -18,6 +18,7 @@ class Routine:
     source: str
     form: str = "expression"  # or "query", or "block" for a whole PL/pgSQL body
     steps: Mapping[str, str] = field(default_factory=dict)  # "name type": value, computed once
+    inlined: bool = True  # False keeps a rare step out of the plans of its callers
     volatility: str = "IMMUTABLE"
     definer: bool = False
     settings: Mapping[str, str] = field(default_factory=dict)
@@ -35,17 +36,18 @@ class Routine:
 
     @property
     def language(self) -> str:
-        return "plpgsql" if self.form == "block" or self.steps else "sql"
+        return "plpgsql" if self.form == "block" or self.steps or not self.inlined else "sql"
 
     @property
     def body(self) -> str:
         source = self.source.strip("\n")
         if self.form != "expression":
             return f"\n{source}\n"
-        if not self.steps:
+        if self.language == "sql":
             return f"\n    SELECT {source.lstrip()}\n"
         steps = "".join(f"    {name} := {value.strip()};\n" for name, value in self.steps.items())
-        return f"\nDECLARE\n{steps}BEGIN\n    RETURN {source.lstrip()};\nEND\n"
+        declare = f"\nDECLARE\n{steps}" if steps else "\n"
+        return f"{declare}BEGIN\n    RETURN {source.lstrip()};\nEND\n"
 
     def subquery(self, *values: str) -> str:
         """A call that needs nothing installed. OFFSET 0 has each value computed once."""

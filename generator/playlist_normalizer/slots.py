@@ -114,14 +114,14 @@ def _tag(settings: Settings) -> str:
 
 
 def _tables(tables: lookup.Lookup) -> dict[str, Any]:
-    slots = bytes(tables.lotteries.find(chr(byte)) % 256 for byte in range(256))
+    slots = bytes(f"\0{tables.lotteries}".find(chr(byte)) % 256 for byte in range(256))
     padding = tables.padding
     return {
         "base": tables.base,
         "max_digits": tables.max_digits,
         "slot_rows": [slots[start : start + 32].hex() for start in range(0, 256, 32)],
         "digit_rows": [
-            (bytes(map(alphabet.index, tables.lotteries)).hex(), json.dumps(lottery))
+            (bytes([0, *map(alphabet.index, tables.lotteries)]).hex(), json.dumps(lottery))
             for lottery, alphabet in zip(tables.lotteries, tables.alphabets, strict=True)
         ],
         "padding": padding

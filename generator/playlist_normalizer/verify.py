@@ -108,7 +108,7 @@ def _worked_trials(settings: Settings) -> Iterator[Trial]:
 
 def _boundary_trials(settings: Settings) -> Iterator[Trial]:
     for number, document in enumerate(documents.boundaries(settings)):
-        yield Trial(f"boundary document {number}", document, document)
+        yield Trial(f"boundary document {number}", document, None)
 
 
 def _generated_trials(settings: Settings, seed: int, count: int) -> Iterator[Trial]:

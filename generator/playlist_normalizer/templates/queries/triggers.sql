@@ -1,16 +1,11 @@
 {# The two triggers, worded exactly as pg_get_triggerdef prints them with search_path = pg_catalog. #}
     SELECT name, format(
-        'CREATE TRIGGER %1$I BEFORE ' || event || ' ON %2$s FOR EACH ROW WHEN (' || condition
-            || ') EXECUTE FUNCTION %4$I.normalize_row()',
-        name,
-        to_regclass({{ table_text }}),
-        {{ column_text }},
-        {{ schema_text }},
-        '(current_setting(''{{ bypass }}''::text, true) IS DISTINCT FROM ''on''::text)'
+        'CREATE TRIGGER %1$I BEFORE ' || event || ' EXECUTE FUNCTION %4$I.normalize_row()',
+        name, to_regclass({{ table_text }}), {{ column_text }}, {{ schema_text }}
     ) AS definition
     FROM (VALUES
-        ({{ insert_trigger_text }}, 'INSERT', '%5$s'),
+        ({{ insert_trigger_text }}, 'INSERT ON %2$s FOR EACH ROW'),
         -- This compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
-        ({{ update_trigger_text }}, 'UPDATE',
-            '(record_image_ne(ROW(old.%3$I), ROW(new.%3$I)) AND %5$s)')
-    ) AS wanted(name, event, condition)
+        ({{ update_trigger_text }},
+            'UPDATE ON %2$s FOR EACH ROW WHEN (record_image_ne(ROW(old.%3$I), ROW(new.%3$I)))')
+    ) AS wanted(name, event)

@@ -27,27 +27,28 @@ SELECT set_config('{{ bypass }}', $1, true)
 {% block insert %}
 INSERT INTO pg_temp.stand_in AS playlist ({{ id }}, {{ column }}{{ ", " ~ fill if fill }})
 SELECT sent.number, sent.document{{ ", sent.row_time" if fill }}
-FROM unnest($1::jsonb[], $2::timestamptz[]) WITH ORDINALITY AS sent(document, row_time, number)
+FROM ROWS FROM (jsonb_array_elements($1), unnest($2::timestamptz[]))
+    WITH ORDINALITY AS sent(document, row_time, number)
 RETURNING playlist.{{ id }}, playlist.{{ column }}::text
 {% endblock %}
 
 {% block update %}
 UPDATE pg_temp.stand_in AS playlist SET {{ column }} = sent.document
-FROM unnest($1::jsonb[]) WITH ORDINALITY AS sent(document, number)
+FROM jsonb_array_elements($1) WITH ORDINALITY AS sent(document, number)
 WHERE playlist.{{ id }} = sent.number
 RETURNING playlist.{{ id }}, playlist.{{ column }}::text
 {% endblock %}
 
 {# Documents as PostgreSQL prints them: the only form in which they are compared. #}
 {% block print %}
-SELECT document::text FROM unnest($1::jsonb[]) WITH ORDINALITY AS sent(document, number) ORDER BY number
+SELECT document::text FROM jsonb_array_elements($1) WITH ORDINALITY AS sent(document, number) ORDER BY number
 {% endblock %}
 
 {% block functions %}
 SELECT {{ fn.normalize_contents("document") }}::text, (
     SELECT coalesce(jsonb_agg(jsonb_build_array(entry_index, code, entry) ORDER BY place), '[]')::text
     FROM {{ fn.problems("document") }} WITH ORDINALITY AS found(entry_index, code, entry, place))
-FROM unnest($1::jsonb[]) WITH ORDINALITY AS sent(document, number)
+FROM jsonb_array_elements($1) WITH ORDINALITY AS sent(document, number)
 ORDER BY number
 {% endblock %}
 

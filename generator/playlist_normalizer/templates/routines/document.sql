@@ -23,29 +23,33 @@
     END
 {% endcall %}
 
-{% call define("examine", "contents jsonb, OUT result jsonb, OUT problem_count bigint", "record", form="block") %}
+-- The normalized document, the number of its problems, and the indexes of the entries with any.
+{% call define("examine", "contents jsonb, OUT result jsonb, OUT problem_count bigint, OUT flawed integer[]", "record", form="block") %}
 DECLARE
-    entries jsonb;
+    entries jsonb := {{ fn.entries_of("contents") }};
+{% if "rewrite_sdk_entries" in routines %}
+    shortcut record;
+{% endif %}
 BEGIN
-    result := contents;
-    problem_count := 0;
-    IF {{ fn.is_canonical("contents") }} THEN
-        RETURN;
-    END IF;
-
-    entries := {{ fn.entries_of("contents") }};
     IF entries IS NULL THEN
+        result := contents;
         problem_count := num_nonnulls({{ fn.why_unread("contents") }});
         RETURN;
     END IF;
 
-    result := {{ fn.rewrite_sdk_entries("entries") }};
+{% if "rewrite_sdk_entries" in routines %}
+    shortcut := {{ fn.rewrite_sdk_entries("entries") }};
+    result := shortcut.result;
+    flawed := shortcut.ambiguous;
+    problem_count := coalesce(cardinality(flawed), 0);
+{% endif %}
     IF result IS NULL THEN
         SELECT
             jsonb_build_object(
                 'track_ids', coalesce(jsonb_agg(normalized ORDER BY entry_index), '[]')),
-            coalesce(sum(cardinality(codes)), 0)
-        INTO result, problem_count
+            coalesce(sum(cardinality(codes)), 0),
+            array_agg(entry_index ORDER BY entry_index) FILTER (WHERE codes <> '{}')
+        INTO result, problem_count, flawed
         FROM {{ fn.read_entries("entries") }};
     END IF;
     IF jsonb_typeof(contents) = 'object' THEN
@@ -56,7 +60,8 @@ END
 
 -- PUBLIC. The normalized document.
 {% call define("normalize_contents", "contents jsonb", "jsonb") %}
-    ({{ fn.examine("contents") }}).result
+    CASE WHEN {{ fn.is_canonical("contents") }} THEN contents
+        ELSE ({{ fn.examine("contents") }}).result END
 {% endcall %}
 
 -- PUBLIC. What needs a look. Entries count from 0; index and entry are NULL for a whole document.

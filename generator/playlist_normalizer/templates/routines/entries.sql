@@ -2,14 +2,20 @@
 -- The rules for entries
 ---------------------------------------------------------------------------------------------------
 
--- A string of ASCII digits that fits int4. The first test spares most hashids the regex.
+-- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
 {% call define("read_decimal", "string text", "integer") %}
-    CASE WHEN string COLLATE "C" < ':' AND string COLLATE "C" ~ '^[+-]?[0-9]{1,18}$' THEN
+    CASE WHEN string COLLATE "C" < ':' AND right(string, 1) COLLATE "C" < ':'
+        AND string COLLATE "C" ~ '^[+-]?[0-9]{1,18}$' THEN
         CASE WHEN string::bigint BETWEEN -2147483648 AND 2147483647 THEN string::integer END
     END
 {% endcall %}
 
 {% set first, second = (fn.decode_hashid, fn.read_decimal) if hashid_first else (fn.read_decimal, fn.decode_hashid) %}
+-- Whether the string that gave `track` could also be read as another track.
+{% call define("is_ambiguous", "string text, track integer", "boolean") %}
+    {{ second("string") }} <> track
+{% endcall %}
+
 -- The track under one key of an entry, or NULL. Nested CASE fixes the order of the tests: a cast
 -- alone would round 200.5 and fail on 1e400.
 {% call define("read_track", "entry jsonb, key text", "integer") %}
@@ -22,12 +28,6 @@
             {{ first("entry ->> key") }},
             {{ second("entry ->> key") }})
     END
-{% endcall %}
-
--- Whether the key that gave `track` holds a string that could also be read as another track.
-{% call define("is_ambiguous", "entry jsonb, key text, track integer", "boolean") %}
-    CASE WHEN jsonb_typeof(entry -> key) = 'string'
-        THEN {{ second("entry ->> key") }} <> track END IS TRUE
 {% endcall %}
 
 -- Every rule for entries, in one set-based pass. OFFSET 0 has each key decoded only once.
@@ -74,7 +74,8 @@
                     WHEN time_type_{{ loop.index }} NOT IN ('number', 'null') THEN 'bad_time'
 {% endfor %}
                 END,
-                CASE WHEN {{ fn.is_ambiguous("entry", "track_key", "track") }}
+                CASE WHEN jsonb_typeof(entry -> track_key) = 'string'
+                    AND {{ fn.is_ambiguous("entry ->> track_key", "track") }}
                     THEN 'ambiguous_digits' END
             ], NULL)
         END AS codes

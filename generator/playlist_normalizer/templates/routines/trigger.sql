@@ -8,6 +8,16 @@
         ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', '?', 'g') END
 {% endcall %}
 
+-- The problem codes of a few entries, with the entries; or else the code of the whole document.
+{% call define("describe", "contents jsonb, indexes integer[]", "text", steps={"entries jsonb": fn.entries_of("contents")}) %}
+    coalesce((
+        SELECT string_agg(array_to_string(codes, ', ') || ' at entry ' || place::text || ': '
+            || {{ fn.excerpt("entry") }}, '; ' ORDER BY place)
+        FROM unnest(indexes) AS place,
+            {{ fn.read_entries("jsonb_build_array(entries -> place)") }}
+    ), {{ fn.why_unread("contents") }})
+{% endcall %}
+
 -- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
 -- DEFINER because a writer with no grants on this schema would else land in that handler.
 {% call define("normalize_row", "", "trigger", form="block", volatility="VOLATILE", definer=true,
@@ -17,6 +27,15 @@ DECLARE
     contents jsonb;
     failure text;
 BEGIN
+    -- The bypass is tested here, because a WHEN clause is parsed anew for every statement.
+    IF current_setting('{{ bypass }}', true) = 'on'
+        OR {{ fn.is_canonical("NEW." ~ column) }}
+{%- if fill +%}
+        AND NOT {{ fn.lacks_times("NEW." ~ column) }}
+{%- endif %} THEN
+        RETURN NEW;
+    END IF;
+
     examined := {{ fn.examine("NEW." ~ column) }};
 {% if fill %}
     contents := {{ schema }}.fill_times(
@@ -30,11 +49,7 @@ BEGIN
         RAISE WARNING 'playlist-normalizer: row % has % problem(s): %',
             {{ fn.excerpt("to_jsonb(NEW." ~ id ~ ")") }},
             examined.problem_count,
-            array_to_string(ARRAY(
-                SELECT concat(code, ' at entry ' || entry_index || ': ',
-                    {{ fn.excerpt("entry") }})
-                FROM {{ fn.problems("NEW." ~ column) }}
-                LIMIT 3), '; ');
+            {{ fn.describe("NEW." ~ column, "examined.flawed[1:3]") }};
     END IF;
     IF contents IS NOT NULL THEN
         NEW.{{ column }} := contents;  -- last, so that an error leaves the row as it was sent
