@@ -34,7 +34,8 @@ DECLARE
     outer_quoting text := pg_catalog.current_setting('quote_all_identifiers');
     target regclass;
     table_family regclass[];  -- the table, then its partitions
-    trigger_function regprocedure;
+    our_schema oid;
+    trigger_function oid;
     installed jsonb;
     item record;
 BEGIN
@@ -52,7 +53,10 @@ END IF;
 PERFORM pg_advisory_xact_lock(180626358876398867);
 
 target := to_regclass('"public"."playlists"');
-trigger_function := to_regprocedure(format('%I.normalize_row()', 'playlist_normalizer'));
+our_schema := (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer');
+trigger_function := (
+    SELECT oid FROM pg_proc
+    WHERE pronamespace = our_schema AND proname = 'normalize_row' AND pronargs = 0);
 table_family := ARRAY(
     WITH RECURSIVE family(member) AS (
         SELECT target::oid WHERE target IS NOT NULL
@@ -63,9 +67,13 @@ table_family := ARRAY(
     ) SELECT member FROM family);
 
 BEGIN
-    installed := "playlist_normalizer".manifest();
+    installed := (
+        SELECT substring(prosrc FROM '[{].*[}]')::jsonb
+        FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace
+        WHERE nspname = 'playlist_normalizer' AND proname = 'manifest' AND pronargs = 0
+    );
 EXCEPTION WHEN OTHERS THEN
-    installed := NULL;  -- not installed yet, or damaged
+    installed := NULL;  -- damaged
 END;
 IF installed @@ '$.revision > 1' THEN
     RAISE EXCEPTION 'the install is revision %, newer than this revision 1: use a newer release',
@@ -117,7 +125,7 @@ END LOOP;
 
 DECLARE
     owner regrole := (SELECT relowner FROM pg_class WHERE oid = target);
-    schema_owner regrole := (SELECT nspowner FROM pg_namespace WHERE nspname = 'playlist_normalizer');
+    schema_owner regrole := (SELECT nspowner FROM pg_namespace WHERE oid = our_schema);
     create_schema text := format('CREATE SCHEMA %I AUTHORIZATION %s', 'playlist_normalizer', owner);
 BEGIN
     IF schema_owner IS NULL THEN
@@ -140,7 +148,7 @@ END;
 FOR item IN
     SELECT oid::regprocedure AS routine FROM pg_proc
     WHERE installed IS NULL AND trigger_function IS NULL
-        AND pronamespace = quote_ident('playlist_normalizer')::regnamespace
+        AND pronamespace = our_schema
         AND proname IN (
             'hashid_slot', 'hashid_digit', 'hashid_weight', 'bytes_of', 'hashid_core',
             'hashid_padded', 'hashid_bytes', 'hashid_row', 'hashid_number', 'hashid_checked',
@@ -170,6 +178,67 @@ IF to_regclass('"playlist_normalizer"."journal"') IS NULL THEN
         PRIMARY KEY (row_id, change_id)
     );
 END IF;
+
+---------------------------------------------------------------------------------------------------
+-- The list of routines
+---------------------------------------------------------------------------------------------------
+
+-- What is installed, for `playlist-normalizer status` and for the next install or uninstall. Beside
+-- each routine is a digest of its arguments and its result.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".manifest()
+RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT '{
+        "revision": 1,
+        "fingerprint": "01563de770e571e6",
+        "routines": {
+            "hashid_slot(integer)": "300ba3229422fb46",
+            "hashid_digit(integer, integer)": "500d274df94874f8",
+            "hashid_weight(integer)": "00b289c78783ac9f",
+            "bytes_of(text)": "667d1116fa4e4662",
+            "hashid_core(text)": "c7ea3b91179bcffc",
+            "hashid_padded(text, bigint)": "ba683ef16c01519f",
+            "hashid_bytes(text)": "223d4b2a2a7e3aae",
+            "hashid_row(bytea)": "ae87cbc7922abe77",
+            "hashid_number(bytea, integer)": "855056e7a8d04530",
+            "hashid_checked(text, bytea, integer, bigint)": "425628770e130ad9",
+            "decode_hashid(text)": "9bbf43d045bd1bf7",
+            "read_decimal(text)": "2ef3c7a2224fc720",
+            "is_ambiguous(text, integer)": "f63b1ea6ed214c7a",
+            "read_track(jsonb, text)": "65611b27ada7f7cb",
+            "read_entries(jsonb)": "5cabf1a46003bf7d",
+            "is_canonical(jsonb)": "21e97082448d7475",
+            "rewrite_sdk_entries(jsonb)": "d4d74f53caa07300",
+            "entries_of(jsonb)": "5b0da895b087dc68",
+            "why_unread(jsonb)": "ec8769beea514eb2",
+            "examine(jsonb)": "d636481a9a2a1c60",
+            "normalize_contents(jsonb)": "5b0da895b087dc68",
+            "problems(jsonb)": "03a99f180c14e4f1",
+            "excerpt(jsonb)": "04b2115f86368bfd",
+            "describe(jsonb, integer[])": "fa072f707829a9e3",
+            "normalize_row()": "683259feabbf5eb3",
+            "check_salt()": "445be54d48a2e629",
+            "repair_range(text, text, boolean)": "375de13267240155",
+            "backfill_start(integer, boolean)": "6fcb37752e641505",
+            "backfill_step(jsonb, double precision, boolean)": "1dd4c35e23b487ce",
+            "backfill(integer, double precision, boolean, boolean)": "07bc1e3f3314155b",
+            "manifest()": "a1bebb5410c4e1a6"
+        }
+    }'::jsonb
+$body$;
+
+-- Drop what CREATE OR REPLACE cannot mend: a routine that only the old install had, or one whose
+-- arguments or result differ.
+FOR item IN
+    SELECT pg_proc.oid::regprocedure AS routine
+    FROM (SELECT "playlist_normalizer".manifest() -> 'routines') AS manifest(wanted),
+        jsonb_object_keys(coalesce(installed -> 'routines', '{}') || wanted) AS signature
+    JOIN pg_proc ON oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
+    WHERE wanted ->> signature IS DISTINCT FROM left(encode(sha256(convert_to(
+        concat(pg_get_function_arguments(oid), pg_get_function_result(oid)), 'UTF8')), 'hex'), 16)
+LOOP
+    EXECUTE format('DROP ROUTINE %s', item.routine);
+END LOOP;
 
 ---------------------------------------------------------------------------------------------------
 -- Decoding a hashid
@@ -1002,47 +1071,9 @@ BEGIN
 END
 $body$;
 
--- What is installed: read by `playlist-normalizer status`, and by the next install or uninstall.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".manifest()
-RETURNS jsonb
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT '{
-        "revision": 1,
-        "fingerprint": "01563de770e571e6",
-        "routines": [
-            "hashid_slot(integer)", "hashid_digit(integer, integer)",
-            "hashid_weight(integer)", "bytes_of(text)",
-            "hashid_core(text)", "hashid_padded(text, bigint)",
-            "hashid_bytes(text)", "hashid_row(bytea)",
-            "hashid_number(bytea, integer)", "hashid_checked(text, bytea, integer, bigint)",
-            "decode_hashid(text)", "read_decimal(text)",
-            "is_ambiguous(text, integer)", "read_track(jsonb, text)",
-            "read_entries(jsonb)", "is_canonical(jsonb)",
-            "rewrite_sdk_entries(jsonb)", "entries_of(jsonb)",
-            "why_unread(jsonb)", "examine(jsonb)",
-            "normalize_contents(jsonb)", "problems(jsonb)",
-            "excerpt(jsonb)", "describe(jsonb, integer[])",
-            "normalize_row()", "check_salt()",
-            "repair_range(text, text, boolean)", "backfill_start(integer, boolean)",
-            "backfill_step(jsonb, double precision, boolean)", "backfill(integer, double precision, boolean, boolean)",
-            "manifest()"
-        ]
-    }'::jsonb
-$body$;
-
 ---------------------------------------------------------------------------------------------------
--- Leftovers, ownership and grants
+-- Ownership and grants
 ---------------------------------------------------------------------------------------------------
-
--- Drop what only the install that we replace had.
-FOR item IN
-    SELECT to_regprocedure(format('%I.%s', 'playlist_normalizer', signature)) AS routine
-    FROM jsonb_array_elements_text(installed -> 'routines') AS signature
-    WHERE NOT "playlist_normalizer".manifest() -> 'routines' ? signature
-LOOP
-    CONTINUE WHEN item.routine IS NULL;
-    EXECUTE format('DROP ROUTINE %s', item.routine);
-END LOOP;
 
 -- All belongs to the table's owner, so the trigger never runs as a superuser who applied this.
 -- What writes is for that owner alone, whatever default privileges would grant.
@@ -1053,7 +1084,7 @@ BEGIN
     FOR item IN
         SELECT 'ROUTINE ' || oid::regprocedure AS object, proowner AS owner,
             CASE WHEN provolatile = 'v' THEN coalesce(proacl, acldefault('f', proowner)) END AS acl
-        FROM pg_proc, jsonb_array_elements_text("playlist_normalizer".manifest() -> 'routines') AS signature
+        FROM pg_proc, jsonb_object_keys("playlist_normalizer".manifest() -> 'routines') AS signature
         WHERE oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
         UNION ALL
         SELECT 'TABLE ' || oid::regclass, relowner, relacl
@@ -1101,8 +1132,9 @@ LOOP
     -- and only a mismatch, as after a dump and restore, makes us print it.
     CONTINUE WHEN strays = '{}' AND (
         SELECT CASE
-            WHEN obj_description(oid, 'pg_trigger')
-                = md5(ROW(item.definition, column_number, tgfoid, tgtype, tgattr, tgargs, tgqual)::text)
+            WHEN obj_description(oid, 'pg_trigger') = encode(sha256(convert_to(
+                ROW(item.definition, column_number, tgfoid, tgtype, tgattr, tgargs, tgqual)::text,
+                'UTF8')), 'hex')
             THEN true ELSE pg_get_triggerdef(oid) = item.definition END
         FROM pg_trigger WHERE tgrelid = target AND tgname = item.name);
 
@@ -1138,7 +1170,9 @@ LOOP
     EXECUTE 'CREATE OR REPLACE' || substr(item.definition, length('CREATE') + 1);
     EXECUTE coalesce(keep_states, '');
     EXECUTE format('COMMENT ON TRIGGER %I ON %s IS %L', item.name, target, (
-        SELECT md5(ROW(item.definition, column_number, tgfoid, tgtype, tgattr, tgargs, tgqual)::text)
+        SELECT encode(sha256(convert_to(
+                ROW(item.definition, column_number, tgfoid, tgtype, tgattr, tgargs, tgqual)::text,
+                'UTF8')), 'hex')
         FROM pg_trigger WHERE tgrelid = target AND tgname = item.name));
 END LOOP;
 

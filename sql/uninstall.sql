@@ -16,7 +16,8 @@ DECLARE
     outer_quoting text := pg_catalog.current_setting('quote_all_identifiers');
     target regclass;
     table_family regclass[];  -- the table, then its partitions
-    trigger_function regprocedure;
+    our_schema oid;
+    trigger_function oid;
     installed jsonb;
     item record;
 BEGIN
@@ -34,7 +35,10 @@ END IF;
 PERFORM pg_advisory_xact_lock(180626358876398867);
 
 target := to_regclass('"public"."playlists"');
-trigger_function := to_regprocedure(format('%I.normalize_row()', 'playlist_normalizer'));
+our_schema := (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer');
+trigger_function := (
+    SELECT oid FROM pg_proc
+    WHERE pronamespace = our_schema AND proname = 'normalize_row' AND pronargs = 0);
 table_family := ARRAY(
     WITH RECURSIVE family(member) AS (
         SELECT target::oid WHERE target IS NOT NULL
@@ -45,9 +49,13 @@ table_family := ARRAY(
     ) SELECT member FROM family);
 
 BEGIN
-    installed := "playlist_normalizer".manifest();
+    installed := (
+        SELECT substring(prosrc FROM '[{].*[}]')::jsonb
+        FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace
+        WHERE nspname = 'playlist_normalizer' AND proname = 'manifest' AND pronargs = 0
+    );
 EXCEPTION WHEN OTHERS THEN
-    installed := NULL;  -- not installed yet, or damaged
+    installed := NULL;  -- damaged
 END;
 IF installed @@ '$.revision > 1' THEN
     RAISE EXCEPTION 'the install is revision %, newer than this revision 1: use a newer release',
@@ -72,10 +80,9 @@ LOOP
 END LOOP;
 
 DECLARE
-    our_schema oid := (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer');
     ours regprocedure[] := ARRAY(
         SELECT DISTINCT to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
-        FROM unnest(ARRAY(SELECT jsonb_array_elements_text(installed -> 'routines')) || ARRAY[
+        FROM unnest(ARRAY(SELECT jsonb_object_keys(installed -> 'routines')) || ARRAY[
             'hashid_slot(integer)', 'hashid_digit(integer, integer)',
             'hashid_weight(integer)', 'bytes_of(text)',
             'hashid_core(text)', 'hashid_padded(text, bigint)',

@@ -42,14 +42,18 @@ def connect(dsn: str) -> Connection:
 
 def _parse(dsn: str) -> dict[str, Any]:
     """libpq's errors quote the pieces of a string it misread, and a password may be among them."""
-    if re.match(r"\w+://[^@/]*(@[^/?]*|/[^=]*)@", dsn):
-        raise BadInput("In a connection URL, write a password's @ as %40 and its / as %2F.")
     try:
-        return conninfo_to_dict(dsn)
+        given = conninfo_to_dict(dsn)
     except (psycopg.ProgrammingError, UnicodeError):
         raise BadInput(
             "The connection string is neither a postgresql:// URL nor key=value pairs."
         ) from None
+    stray_at = re.match(r"\w+://[^@/]*(@[^/?]*|/[^?]*)@", dsn)
+    if stray_at or not re.fullmatch("[0-9, ]*", str(given.get("port", ""))):
+        raise BadInput(
+            "The connection string has a bad host or port; in a URL, write @ as %40 and / as %2F."
+        )
+    return given
 
 
 @contextmanager

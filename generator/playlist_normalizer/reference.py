@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from hashids import Hashids
@@ -84,7 +84,7 @@ def _readings(value: Any, settings: Settings) -> list[int]:
     if not isinstance(value, str):
         return []
     # No int4 takes more than 32 characters unpadded, and decoding takes quadratic time.
-    numbers = codec(settings).decode(value) if len(value) <= max(settings.min_length, 32) else ()
+    numbers = _decode(codec(settings), value) if len(value) <= max(settings.min_length, 32) else ()
     hashid = list(numbers) if len(numbers) == 1 else []
     decimal = [int(value)] if re.fullmatch("[+-]?[0-9]{1,18}", value) else []
     both = hashid + decimal if settings.digit_strings == "hashid-first" else decimal + hashid
@@ -120,6 +120,11 @@ def _is_number(value: Any) -> bool:
 
 def _is_number_or_null(value: Any) -> bool:
     return value is None or _is_number(value)
+
+
+@lru_cache(maxsize=50_000)  # the same tracks come up in playlist after playlist
+def _decode(hashids: Hashids, string: str) -> tuple[int, ...]:
+    return tuple(hashids.decode(string))
 
 
 @cache

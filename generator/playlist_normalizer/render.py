@@ -84,6 +84,7 @@ def program(settings: Settings, installed: bool = True) -> Program:
         "fn": Calls(routines, context["schema"] if installed else None),
         "routines": routines,
         "revision": REVISION,
+        "digest": slots.digest,
         "known_answers": [tuple(map(slots.text, row)) for row in known_answers.build(settings)],
     }
     context["definitions"] = _fill("routines/all.sql", context)

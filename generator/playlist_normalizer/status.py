@@ -110,12 +110,10 @@ def _manifest(connection: Connection, settings: Settings) -> dict[str, Any]:
     """A manifest that is gone or broken reads as empty, and then shows up as a hand edit."""
     try:
         with connection.transaction():
-            [(manifest,)] = connection.execute(render.statement("status/manifest", settings))
-    except (psycopg.errors.InsufficientPrivilege, psycopg.OperationalError):
-        raise
-    except psycopg.DatabaseError:
+            row = connection.execute(render.render("queries/manifest.sql", settings)).fetchone()
+    except psycopg.DataError:
         return {}
-    return manifest if isinstance(manifest, dict) else {}
+    return (row and row[0]) or {}
 
 
 def _difference(routine: Routine, live: dict[str, Any] | None) -> str | None:

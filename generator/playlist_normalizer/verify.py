@@ -1,6 +1,7 @@
 """The parity gate: which checks run, and what counts as a pass."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -48,49 +49,52 @@ def run(
     sample: int = 0,
     ids: range = range(0),
     on_ids: Callable[[int], None] | None = None,
-) -> list[Check]:
+) -> Iterator[Check]:
     """`on_ids` hears how many of `ids` are done."""
     # Samples cannot rule out a hand edit that touches one id, so the install must be current too.
     faults = status.inspect(connection, settings).faults
     errors = [f"{fault.state}: {fault.detail}; {fault.remedy}" for fault in faults]
-    checks = [Check("install", tried=1, errors=errors)]
+    yield Check("install", tried=1, errors=errors)
     if any(fault.state in ("missing", "column-renamed") for fault in faults):
-        return checks
+        return
 
-    sources = {
-        "worked cases": _worked_trials(settings),
-        "boundaries": _boundary_trials(settings),
-        "generated documents": _generated_trials(settings, seed, count),
-    }
-    with connection.transaction(force_rollback=True):
-        parity.attach_stand_in(connection, settings)
-        for name, trials in sources.items():
-            checks.append(_compare(connection, settings, Check(name), trials))
-        if sample:
-            check = Check("real rows")
-            rows = _real_trials(connection, settings, check, seed, sample)
-            checks.append(_compare(connection, settings, check, rows))
+    yield _compare(connection, settings, Check("worked cases"), _worked_trials(settings))
+    yield _compare(connection, settings, Check("boundaries"), _boundary_trials(settings))
+    generated = _generated_trials(settings, seed, count)
+    yield _compare(connection, settings, Check("generated documents"), generated)
+    if sample:
+        check = Check("real rows")
+        rows = _real_trials(connection, settings, check, seed, sample)
+        yield _compare(connection, settings, check, rows)
     if ids:
-        checks.append(_sweep(connection, settings, ids, on_ids))
-    return checks
+        check = Check("ids")
+        with _errors_as_failures(check):
+            _sweep(connection, settings, check, ids, on_ids)
+        yield check
 
 
 def _compare(
     connection: Connection, settings: Settings, check: Check, trials: Iterator[Trial]
 ) -> Check:
     unicode = connection.info.parameter_status("server_encoding") == "UTF8"
-    while chunk := list(islice(trials, _TRIALS_AT_ONCE)):
-        storable = chunk if unicode else [trial for trial in chunk if _is_ascii(trial)]
-        check.skipped += len(chunk) - len(storable)
-        try:
-            with connection.transaction():
-                check.record(len(storable), parity.compare(connection, settings, storable))
-        except (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege):
-            raise
-        except psycopg.DatabaseError as error:
-            check.errors.append(f"the installed SQL raised an error: {database.explain(error)}")
-            break
+    with _errors_as_failures(check), connection.transaction(force_rollback=True):
+        parity.attach_stand_in(connection, settings)
+        while chunk := list(islice(trials, _TRIALS_AT_ONCE)):
+            storable = chunk if unicode else [trial for trial in chunk if _is_ascii(trial)]
+            check.skipped += len(chunk) - len(storable)
+            check.record(len(storable), parity.compare(connection, settings, storable))
     return check
+
+
+@contextmanager
+def _errors_as_failures(check: Check) -> Iterator[None]:
+    """Installed SQL that raises an error fails the gate; the database is not at fault."""
+    try:
+        yield
+    except (psycopg.DataError, psycopg.ProgrammingError) as error:
+        if isinstance(error, psycopg.errors.InsufficientPrivilege):
+            raise
+        check.errors.append(f"the installed SQL raised an error: {database.explain(error)}")
 
 
 def _is_ascii(trial: Trial) -> bool:
@@ -136,9 +140,13 @@ def _real_trials(
 
 
 def _sweep(
-    connection: Connection, settings: Settings, ids: range, on_ids: Callable[[int], None] | None
-) -> Check:
-    check, encode = Check("ids"), codec(settings).encode
+    connection: Connection,
+    settings: Settings,
+    check: Check,
+    ids: range,
+    on_ids: Callable[[int], None] | None,
+) -> None:
+    encode = codec(settings).encode
     query = render.statement("verify/decode", settings)
     for start in range(0, len(ids), _IDS_AT_ONCE):
         numbers = list(ids[start : start + _IDS_AT_ONCE])
@@ -152,4 +160,3 @@ def _sweep(
         check.record(len(numbers), mismatches)
         if on_ids:
             on_ids(check.tried)
-    return check

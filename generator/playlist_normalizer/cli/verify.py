@@ -81,7 +81,7 @@ def verify(
         _scratch_install(settings) if use_scratch else options.connect(dsn) as connection,
         progress(len(ids) or None) as show,
     ):
-        checks = verifying.run(
+        running = verifying.run(
             connection,
             settings,
             seed=seed,
@@ -90,6 +90,7 @@ def verify(
             ids=ids,
             on_ids=lambda done: show(done, f"decoded {done:,} of {len(ids):,} ids"),
         )
+        checks = list(running)
     passed = all(check.passed for check in checks)
     if junit:
         _write_junit(junit, checks)

@@ -24,8 +24,8 @@
 {% block body %}
 {% include "steps/preflight.sql" +%}
 {% include "steps/journal.sql" +%}
+{% include "steps/manifest.sql" +%}
 {{ definitions }}
-{{ manifest }}
 {% include "steps/ownership.sql" +%}
 {% include "steps/triggers.sql" +%}
 ---------------------------------------------------------------------------------------------------

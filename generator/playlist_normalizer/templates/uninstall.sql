@@ -15,10 +15,9 @@
 {% endblock %}
 {% block body %}
 DECLARE
-    our_schema oid := (SELECT oid FROM pg_namespace WHERE nspname = {{ schema_text }});
     ours regprocedure[] := ARRAY(
         SELECT DISTINCT to_regprocedure(format('%I.%s', {{ schema_text }}, signature))
-        FROM unnest(ARRAY(SELECT jsonb_array_elements_text(installed -> 'routines')) || ARRAY[
+        FROM unnest(ARRAY(SELECT jsonb_object_keys(installed -> 'routines')) || ARRAY[
 {% for row in routines.values() | map(attribute="signature") | batch(2) %}
             '{{ row | join("', '") }}'{{ "" if loop.last else "," }}
 {% endfor %}

@@ -21,10 +21,6 @@ WHERE pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = {{ schema_tex
     AND format('%s(%s)', proname, oidvectortypes(proargtypes)) = $1
 {% endblock %}
 
-{% block manifest %}
-SELECT {{ fn.manifest() }}
-{% endblock %}
-
 {% block journal %}
 SELECT to_regclass({{ journal_text }}) IS NOT NULL
 {% endblock %}

@@ -1,13 +1,14 @@
--- What is installed: read by `playlist-normalizer status`, and by the next install or uninstall.
+-- What is installed, for `playlist-normalizer status` and for the next install or uninstall. Beside
+-- each routine is a digest of its arguments and its result.
 {% call define("manifest", "", "jsonb") %}
     '{
         "revision": {{ revision }},
         "fingerprint": "{{ fingerprint }}",
-        "routines": [
-{% for row in routines.values() | map(attribute="signature") | batch(2) %}
-            "{{ row | join('", "') }}",
+        "routines": {
+{% for routine in routines.values() %}
+            "{{ routine.signature }}": "{{ digest(routine.arguments ~ (routine.returns or "")) }}",
 {% endfor %}
-            "manifest()"
-        ]
+            "manifest()": "{{ digest("jsonb") }}"
+        }
     }'::jsonb
 {% endcall %}

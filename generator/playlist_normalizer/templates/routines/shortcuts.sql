@@ -1,4 +1,4 @@
-{% set track_alias = track_keys | rejectattr("own") | first %}
+{% set track_alias = track_keys | rejectattr("own") | first | default(none) %}
 {% set time_aliases = any_time_keys | rejectattr("own") | list %}
 ---------------------------------------------------------------------------------------------------
 -- Two shortcuts for the common documents. Each may decline; read_entries then gives the answer.

@@ -8,7 +8,8 @@ DECLARE
     outer_quoting text := pg_catalog.current_setting('quote_all_identifiers');
     target regclass;
     table_family regclass[];  -- the table, then its partitions
-    trigger_function regprocedure;
+    our_schema oid;
+    trigger_function oid;
     installed jsonb;
     item record;
 BEGIN
@@ -26,7 +27,10 @@ END IF;
 PERFORM pg_advisory_xact_lock({{ lock_key }});
 
 target := to_regclass({{ table_text }});
-trigger_function := to_regprocedure(format('%I.normalize_row()', {{ schema_text }}));
+our_schema := (SELECT oid FROM pg_namespace WHERE nspname = {{ schema_text }});
+trigger_function := (
+    SELECT oid FROM pg_proc
+    WHERE pronamespace = our_schema AND proname = 'normalize_row' AND pronargs = 0);
 table_family := ARRAY(
     WITH RECURSIVE family(member) AS (
         SELECT target::oid WHERE target IS NOT NULL
@@ -37,9 +41,11 @@ table_family := ARRAY(
     ) SELECT member FROM family);
 
 BEGIN
-    installed := {{ fn.manifest() }};
+    installed := (
+{% include "queries/manifest.sql" %}
+    );
 EXCEPTION WHEN OTHERS THEN
-    installed := NULL;  -- not installed yet, or damaged
+    installed := NULL;  -- damaged
 END;
 IF installed @@ '$.revision > {{ revision }}' THEN
     RAISE EXCEPTION 'the install is revision %, newer than this revision {{ revision }}: use a newer release',

@@ -1,16 +1,6 @@
 ---------------------------------------------------------------------------------------------------
--- Leftovers, ownership and grants
+-- Ownership and grants
 ---------------------------------------------------------------------------------------------------
-
--- Drop what only the install that we replace had.
-FOR item IN
-    SELECT to_regprocedure(format('%I.%s', {{ schema_text }}, signature)) AS routine
-    FROM jsonb_array_elements_text(installed -> 'routines') AS signature
-    WHERE NOT {{ fn.manifest() }} -> 'routines' ? signature
-LOOP
-    CONTINUE WHEN item.routine IS NULL;
-    EXECUTE format('DROP ROUTINE %s', item.routine);
-END LOOP;
 
 -- All belongs to the table's owner, so the trigger never runs as a superuser who applied this.
 -- What writes is for that owner alone, whatever default privileges would grant.
@@ -21,7 +11,7 @@ BEGIN
     FOR item IN
         SELECT 'ROUTINE ' || oid::regprocedure AS object, proowner AS owner,
             CASE WHEN provolatile = 'v' THEN coalesce(proacl, acldefault('f', proowner)) END AS acl
-        FROM pg_proc, jsonb_array_elements_text({{ fn.manifest() }} -> 'routines') AS signature
+        FROM pg_proc, jsonb_object_keys({{ fn.manifest() }} -> 'routines') AS signature
         WHERE oid = to_regprocedure(format('%I.%s', {{ schema_text }}, signature))
         UNION ALL
         SELECT 'TABLE ' || oid::regclass, relowner, relacl

@@ -12,7 +12,7 @@ END LOOP;
 
 DECLARE
     owner regrole := (SELECT relowner FROM pg_class WHERE oid = target);
-    schema_owner regrole := (SELECT nspowner FROM pg_namespace WHERE nspname = {{ schema_text }});
+    schema_owner regrole := (SELECT nspowner FROM pg_namespace WHERE oid = our_schema);
     create_schema text := format('CREATE SCHEMA %I AUTHORIZATION %s', {{ schema_text }}, owner);
 BEGIN
     IF schema_owner IS NULL THEN
@@ -35,7 +35,7 @@ END;
 FOR item IN
     SELECT oid::regprocedure AS routine FROM pg_proc
     WHERE installed IS NULL AND trigger_function IS NULL
-        AND pronamespace = quote_ident({{ schema_text }})::regnamespace
+        AND pronamespace = our_schema
         AND proname IN (
 {% for row in routines | batch(5) %}
             '{{ row | join("', '") }}'{{ ")" if loop.last else "," }}

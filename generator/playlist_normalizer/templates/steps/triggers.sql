@@ -1,4 +1,8 @@
-{% set seal = "md5(ROW(definition, column_number, tgfoid, tgtype, tgattr, tgargs, tgqual)::text)" %}
+{% macro seal() -%}
+encode(sha256(convert_to(
+                ROW(item.definition, column_number, tgfoid, tgtype, tgattr, tgargs, tgqual)::text,
+                'UTF8')), 'hex')
+{%- endmacro %}
 ---------------------------------------------------------------------------------------------------
 -- The triggers. Only this step locks the table, and only if a trigger has to change.
 ---------------------------------------------------------------------------------------------------
@@ -20,8 +24,7 @@ LOOP
     -- and only a mismatch, as after a dump and restore, makes us print it.
     CONTINUE WHEN strays = '{}' AND (
         SELECT CASE
-            WHEN obj_description(oid, 'pg_trigger')
-                = {{ seal | replace("definition", "item.definition") }}
+            WHEN obj_description(oid, 'pg_trigger') = {{ seal() }}
             THEN true ELSE pg_get_triggerdef(oid) = item.definition END
         FROM pg_trigger WHERE tgrelid = target AND tgname = item.name);
 
@@ -44,7 +47,7 @@ LOOP
     EXECUTE 'CREATE OR REPLACE' || substr(item.definition, length('CREATE') + 1);
     EXECUTE coalesce(keep_states, '');
     EXECUTE format('COMMENT ON TRIGGER %I ON %s IS %L', item.name, target, (
-        SELECT {{ seal | replace("definition", "item.definition") }}
+        SELECT {{ seal() }}
         FROM pg_trigger WHERE tgrelid = target AND tgname = item.name));
 END LOOP;
 
