@@ -1,0 +1,155 @@
+"""One throwaway server for the run, and a new database for each test, owned by a plain role."""
+
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import hypothesis
+import psycopg
+import pytest
+from pytest_postgresql import factories
+
+from playlist_normalizer import Settings, database, install, scratch
+from playlist_normalizer.cli import main
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--icu", action="store_true", help="Collate by ICU (PostgreSQL 15 or later).")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--icu"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("icu")])
+        items[:] = [item for item in items if not item.get_closest_marker("icu")]
+
+
+@pytest.fixture(scope="session")
+def server(pytestconfig):
+    icu = ["--locale-provider=icu", "--icu-locale=tr-TR"] if pytestconfig.getoption("--icu") else []
+    with scratch.server(icu) as running:
+        with psycopg.connect(running.dsn(), autocommit=True) as connection:
+            connection.execute("CREATE ROLE owner LOGIN; CREATE ROLE writer LOGIN")
+        yield running
+
+
+@pytest.fixture(scope="session")
+def server_address(server):
+    """Left to itself, postgresql_noproc would aim at port 5432 of this machine."""
+    return SimpleNamespace(
+        host=str(server.folder),
+        port=server.port,
+        user=server.user,
+        password=None,
+        options="",
+        maintenance_dbname="postgres",
+        template_dbname=None,
+    )
+
+
+def load_schema(host, port, user, dbname, **_):
+    with psycopg.connect(host=host, port=port, user=user, dbname=dbname) as connection:
+        connection.execute("GRANT ALL ON SCHEMA public TO owner; SET ROLE owner")
+        connection.execute(scratch.example_schema())
+
+
+template = factories.postgresql_noproc(depends_on="server_address", load=[load_schema])
+clone = factories.postgresql("template")
+
+
+@pytest.fixture(autouse=True)
+def no_default_database(monkeypatch, tmp_path):
+    monkeypatch.delenv("DATABASE_URL", raising=False)
+    monkeypatch.setenv("PGHOST", str(tmp_path))
+
+
+@pytest.fixture
+def admin(clone):
+    clone.autocommit = True
+    clone.execute(f'GRANT CREATE ON DATABASE "{clone.info.dbname}" TO owner')
+    return clone
+
+
+@pytest.fixture
+def dsn(server, admin):
+    return server.dsn(admin.info.dbname, "owner")
+
+
+@pytest.fixture
+def connect(server, admin):
+    with ExitStack() as stack:
+
+        def open_connection(user="owner", dbname=None):
+            connection = database.connect(server.dsn(dbname or admin.info.dbname, user))
+            stack.callback(connection.close)
+            return connection
+
+        yield open_connection
+
+
+@pytest.fixture
+def db(connect):
+    return connect()
+
+
+@pytest.fixture
+def installed(db):
+    install.apply(db, Settings())
+    return db
+
+
+@pytest.fixture
+def warnings(db):
+    said = []
+    db.add_notice_handler(lambda n: n.severity == "WARNING" and said.append(n.message_primary))
+    return said
+
+
+@pytest.fixture
+def run(monkeypatch, capfd):
+    """Run the command in this process."""
+
+    def invoke(*arguments):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["playlist-normalizer", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        out, err = capfd.readouterr()
+        return SimpleNamespace(code=stopped.value.code or 0, out=out, err=err)
+
+    return invoke
+
+
+@pytest.fixture
+def cli(run, dsn):
+    return lambda command, *arguments: run(command, "--dsn", dsn, *arguments)
+
+
+@pytest.fixture
+def config(tmp_path):
+    def write(text):
+        path = tmp_path / f"settings-{len(list(tmp_path.iterdir()))}.toml"
+        path.write_text(text, encoding="utf-8")
+        return f"--config={path}"
+
+    return write
+
+
+@pytest.fixture
+def psql(server, dsn):
+    def invoke(*arguments, dsn=dsn):
+        command = [server.bin / "psql", "-X", "-v", "ON_ERROR_STOP=1", "-d", dsn, *arguments]
+        environment = {**os.environ, "PGCLIENTENCODING": "UTF8"}
+        return subprocess.run(command, capture_output=True, text=True, env=environment)
+
+    return invoke

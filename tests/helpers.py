@@ -1,0 +1,96 @@
+import sys
+import time
+from pathlib import Path
+
+from playlist_normalizer import jsontext
+
+ROOT = Path(__file__).parent.parent
+INSTALL, UNINSTALL = ROOT / "sql/install.sql", ROOT / "sql/uninstall.sql"
+COMMAND = [sys.executable, "-m", "playlist_normalizer"]
+TRIGGERS = INSERT_TRIGGER, UPDATE_TRIGGER = (
+    "zzz_playlist_normalizer_insert",
+    "zzz_playlist_normalizer_update",
+)
+
+# As PostgreSQL prints them.
+SDK = '{"track_ids": [{"track_id": "5z9kr6", "timestamp": 17}]}'
+FIXED = '{"track_ids": [{"time": 17, "track": 28622946, "metadata_time": 17}]}'
+JUNK = '{"track_ids": [{"track_id": "no such id!"}]}'
+OTHER = '{"track_ids": [{"time": 5, "track": 7}]}'
+
+
+def one(db, query, *arguments):
+    [(value,)] = db.execute(query, arguments or None)
+    return value
+
+
+def printed(db, document):
+    return one(db, "SELECT $1::jsonb::text", jsontext.dumps(document))
+
+
+def write(db, contents, playlist=None, txhash=""):
+    return one(
+        db,
+        "INSERT INTO public.playlists (playlist_id, txhash, playlist_contents) VALUES (coalesce($1,"
+        " (SELECT count(*) + 1 FROM public.playlists)), $2, $3) RETURNING playlist_contents::text",
+        *(playlist, txhash, contents),
+    )
+
+
+def write_many(db, contents, count):
+    db.execute(
+        "INSERT INTO playlists (playlist_id, playlist_contents)"
+        " SELECT generate_series(1, $1::integer), $2",
+        [count, contents],
+    )
+
+
+def stored(db):
+    rows = db.execute("SELECT playlist_contents::text FROM playlists ORDER BY playlist_id, txhash")
+    return [text for (text,) in rows]
+
+
+def partition(db):
+    db.execute("""
+        ALTER TABLE playlists RENAME TO plain;
+        CREATE TABLE playlists (LIKE plain INCLUDING ALL) PARTITION BY RANGE (playlist_id);
+        CREATE TABLE low PARTITION OF playlists FOR VALUES FROM (MINVALUE) TO (100);
+        CREATE TABLE high PARTITION OF playlists FOR VALUES FROM (100) TO (MAXVALUE);
+        DROP TABLE plain
+    """)
+
+
+def catalog(db):
+    """Every object in the database that is not PostgreSQL's own, with its grants."""
+    rows = db.execute("""
+        SELECT pg_describe_object(tableoid, oid, 0), acl FROM (
+            SELECT tableoid, oid, nspacl::text FROM pg_namespace WHERE nspname !~ '^pg_'
+            UNION ALL SELECT tableoid, oid, relacl::text FROM pg_class
+            UNION ALL SELECT tableoid, oid, proacl::text FROM pg_proc
+            UNION ALL SELECT tableoid, oid, NULL FROM pg_type
+            UNION ALL SELECT tableoid, oid, tgenabled::text FROM pg_trigger
+        ) AS objects(tableoid, oid, acl) WHERE oid >= 16384
+    """)
+    return set(rows)
+
+
+def trigger_states(db):
+    rows = db.execute(
+        "SELECT tgrelid::regclass::text, tgenabled FROM pg_trigger ORDER BY 1, tgname"
+    )
+    states = {}
+    for table, state in rows:
+        states[table] = states.get(table, "") + state
+    return states
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "the awaited state never came"
+        time.sleep(0.02)
+
+
+def is_one_sentence(result, code):
+    assert (result.code, len(result.err.splitlines())) == (code, 1), result.err
+    return True

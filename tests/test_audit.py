@@ -1,0 +1,174 @@
+import json
+import shutil
+from random import Random
+
+import pytest
+
+from helpers import (
+    FIXED,
+    JUNK,
+    OTHER,
+    SDK,
+    catalog,
+    is_one_sentence,
+    one,
+    printed,
+    stored,
+    write,
+    write_many,
+)
+from playlist_normalizer import (
+    Settings,
+    audit,
+    backfill,
+    documents,
+    install,
+    jsontext,
+    normalize,
+    scratch,
+)
+
+
+def listed(cli, *arguments):
+    return {
+        row["id"]: row
+        for row in map(json.loads, cli("audit", "--list", *arguments).out.splitlines())
+    }
+
+
+def test_it_counts_before_anything_is_installed(cli, db):
+    half = '[{"track_id": 1}, {"track": "?"}]'
+    for contents in FIXED, "{}", SDK, '{"track_ids": [{"track": "5z9kr6"}]}', JUNK, half, "7":
+        write(db, contents)
+    before = catalog(db)
+    result = cli("audit", "--json")
+    report = json.loads(result.out)
+    assert (result.code, report["playlists"], report["would_change"]) == (1, 7, 3)
+    assert report["verdicts"] == {
+        "canonical": {"playlists": 2, "fail_read": 0},
+        "repairable": {"playlists": 2, "fail_read": 1},
+        "needs_person": {"playlists": 3, "fail_read": 2},
+    }
+    assert report["problems"] == {
+        "unresolved_track": {"playlists": 2, "fail_read": 1},
+        "unrecognized_shape": {"playlists": 1, "fail_read": 1},
+    }
+    assert list(listed(cli)) == ["3", "4", "5", "6", "7"]
+    assert (
+        'before  {"track_id": "5z9kr6", "timestamp": 17}\n  after   {"time": 17,'
+        in cli("audit").out
+    )
+    assert catalog(db) == before
+
+
+@pytest.mark.parametrize("rows", [[], [FIXED, JUNK]])
+def test_it_exits_0_if_a_backfill_would_change_nothing(cli, db, rows):
+    for contents in rows:
+        write(db, contents)
+    assert cli("audit").code == 0
+
+
+@pytest.mark.parametrize(
+    ("entry", "fails"),
+    [
+        ('{"track_id": "5z9kr6"}', False),
+        ('{"track": null, "time": null}', False),
+        ("null", False),
+        ('{"track": 200.0}', True),
+        ('{"track": 2147483648}', True),
+        ('{"track": "12"}', True),
+        ('{"track": 1, "metadata_time": "5"}', True),
+        ("5", True),
+    ],
+)
+def test_it_knows_what_fails_the_read(cli, db, entry, fails):
+    write(db, f'{{"track_ids": [{entry}]}}')
+    assert listed(cli)["1"]["fails_read"] is fails
+
+
+@pytest.mark.parametrize("fill", [None, "updated_at"])
+def test_it_agrees_with_the_reference_and_the_backfill(db, monkeypatch, fill):
+    monkeypatch.setattr(audit, "PAGE", 70)
+    settings = Settings(fill_time_from=fill, max_entries=20)
+    maker, expected, results = documents.Maker(settings, Random(3)), [], []
+    for _ in range(500):
+        document = maker.document()
+        before = write(db, jsontext.dumps(document))
+        moment = one(db, "SELECT max(updated_at) FROM playlists")
+        result, problems = normalize(document, settings, previous=document, row_time=moment)
+        results.append(printed(db, result))
+        expected.append((results[-1] != before, sorted({code for _, code in problems})))
+    assert [(found.would_change, found.codes) for found in audit.scan(db, settings)] == expected
+
+    install.apply(db, settings)
+    *_, totals = backfill.run(db, settings, force=True)
+    assert totals.repaired == sum(changes for changes, _ in expected)
+    assert stored(db) == results
+
+
+def test_no_stored_value_stops_it(cli, db, admin):
+    huge = ",".join(['{"track_id": 1, "timestamp": 1e131071}'] * 10_000)
+    write(db, SDK)
+    admin.execute("SET max_stack_depth = '4MB'")  # deeper than the audit's own session can go
+    deep = '[{"track_id": 1, "x": %s}]'
+    for number, contents in enumerate(
+        [f"[{huge}]", deep % ("[" * 5000 + "]" * 5000), deep % ("[" * 22000 + "]" * 22000)], 2
+    ):
+        admin.execute("INSERT INTO playlists VALUES (%s, '', NULL, %s)", [number, contents])
+    write(db, '[{"track": "\\u001b[2J\\u009b", "track_id": 1%s}]' % ("0" * 5000))
+    rows = listed(cli)
+    assert [row["verdict"] for row in rows.values()] == ["repairable"] * 3 + ["needs_person"] * 2
+    assert rows["4"]["codes"] == ["unreadable"]
+    assert all(line.isprintable() for line in cli("audit").out.splitlines())
+
+
+def test_the_junction_shows_a_list_stored_empty_and_a_wrong_decoding(cli, db, config):
+    for contents in SDK, '{"track_ids": []}', OTHER:
+        write(db, contents)
+    write(db, FIXED, playlist=3, txhash="older")
+    db.execute("""
+        UPDATE playlists SET is_current = false WHERE txhash = 'older';
+        INSERT INTO playlist_tracks
+        VALUES (1, 28622946, false), (1, 9, true), (2, 5, false), (3, 7, false)
+    """)
+    report = json.loads(cli("audit", "--json", "--junction=playlist_tracks").out)
+    assert report["junction"] == {"agrees": 2, "stored_empty": 1}
+    assert listed(cli, "--junction=playlist_tracks")["2"]["only_in_junction"] == [5]
+    wrong_salt = cli("audit", "--junction=public.playlist_tracks", config('salt = "x"'))
+    assert "1 agree, 1 stored empty, 1 differ" in wrong_salt.out
+    assert is_one_sentence(cli("audit", "--junction=no_such_table"), 3)
+
+
+@pytest.mark.parametrize("command", ["audit", "backfill"])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", "row-level security"),
+        (
+            "DROP CONSTRAINT playlists_pkey, ALTER playlist_id DROP NOT NULL;"
+            "UPDATE playlists SET playlist_id = NULL",
+            "without NULLs",
+        ),
+    ],
+)
+def test_rows_that_would_be_missed_are_an_error(cli, db, command, change, message):
+    write(db, SDK)
+    cli("apply")
+    db.execute(f"ALTER TABLE playlists {change}")
+    failed = cli(command)
+    assert is_one_sentence(failed, 3)
+    assert message in failed.err
+
+
+def test_it_works_on_a_read_replica(run, server, db):
+    write_many(db, SDK, 3)
+    replica = scratch.Server(server.bin, server.folder / "replica")
+    server.run("pg_basebackup", "-d", server.dsn(), "-D", "replica/data", "-R", "-N", "-c", "fast")
+    try:
+        replica.configure()
+        replica.control("start")
+        result = run("audit", "--dsn", replica.dsn(db.info.dbname, "owner"))
+    finally:
+        replica.control("stop")
+        shutil.rmtree(replica.folder)
+    assert result.out.endswith("A backfill would change 3 of 3 playlists.\n")

@@ -1,0 +1,166 @@
+"""Usage, connections, `normalize`, `generate` and `demo`."""
+
+import os
+import subprocess
+
+import pytest
+
+from helpers import COMMAND, INSTALL, ROOT, UNINSTALL, is_one_sentence
+
+LINE = b'{"track_ids": [{"track_id": "5z9kr6", "timestamp": 1771400000.980}]}'
+RESULT = (
+    '{"track_ids": [{"track": 28622946, '
+    '"time": 1771400000.980, "metadata_time": 1771400000.980}]}\n'
+)
+
+
+@pytest.fixture
+def normalize(run, tmp_path):
+    def invoke(data):
+        (tmp_path / "in.jsonl").write_bytes(data)
+        return run("normalize", tmp_path / "in.jsonl")
+
+    return invoke
+
+
+@pytest.mark.parametrize(
+    "data", [LINE, LINE + b"\r\n\r\n", b"\xef\xbb\xbf" + LINE + b"\n", b"\n \t\r" + LINE + b"\r"]
+)
+def test_normalize_reads_files_as_people_save_them(normalize, data):
+    assert vars(normalize(data)) == {"code": 0, "out": RESULT, "err": ""}
+
+
+def test_normalize_reads_standard_input():
+    assert subprocess.check_output([*COMMAND, "normalize"], input=LINE).decode() == RESULT
+
+
+def test_normalize_keeps_numbers_as_they_were_written(normalize):
+    line = f'{{"track_ids": [], "n": [1e400, 0.0000001, -0, 1.10, 1{"0" * 5000}]}}\n'
+    assert normalize(line.encode()).out == line
+
+
+def test_normalize_reports_problems_by_line(normalize):
+    result = normalize(b'\n[5, {"track": "\\u001b"}]\n7')
+    assert (result.code, result.out) == (1, '{"track_ids": [5, {"track": "\\u001b"}]}\n7\n')
+    assert result.err.splitlines() == [
+        "line 2: not_an_object at entry 0",
+        "line 2: unresolved_track at entry 1",
+        "line 3: unrecognized_shape",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("bad", "reason"),
+    [
+        ('{"a": ', "not JSON"),
+        ("[NaN]", "not JSON"),
+        ("[1e99999999999999999999]", "exponent"),
+        ("[" * 501 + "]" * 501, "500 levels"),
+        ("[" * 200_000, "500 levels"),
+    ],
+    ids=range(5),
+)
+def test_normalize_loses_no_bad_line(normalize, bad, reason):
+    result = normalize(bad.encode() + b"\n" + LINE)
+    assert is_one_sentence(result, 2)
+    assert result.err.startswith("line 1: ")
+    assert reason in result.err
+    assert result.out == f"{bad}\n{RESULT}"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_normalize_names_a_wrong_encoding(normalize, encoding):
+    result = normalize('["é"]\n["é"]\n'.encode(encoding))
+    assert is_one_sentence(result, 2)
+    assert "UTF-8" in result.err
+
+
+def test_the_committed_sql_is_current(run):
+    assert run("generate", "--check", "--out", ROOT / "sql").code == 0
+
+
+@pytest.mark.parametrize("hash_seed", ["1", "2"])
+def test_generate_writes_the_same_bytes_every_time(tmp_path, hash_seed):
+    subprocess.run(
+        [*COMMAND, "generate"], cwd=tmp_path, env={"PYTHONHASHSEED": hash_seed}, check=True
+    )
+    for committed in INSTALL, UNINSTALL:
+        assert (tmp_path / "sql" / committed.name).read_bytes() == committed.read_bytes()
+
+
+def test_check_shows_a_diff_and_writes_nothing(run, config, tmp_path):
+    check = ("generate", "--check", "--out", tmp_path / "sql")
+    assert (run(*check).code, (tmp_path / "sql").exists()) == (1, False)
+    run("generate", "--out", tmp_path / "sql")
+    saved = b"\xef\xbb\xbf" + INSTALL.read_bytes().replace(b"\n", b"\r\n")
+    (tmp_path / "sql/install.sql").write_bytes(saved)
+    assert run(*check).code == 0
+    stale = run(*check, config("max_entries = 7"))
+    assert stale.code == 1
+    assert "\n+--   max_entries = 7\n" in stale.out
+    assert (tmp_path / "sql/install.sql").read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["nonsense"],
+        ["normalize", "no-such-file"],
+        ["generate", "--out", INSTALL / "below-a-file"],
+        ["generate", "--down-revision=a"],
+        ["generate", "--config=no-such-file"],
+        ["apply", "--wait=nan"],
+        ["apply", "--dsn="],
+        ["backfill", "--batch-size=0"],
+        ["restore"],
+        ["restore", "--all", "1"],
+        ["verify", "--ids=5:4"],
+        ["verify", "--ids=0:2147483648"],
+        ["verify", "--scratch", "--sample=1"],
+    ],
+)
+def test_bad_usage_gets_one_sentence(run, arguments):
+    assert is_one_sentence(run(*arguments), 2)
+
+
+def test_dsn_beats_database_url_beats_the_pg_variables(
+    run, server, dsn, installed, monkeypatch, tmp_path
+):
+    assert is_one_sentence(run("status"), 3)
+    for name, value in (
+        ("HOST", server.folder),
+        ("USER", "owner"),
+        ("DATABASE", installed.info.dbname),
+    ):
+        monkeypatch.setenv(f"PG{name}", str(value))
+    assert run("status").code == 0
+    monkeypatch.setenv("DATABASE_URL", f"postgresql:///x?host={tmp_path}")
+    assert (run("status").code, run("status", "--dsn", dsn).code) == (3, 0)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--dsn", "postgresql://me:hunter2@/x?host={}"],
+        ["--dsn", "postgresql://me:a@hunter2@/x?host={}"],
+        ["--dsn", "postgresql://me:hunter2/a@/x?host={}"],
+        ["--dsn", "postgresql://me:hunter2/a=b@/x?host={}"],
+        ["--dsn", "postgresql://me:hunter2%zz@/x?host={}"],
+        ["--dsn", "postgresql+psycopg://me:hunter2@/x?host={}"],
+        ["--dsn", "host={} password=a hunter2"],
+        ["--dsn", "host={}", "password=hunter2"],
+        ["postgresql://me:hunter2@/x?host={}"],
+    ],
+)
+def test_no_password_is_printed(run, tmp_path, arguments):
+    result = run("status", *(argument.format(tmp_path) for argument in arguments))
+    assert result.code in (2, 3)
+    assert "hunter2" not in result.out + result.err
+
+
+def test_the_demo_tells_the_story_on_one_screen():
+    environment = {**os.environ, "PGPORT": "1", "PGUSER": "nobody at all"}
+    lines = subprocess.check_output([*COMMAND, "demo"], text=True, env=environment).splitlines()
+    assert [line.split()[2] for line in lines if "API finds" in line] == ["0", "2", "1", "2", "0"]
+    assert any("unresolved_track" in line for line in lines)
+    assert len(lines) <= 24

@@ -1,0 +1,145 @@
+"""apply, disable, enable and uninstall."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from helpers import (
+    FIXED,
+    INSERT_TRIGGER,
+    INSTALL,
+    SDK,
+    UPDATE_TRIGGER,
+    catalog,
+    is_one_sentence,
+    one,
+    partition,
+    trigger_states,
+    write,
+)
+from playlist_normalizer import Settings, install
+
+
+def test_dry_run_prints_the_committed_file_and_needs_no_database(run):
+    assert run("apply", "--dry-run").out == INSTALL.read_text()
+
+
+def test_apply_reports_in_json(cli, db):
+    assert json.loads(cli("apply", "--json").out)["result"] == "applied"
+    assert write(db, SDK) == FIXED
+
+
+def test_several_applies_at_once_are_safe(cli, connect):
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda db: install.apply(db, Settings()), [connect() for _ in range(4)]))
+    assert cli("status").code == 0
+
+
+def test_an_older_install_is_upgraded_in_place(cli, db):
+    older = INSTALL.read_text().replace('"revision": 1', '"revision": 0')
+    db.execute(older.replace("why_unread", "old_helper"))
+    db.execute("CREATE VIEW mine AS SELECT playlist_normalizer.decode_hashid('7eP5n') AS track")
+    assert cli("status").out.startswith("outdated")
+    assert (cli("apply").code, cli("status").code) == (0, 0)
+    assert one(db, "SELECT to_regproc('playlist_normalizer.old_helper')") is None
+    assert one(db, "SELECT track FROM mine") == 1
+
+
+@pytest.mark.parametrize("command", ["apply", "uninstall"])
+def test_a_newer_install_is_left_alone(cli, db, command):
+    db.execute(INSTALL.read_text().replace('"revision": 1', '"revision": 99'))
+    before = catalog(db)
+    refused = cli(command)
+    assert is_one_sentence(refused, 1)
+    assert "revision 99" in refused.err
+    assert catalog(db) == before
+    assert cli("status").out.startswith("newer")
+
+
+def test_the_kill_switch(cli, installed, connect):
+    admin = connect("postgres")
+    admin.execute("SET session_replication_role = replica")
+    for command, for_writers, for_replication in (
+        (["disable"], SDK, SDK),
+        (["enable"], FIXED, SDK),
+        (["enable", "--always"], FIXED, FIXED),
+    ):
+        assert cli(*command).code == 0
+        assert (write(installed, SDK), write(admin, SDK)) == (for_writers, for_replication)
+
+
+def test_switching_needs_an_install(cli):
+    assert is_one_sentence(cli("disable"), 1)
+
+
+@pytest.mark.parametrize(
+    "drift",
+    [
+        f"DROP TRIGGER {UPDATE_TRIGGER} ON playlists",
+        "ALTER TABLE playlists RENAME playlist_contents TO old;"
+        "ALTER TABLE playlists ADD playlist_contents jsonb",
+    ],
+)
+def test_apply_keeps_each_partitions_state(cli, db, drift):
+    partition(db)
+    cli("apply")
+    cli("enable", "--always")
+    db.execute(
+        f"ALTER TABLE low DISABLE TRIGGER {INSERT_TRIGGER}, DISABLE TRIGGER {UPDATE_TRIGGER}"
+    )
+    db.execute(drift)
+    assert "disabled" in cli("apply").out
+    assert trigger_states(db) == {"playlists": "AA", "high": "AA", "low": "DD"}
+    cli("enable")
+    assert trigger_states(db) == {"playlists": "OO", "high": "OO", "low": "OO"}
+    assert cli("status").code == 0
+
+
+@pytest.mark.parametrize(
+    "dependent",
+    [
+        "CREATE VIEW mine AS SELECT playlist_normalizer.decode_hashid('a')",
+        "CREATE INDEX mine ON playlists (playlist_normalizer.decode_hashid(txhash))",
+        "CREATE FUNCTION mine() RETURNS int LANGUAGE plpgsql"
+        " AS $$ BEGIN RETURN Playlist_Normalizer.decode_hashid('a'); END $$",
+        "CREATE TRIGGER mine BEFORE INSERT ON tracks"
+        " FOR EACH ROW EXECUTE FUNCTION playlist_normalizer.normalize_row()",
+    ],
+)
+def test_uninstall_names_a_dependent_and_changes_nothing(cli, installed, dependent):
+    installed.execute(dependent)
+    before = catalog(installed)
+    refused = cli("uninstall")
+    assert is_one_sentence(refused, 1)
+    assert "mine" in refused.err
+    assert catalog(installed) == before
+
+
+def test_uninstall_keeps_what_a_user_put_in_our_schema(cli, installed):
+    installed.execute("CREATE FUNCTION playlist_normalizer.mine() RETURNS integer RETURN 7")
+    assert cli("uninstall", "--purge").code == 0
+    assert one(installed, "SELECT playlist_normalizer.mine()") == 7
+
+
+def test_uninstall_works_after_the_table_is_gone(cli, installed):
+    installed.execute("DROP TABLE playlists")
+    assert cli("uninstall").code == 0
+    assert one(installed, "SELECT to_regnamespace('playlist_normalizer')") is None
+
+
+def test_installs_on_two_tables_do_not_disturb_each_other(cli, installed, config):
+    installed.execute("CREATE TABLE albums (LIKE playlists INCLUDING ALL)")
+    for command in "apply", "disable", "uninstall":
+        refused = cli(command, config('table = "albums"'))
+        assert is_one_sentence(refused, 1)
+        assert "serves table public.playlists" in refused.err
+
+    albums = config('table = "albums"\nschema = "my_playlist_normalizer"\nsalt = "other"')
+    assert (cli("apply", albums).code, cli("disable", albums).code) == (0, 0)
+    assert write(installed, SDK) == FIXED
+    assert (cli("uninstall").code, cli("enable", albums).code, cli("status", albums).code) == (
+        0,
+        0,
+        0,
+    )

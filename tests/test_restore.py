@@ -1,0 +1,107 @@
+import json
+
+import psycopg
+import pytest
+
+from helpers import FIXED, OTHER, SDK, catalog, is_one_sentence, one, stored, write, write_many
+from playlist_normalizer import restore
+
+BARE = '[{"track_id": 28622946, "timestamp": 17}]'  # another way to come to FIXED
+
+
+@pytest.fixture
+def repaired(cli, db):
+    write_many(db, SDK, 4)
+    cli("apply")
+    cli("backfill")
+    return db
+
+
+def test_chosen_playlists(cli, repaired):
+    result = cli("restore", 2, 4, "nope")
+    assert (result.code, result.out) == (1, "Restored 2.\nSkipped 1 not in the journal: nope.\n")
+    assert stored(repaired) == [FIXED, SDK, FIXED, SDK]
+    assert write(repaired, SDK) == FIXED
+
+
+def test_an_edit_is_skipped_and_a_rename_is_not(cli, repaired):
+    repaired.execute(f"""
+        UPDATE playlists SET txhash = 'x', playlist_contents = '{FIXED}' WHERE playlist_id = 1;
+        UPDATE playlists SET playlist_contents = '{OTHER}' WHERE playlist_id = 2;
+        UPDATE playlists SET playlist_contents = '{FIXED.replace("17", "17.0")}'
+        WHERE playlist_id = 3;
+        DELETE FROM playlists WHERE playlist_id = 4
+    """)
+    result = cli("restore", "--all", "--json")
+    report = json.loads(result.out)
+    assert (result.code, report["edited"], report["deleted"]) == (1, ["2", "3"], ["4"])
+    assert stored(repaired) == [SDK, OTHER, FIXED.replace("17", "17.0")]
+    assert one(repaired, "SELECT count(*) FROM playlist_normalizer.journal") == 3
+
+
+def test_rows_that_share_an_id_each_get_their_own_bytes(cli, db):
+    for playlist in 1, 2:
+        for txhash, contents in ("a", FIXED), ("b", SDK), ("c", BARE):
+            write(db, contents, playlist, txhash)
+    cli("apply")
+    cli("backfill")
+    db.execute(f"""
+        UPDATE playlists SET txhash = 'b2' WHERE txhash = 'b';
+        UPDATE playlists SET playlist_contents = '{OTHER}' WHERE playlist_id = 2 AND txhash = 'b2'
+    """)
+    assert json.loads(cli("restore", "--all", "--json").out)["edited"] == ["2"]
+    assert stored(db) == [FIXED, SDK, BARE, FIXED, OTHER, BARE]
+
+
+def test_two_backfills_are_both_undone(cli, db, config):
+    write(db, '[{"track_id": 1}]')
+    for settings in config(""), config('fill_time_from = "updated_at"'):
+        cli("apply", settings)
+        cli("backfill", settings)
+    assert cli("restore", "--all").out == "Restored 2.\n"
+    assert stored(db) == ['[{"track_id": 1}]']
+
+
+def test_locked_and_rejected_rows_are_reported(cli, repaired, monkeypatch):
+    monkeypatch.setattr(restore.time, "sleep", lambda _: None)
+    repaired.execute(
+        f"ALTER TABLE playlists ADD CHECK (playlist_id <> 4 OR playlist_contents <> '{SDK}')"
+    )
+    with repaired.transaction():
+        repaired.execute("SELECT FROM playlists WHERE playlist_id = 1 FOR UPDATE")
+        report = json.loads(cli("restore", "--all", "--json").out)
+    assert (report["restored"], report["locked"], report["rejected"]) == (2, ["1"], ["4"])
+
+
+def test_only_its_owner_reads_the_journal(repaired, connect):
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        connect("writer").execute("SELECT FROM playlist_normalizer.journal")
+
+
+def test_the_journal_survives_uninstall_unless_purged(cli, db):
+    write_many(db, SDK, 3)
+    before = catalog(db)
+    for command in "apply", "backfill", "apply":
+        cli(command)
+    assert "journal" in cli("uninstall").out
+    assert cli("restore", 1).code == 0
+    assert (cli("apply").code, cli("restore", 2).code) == (0, 0)
+    assert cli("uninstall", "--purge").code == 0
+    assert (catalog(db), stored(db)) == (before, [SDK, SDK, FIXED])
+    assert is_one_sentence(cli("restore", "--all"), 1)
+
+
+def test_a_journal_of_revision_1_opens(cli, db):
+    """This is what users have stored. Later releases must pass without a change to it."""
+    write(db, FIXED)
+    db.execute(f"""
+        CREATE SCHEMA playlist_normalizer;
+        CREATE TABLE playlist_normalizer.journal (
+            row_id text COLLATE "C", change_id bigint GENERATED ALWAYS AS IDENTITY, row_key jsonb,
+            twin_keys jsonb[], old_contents jsonb, new_contents jsonb,
+            changed_at timestamptz DEFAULT now(), PRIMARY KEY (row_id, change_id));
+        INSERT INTO playlist_normalizer.journal
+        VALUES ('1', DEFAULT, '[1, ""]', '{{}}', '{SDK}', '{FIXED}')
+    """)
+    assert (cli("apply").code, cli("restore", "--all").code) == (0, 0)
+    assert stored(db) == [SDK]

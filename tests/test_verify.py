@@ -1,0 +1,172 @@
+"""The parity gate passes a right install, and catches planted faults by their behaviour."""
+
+import json
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pytest
+
+from helpers import FIXED, INSERT_TRIGGER, SDK, catalog, is_one_sentence, one, write
+from playlist_normalizer import Settings, database, install, render, scratch, verify
+
+SMALL = Settings(max_entries=300)
+SMALL_TOML = "max_entries = 300"
+ROW = render.program(SMALL).context["digit_rows"][37][0]
+SLOTS = render.program(SMALL).context["slot_rows"][3]
+
+FAULTS = {
+    "swapped track precedence": ("coalesce(track_1, track_2)", "coalesce(track_2, track_1)"),
+    "swapped time precedence": ("coalesce(time_2, time_1)", "coalesce(time_1, time_2)"),
+    "no lottery check": ("n % 100 % 44 * 45 <> row_start", "false"),
+    "no leading-zero check": ("AND length(bytes) > 8", "AND false"),
+    "no padding check": ('= hashid COLLATE "C" THEN', "IS NOT NULL THEN"),
+    "no int4 check of a hashid": (
+        "OR n > 2147483647 THEN NULL",
+        "THEN NULL WHEN n > 2147483647 THEN 1",
+    ),
+    "one wrong digit byte": (ROW, ROW[:40] + ROW[42:44] + ROW[42:]),
+    "one wrong slot byte": (SLOTS, SLOTS[:6] + "05" + SLOTS[8:]),
+    "a dropped entry": (
+        "jsonb_agg(normalized ORDER BY entry_index)",
+        "jsonb_agg(normalized ORDER BY entry_index) FILTER (WHERE track IS NOT NULL)",
+    ),
+    "lost order": (
+        "jsonb_agg(normalized ORDER BY entry_index)",
+        "jsonb_agg(normalized ORDER BY track)",
+    ),
+    "lost order in the shortcut": ("ORDER BY ordinality  --", "ORDER BY sent  --"),
+    "a rounded track": ("min_scale((entry -> key)::numeric) = 0", "true"),
+    "a rounded time": (
+        "entry ->> 'timestamp' AS time_1",
+        "split_part(entry ->> 'timestamp', '.', 1) AS time_1",
+    ),
+    "an early exit for 200.0": ("::text COLLATE \"C\", '.') = 0", "::text COLLATE \"C\", '?') = 0"),
+    "an early exit for a bad time": ('$.track_ids[*].time.type() != "number" ||', ""),
+    "an early exit past an alias": ('exists($.track_ids[*]."metadata_timestamp") ||', ""),
+    "an early exit past the limit": ("size() > 300", "size() > 301"),
+    "a limit off by one": ("<= 300 THEN list", "< 300 THEN list"),
+    "an entry's other keys dropped": ("AND values_used =", "AND values_used <="),
+    "an array taken for a time": ("ascii('[')", "ascii('?')"),
+    "a document's other keys dropped": ("(contents - 'track_ids') || result", "result"),
+    "a decimal of 19 digits": ("[0-9]{1,18}", "[0-9]{1,19}"),
+    "an unreported problem": ("THEN 'ambiguous_digits' END", "THEN NULL END"),
+    "no warning": ("examined.problem_count > 0", "false"),
+    "a result that is not stored": ("IF contents IS NOT NULL THEN", "IF TG_OP = 'INSERT' THEN"),
+    "a WHEN blind to 200.0": (
+        "record_image_ne(ROW(old.%3$I), ROW(new.%3$I))",
+        "old.%3$I <> new.%3$I",
+    ),
+    "a WHEN that rewrites on a rename": ("record_image_ne(ROW(old.%3$I), ROW(new.%3$I))", "true"),
+    "fill: the last earlier time": (
+        "ORDER BY track, entry_index",
+        "ORDER BY track, entry_index DESC",
+    ),
+    "fill: rounded seconds": ("floor(epoch)", "round(epoch)"),
+    "fill: a zero kept": ("@ <= 0", "@ < 0"),
+}
+
+
+def plant(db, settings, fault):
+    right, wrong = FAULTS[fault]
+    text = render.sql_files(settings)["install.sql"]
+    assert right in text
+    without_self_test = text.replace("RAISE EXCEPTION 'the self-test", "RAISE DEBUG '")
+    db.execute(without_self_test.replace(right, wrong))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_caught(db, fault):
+    settings = replace(SMALL, fill_time_from="updated_at" if fault.startswith("fill") else None)
+    plant(db, settings, fault)
+    assert any(check.mismatches for check in verify.run(db, settings))
+
+
+@pytest.mark.parametrize("fill", [None, "updated_at"])
+def test_the_same_run_passes_with_no_fault_planted(db, fill):
+    settings = replace(SMALL, fill_time_from=fill)
+    install.apply(db, settings)
+    assert [check.passed for check in verify.run(db, settings)] == [True] * 4
+
+
+def test_a_mismatch_shows_one_entry_with_both_results(cli, db, config, tmp_path):
+    plant(db, SMALL, "swapped track precedence")
+    result = cli("verify", config(SMALL_TOML), "--count=0", "--junit", tmp_path / "out/r.xml")
+    assert result.code == 1
+    assert result.out.endswith(
+        'INSERT differs for case "track wins over track_id", entry 0:\n'
+        '  sent       {"track": 200, "track_id": "5z9kr6", "time": 1}\n'
+        '  reference  {"time": 1, "track": 200}\n'
+        '  database   {"time": 1, "track": 28622946}\n'
+    )
+    failure = ElementTree.parse(tmp_path / "out/r.xml").find(".//*[@name='worked cases']/failure")
+    assert "28622946" in failure.text
+
+
+def test_a_right_install_passes_and_nothing_is_written_or_left(cli, db, config, tmp_path):
+    for contents in SDK, FIXED, "[" * 600 + "]" * 600, "[1e131071]":
+        write(db, contents)
+    cli("apply", config(SMALL_TOML))
+    versions = "SELECT array_agg(ctid::text || xmax::text) FROM playlists"
+    before = catalog(db), one(db, versions)
+    options = (
+        "--json",
+        "--count=50",
+        "--sample=9",
+        "--ids=85000:85999",
+        "--junit",
+        tmp_path / "r.xml",
+    )
+    result = cli("verify", config(SMALL_TOML), *options)
+    checks = {check["name"]: check for check in json.loads(result.out)["checks"]}
+    assert result.code == 0
+    assert (checks["real rows"]["tried"], checks["real rows"]["skipped"]) == (2, 2)
+    assert (checks["generated documents"]["tried"], checks["ids"]["tried"]) == (50, 1000)
+    assert ElementTree.parse(tmp_path / "r.xml").find("testsuite").get("failures") == "0"
+    assert (catalog(db), one(db, versions)) == before
+
+
+def test_the_id_sweep_finds_a_wrong_byte(db):
+    plant(db, SMALL, "one wrong digit byte")
+    *_, sweep = verify.run(db, SMALL, count=0, ids=range(20_000))
+    assert sweep.first.aspect == "decode_hashid"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        f"ALTER TABLE playlists DISABLE TRIGGER {INSERT_TRIGGER}",
+        f"DROP TRIGGER {INSERT_TRIGGER} ON playlists",
+        "DROP SCHEMA playlist_normalizer CASCADE",
+        "DROP FUNCTION playlist_normalizer.problems",
+    ],
+)
+def test_an_install_that_is_not_live_fails(cli, db, config, change):
+    cli("apply", config(SMALL_TOML))
+    db.execute(change)
+    result = cli("verify", config(SMALL_TOML), "--count=0")
+    assert (result.code, result.out.splitlines()[0]) == (1, "FAIL install")
+
+
+def test_no_database_exits_3_and_fails_the_junit_report(run, tmp_path):
+    assert is_one_sentence(run("verify", "--junit", tmp_path / "r.xml"), 3)
+    assert ElementTree.parse(tmp_path / "r.xml").find(".//failure") is not None
+
+
+def test_scratch_with_the_defaults(run):
+    assert run("verify", "--scratch", "--seed=1").code == 0
+
+
+def test_scratch_builds_the_users_own_table(run, config):
+    own = config(f'table = "music.Lists"\nfill_time_from = "at"\nsalt = "s"\n{SMALL_TOML}')
+    assert run("verify", "--scratch", own, "--count=100").code == 0
+
+
+def test_a_database_that_is_not_utf8(run, server, admin, config):
+    admin.execute("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
+    dsn, settings = f"--dsn={server.dsn('latin')}", config(SMALL_TOML)
+    try:
+        with database.connect(server.dsn("latin")) as latin:
+            latin.execute(scratch.example_schema())
+        assert run("apply", dsn, settings).code == run("verify", dsn, settings).code == 0
+    finally:
+        admin.execute("DROP DATABASE latin WITH (FORCE)")
