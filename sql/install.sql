@@ -190,7 +190,7 @@ RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT '{
         "revision": 1,
-        "fingerprint": "01563de770e571e6",
+        "fingerprint": "9602a4c908ac1c92",
         "routines": {
             "hashid_slot(integer)": "300ba3229422fb46",
             "hashid_digit(integer, integer)": "500d274df94874f8",
@@ -556,7 +556,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
         WHEN contents @@ 'strict $.track_ids.size() > 100000 ||
             +$.track_ids[*].track > 2147483647 ||
             $.track_ids[*].track < 1' IS NOT FALSE THEN false
-        ELSE strpos(jsonb_path_query_array(contents, '$.track_ids[*].track')::text COLLATE "C", '.') = 0
+        ELSE strpos(
+            jsonb_path_query_array(contents, '$.track_ids[*].track')::text COLLATE "C", '.') = 0
     END
 $body$;
 
@@ -580,8 +581,10 @@ BEGIN
     IF (CASE WHEN hashids THEN entries @@ 'strict $[*]."track_id".type() != "string"'
         ELSE entries @@ 'strict $[*]."track_id" < 1 || $[*]."track_id" > 2147483647'
         END) IS NOT FALSE
-        OR entries @@ '$[*]."timestamp" < 1 || $[*]."timestamp" > 1e18' IS NOT FALSE
-        OR entries @@ '$[*]."metadata_timestamp" < 1 || $[*]."metadata_timestamp" > 1e18' IS NOT FALSE
+        OR entries @@ '$[*]."timestamp" < 1 || $[*]."timestamp" > 1e18'
+            IS NOT FALSE
+        OR entries @@ '$[*]."metadata_timestamp" < 1 || $[*]."metadata_timestamp" > 1e18'
+            IS NOT FALSE
     THEN
         RETURN;
     END IF;
@@ -602,7 +605,8 @@ BEGIN
     ), step_2 AS (
         SELECT *, "playlist_normalizer".hashid_row(bytes) AS row_start FROM step_1 OFFSET 0
     ), step_3 AS (
-        SELECT *, CASE WHEN hashids THEN "playlist_normalizer".hashid_number(bytes, row_start) END AS n
+        SELECT *,
+            CASE WHEN hashids THEN "playlist_normalizer".hashid_number(bytes, row_start) END AS n
         FROM step_2 OFFSET 0
     ), tracks AS (
         SELECT *, CASE
@@ -668,6 +672,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
 $body$;
 
 -- The normalized document, the number of its problems, and the indexes of the entries with any.
+-- Left to choose, PostgreSQL plans these queries anew for each document, at five times the cost.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".examine(
     contents jsonb,
     OUT result jsonb,
@@ -675,7 +680,8 @@ CREATE OR REPLACE FUNCTION "playlist_normalizer".examine(
     OUT flawed integer[]
 )
 RETURNS record
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+SET plan_cache_mode = force_generic_plan AS $body$
 DECLARE
     entries jsonb := "playlist_normalizer".entries_of(contents);
     shortcut record;
@@ -716,7 +722,8 @@ $body$;
 -- PUBLIC. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".problems(contents jsonb)
 RETURNS TABLE(entry_index integer, code text, entry jsonb)
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+SET plan_cache_mode = force_generic_plan AS $body$
 DECLARE
     entries jsonb := "playlist_normalizer".entries_of(contents);
 BEGIN
@@ -742,15 +749,20 @@ $body$;
 -- A value as one short line of ASCII, which any log and any client encoding can take.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".excerpt(value jsonb)
 RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT CASE WHEN pg_column_size(value) > 1000 THEN '(' || pg_column_size(value)::text || ' bytes)'
-        ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', '?', 'g') END
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+BEGIN
+    RETURN CASE
+        WHEN pg_column_size(value) > 1000 THEN '(' || pg_column_size(value)::text || ' bytes)'
+        ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', '?', 'g')
+    END;
+END
 $body$;
 
 -- The problem codes of a few entries, with the entries; or else the code of the whole document.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".describe(contents jsonb, indexes integer[])
 RETURNS text
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+SET plan_cache_mode = force_generic_plan AS $body$
 DECLARE
     entries jsonb := "playlist_normalizer".entries_of(contents);
 BEGIN
@@ -764,7 +776,7 @@ END
 $body$;
 
 -- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
--- DEFINER because a writer with no grants on this schema would else land in that handler.
+-- DEFINER because a writer with no grants on this schema would otherwise land in that handler.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_row()
 RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER
@@ -789,8 +801,9 @@ BEGIN
             examined.problem_count,
             "playlist_normalizer".describe(NEW."playlist_contents", examined.flawed[1:3]);
     END IF;
+    -- This comes last, so that an error leaves the row as it was sent.
     IF contents IS NOT NULL THEN
-        NEW."playlist_contents" := contents;  -- last, so that an error leaves the row as it was sent
+        NEW."playlist_contents" := contents;
     END IF;
     RETURN NEW;
 EXCEPTION WHEN OTHERS THEN
@@ -820,12 +833,15 @@ DECLARE
 BEGIN
     WITH sample(source, contents) AS (
         (SELECT 'table', playlist."playlist_contents" FROM "public"."playlists" AS playlist
-            WHERE playlist."playlist_contents" @? 'lax $.**{1 to 2} ? (@."track".type() == "string" || @."track_id".type() == "string")'
+            WHERE playlist."playlist_contents" @? 'lax $.**{1 to 2} ? (
+                @."track".type() == "string" ||
+                @."track_id".type() == "string")'
             LIMIT 1000)
         UNION ALL
         (SELECT 'journal', old_contents FROM "playlist_normalizer"."journal" LIMIT 1000)
     ), tally AS (
-        SELECT source, count(*) AS tried, count("playlist_normalizer".decode_hashid(string)) AS decoded
+        SELECT source, count(*) AS tried,
+            count("playlist_normalizer".decode_hashid(string)) AS decoded
         FROM sample, LATERAL (
             SELECT entry ->> key AS string
             FROM jsonb_array_elements("playlist_normalizer".entries_of(contents)) AS entry,
@@ -834,15 +850,16 @@ BEGIN
             LIMIT 20
         ) AS strings
         WHERE string !~ '^[+-]?[0-9]*$'
-            AND (string ~ '^[0-9A-Za-z]+$' OR translate(string, 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
+            AND (string ~ '^[0-9A-Za-z]+$' OR translate(string,
+                'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
         GROUP BY source
     )
     SELECT tried, decoded INTO verdict FROM tally
     WHERE source = 'table' AND NOT EXISTS (SELECT FROM tally WHERE decoded * 2 >= tried);
     IF FOUND THEN
         RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: '
-            'check salt, min_length and alphabet, or force the backfill', verdict.decoded, verdict.tried
-            USING ERRCODE = 'PN001';
+            'check salt, min_length and alphabet, or force the backfill',
+            verdict.decoded, verdict.tried USING ERRCODE = 'PN001';
     END IF;
 END
 $body$;
@@ -888,7 +905,8 @@ BEGIN
         SELECT playlist."playlist_id"::text
         FROM "public"."playlists" AS playlist
         WHERE playlist."playlist_id" BETWEEN low AND high AND CASE
-            WHEN (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest(tables, places)) THEN false
+            WHEN (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest(tables, places))
+                THEN false
             WHEN NOT "playlist_normalizer".is_canonical(playlist."playlist_contents")
                 THEN record_image_ne(ROW(playlist."playlist_contents"),
                     ROW("playlist_normalizer".normalize_contents(playlist."playlist_contents")))
@@ -899,7 +917,8 @@ BEGIN
         RETURN;
     END IF;
 
-    PERFORM set_config('playlist_normalizer.bypass', 'on', true);  -- else the trigger would do the work again
+    -- Without the bypass, the trigger would do the same work again.
+    PERFORM set_config('playlist_normalizer.bypass', 'on', true);
     EXECUTE $update$
         WITH repair(part, place, was, becomes) AS MATERIALIZED (
             SELECT playlist.tableoid, playlist.ctid, playlist."playlist_contents",
@@ -916,7 +935,8 @@ BEGIN
             RETURNING playlist."playlist_id", repair.was, playlist."playlist_contents",
                 $update$ || row_key || $update$
         )
-        INSERT INTO "playlist_normalizer"."journal" (row_id, old_contents, new_contents, row_key, twin_keys)
+        INSERT INTO "playlist_normalizer"."journal"
+            (row_id, old_contents, new_contents, row_key, twin_keys)
         SELECT id::text, was, becomes, key, ARRAY(
             SELECT $update$ || row_key || $update$
             FROM "public"."playlists" AS playlist
@@ -941,7 +961,8 @@ BEGIN
     IF batch_size >= 1 IS NOT TRUE THEN
         RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
     END IF;
-    IF EXISTS (SELECT FROM "public"."playlists" AS playlist WHERE playlist."playlist_id" IS NULL) THEN
+    PERFORM FROM "public"."playlists" AS playlist WHERE playlist."playlist_id" IS NULL LIMIT 1;
+    IF FOUND THEN
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
     END IF;
     IF force IS NOT TRUE THEN
@@ -949,8 +970,10 @@ BEGIN
     END IF;
     RETURN jsonb_build_object(
         'todo', jsonb_build_array(jsonb_build_array(
-            (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist ORDER BY 1 LIMIT 1)::text,
-            (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist ORDER BY 1 DESC LIMIT 1)::text,
+            (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist
+                ORDER BY 1 LIMIT 1)::text,
+            (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist
+                ORDER BY 1 DESC LIMIT 1)::text,
             batch_size)),
         'again', '[]'::jsonb, 'round', 1, 'scanned', 0, 'repaired', 0, 'locked', 0, 'failed', 0);
 END
@@ -1012,7 +1035,8 @@ BEGIN
     EXCEPTION
         WHEN lock_not_available OR transaction_rollback THEN  -- in one of the table's own triggers
             locked := locked + scanned;
-            again := again || jsonb_build_array(jsonb_build_array(low::text, batch_end::text, size));
+            again := again || jsonb_build_array(
+                jsonb_build_array(low::text, batch_end::text, size));
         WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded
             OR plpgsql_error THEN
             -- One row must not stop the rest: narrow the batch down to its id, and name it.
@@ -1023,7 +1047,8 @@ BEGIN
             ELSE
                 failed := failed + 1;
                 RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
-                    "playlist_normalizer".excerpt(to_jsonb(batch_end)), SQLSTATE, left(SQLERRM, 200);
+                    "playlist_normalizer".excerpt(to_jsonb(batch_end)),
+                    SQLSTATE, left(SQLERRM, 200);
             END IF;
     END;
 
@@ -1031,10 +1056,12 @@ BEGIN
         pause := delay;
     END IF;
     progress := progress || jsonb_build_object(
-        'scanned', (progress -> 'scanned')::bigint + CASE round WHEN 1 THEN coalesce(scanned, 0) ELSE 0 END,
+        'scanned', (progress -> 'scanned')::bigint
+            + CASE round WHEN 1 THEN coalesce(scanned, 0) ELSE 0 END,
         'repaired', (progress -> 'repaired')::bigint + repaired,
         'failed', failed);
-    IF todo = '[]' AND again <> '[]' AND round <= 5 THEN  -- back for locked rows, after 0.25 to 4 s
+    -- Come back for locked rows five times, after 0.25 to 4 s.
+    IF todo = '[]' AND again <> '[]' AND round <= 5 THEN
         RETURN progress || jsonb_build_object('todo', again, 'again', '[]'::jsonb,
             'round', round + 1, 'locked', 0, 'pause', 2 ^ round / 8, 'done', false);
     END IF;
@@ -1145,9 +1172,9 @@ LOOP
     BEGIN
         FOREACH member IN ARRAY table_family LOOP
             CONTINUE WHEN (SELECT relkind = 'f' FROM pg_class WHERE oid = member);
-            PERFORM set_config('lock_timeout',
-                greatest(1, floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
-            EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member, 
+            PERFORM set_config('lock_timeout', greatest(1,
+                floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
+            EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member,
                 CASE WHEN strays = '{}' THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END);
         END LOOP;
     EXCEPTION WHEN lock_not_available THEN
@@ -1158,7 +1185,8 @@ LOOP
     -- Replacing a trigger enables it. Each partition gets back the state that it had, or, where
     -- this trigger was missing, the state of the other one.
     SELECT string_agg(format('ALTER TABLE ONLY %s %s TRIGGER %I', member, CASE tgenabled
-        WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA' END, item.name), ';')
+        WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA'
+    END, item.name), ';')
     INTO keep_states
     FROM unnest(table_family) AS member, LATERAL (
         SELECT tgenabled FROM pg_trigger
@@ -1192,23 +1220,26 @@ END;
 FOR item IN
     SELECT document
     FROM (VALUES
-        ('{"track_ids": [{"track": 200, "time": 1700000000}]}'::jsonb,
-         '{"track_ids": [{"track": 200, "time": 1700000000}]}'::jsonb,
+        ('{"track_ids": [{"track": 200, "time": 1700000000}]}',
+         '{"track_ids": [{"track": 200, "time": 1700000000}]}',
          ''),
-        ('{"track_ids": [{"track_id": "5z9kr6", "timestamp": 1700000000}]}'::jsonb,
-         '{"track_ids": [{"track": 28622946, "time": 1700000000, "metadata_time": 1700000000}]}'::jsonb,
+        ('{"track_ids": [{"track_id": "5z9kr6", "timestamp": 1700000000}]}',
+         '{"track_ids": [{"track": 28622946, "time": 1700000000, "metadata_time": 1700000000}]}',
          ''),
-        ('[{"track": "7eP5n"}, {"track_id": "+200"}]'::jsonb,
-         '{"track_ids": [{"track": 1}, {"track": 200}]}'::jsonb,
+        ('[{"track": "7eP5n"}, {"track_id": "+200"}]',
+         '{"track_ids": [{"track": 1}, {"track": 200}]}',
          ''),
-        ('{"track_ids": [{"track_id": "K5BWWmy"}, 7]}'::jsonb,
-         '{"track_ids": [{"track_id": "K5BWWmy"}, 7]}'::jsonb,
+        ('{"track_ids": [{"track_id": "K5BWWmy"}, 7]}',
+         '{"track_ids": [{"track_id": "K5BWWmy"}, 7]}',
          'unresolved_track not_an_object')
     ) AS known(document, result, codes)
-    WHERE "playlist_normalizer".normalize_contents(document)::text IS DISTINCT FROM result::text
-        OR array_to_string(ARRAY(SELECT code FROM "playlist_normalizer".problems(document)), ' ') <> codes
+    WHERE "playlist_normalizer".normalize_contents(document::jsonb)::text
+            IS DISTINCT FROM result::jsonb::text
+        OR codes <> array_to_string(
+            ARRAY(SELECT code FROM "playlist_normalizer".problems(document::jsonb)), ' ')
 LOOP
-    RAISE EXCEPTION 'the self-test gave a wrong answer for %, so nothing was changed', item.document;
+    RAISE EXCEPTION 'the self-test gave a wrong answer for %, so nothing was changed',
+        item.document;
 END LOOP;
 
 PERFORM set_config('quote_all_identifiers', outer_quoting, true);

@@ -83,26 +83,42 @@ DECLARE
     ours regprocedure[] := ARRAY(
         SELECT DISTINCT to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
         FROM unnest(ARRAY(SELECT jsonb_object_keys(installed -> 'routines')) || ARRAY[
-            'hashid_slot(integer)', 'hashid_digit(integer, integer)',
-            'hashid_weight(integer)', 'bytes_of(text)',
-            'hashid_core(text)', 'hashid_padded(text, bigint)',
-            'hashid_bytes(text)', 'hashid_row(bytea)',
-            'hashid_number(bytea, integer)', 'hashid_checked(text, bytea, integer, bigint)',
-            'decode_hashid(text)', 'read_decimal(text)',
-            'is_ambiguous(text, integer)', 'read_track(jsonb, text)',
-            'read_entries(jsonb)', 'is_canonical(jsonb)',
-            'rewrite_sdk_entries(jsonb)', 'entries_of(jsonb)',
-            'why_unread(jsonb)', 'examine(jsonb)',
-            'normalize_contents(jsonb)', 'problems(jsonb)',
-            'excerpt(jsonb)', 'describe(jsonb, integer[])',
-            'normalize_row()', 'check_salt()',
-            'repair_range(text, text, boolean)', 'backfill_start(integer, boolean)',
-            'backfill_step(jsonb, double precision, boolean)', 'backfill(integer, double precision, boolean, boolean)',
+            'hashid_slot(integer)',
+            'hashid_digit(integer, integer)',
+            'hashid_weight(integer)',
+            'bytes_of(text)',
+            'hashid_core(text)',
+            'hashid_padded(text, bigint)',
+            'hashid_bytes(text)',
+            'hashid_row(bytea)',
+            'hashid_number(bytea, integer)',
+            'hashid_checked(text, bytea, integer, bigint)',
+            'decode_hashid(text)',
+            'read_decimal(text)',
+            'is_ambiguous(text, integer)',
+            'read_track(jsonb, text)',
+            'read_entries(jsonb)',
+            'is_canonical(jsonb)',
+            'rewrite_sdk_entries(jsonb)',
+            'entries_of(jsonb)',
+            'why_unread(jsonb)',
+            'examine(jsonb)',
+            'normalize_contents(jsonb)',
+            'problems(jsonb)',
+            'excerpt(jsonb)',
+            'describe(jsonb, integer[])',
+            'normalize_row()',
+            'check_salt()',
+            'repair_range(text, text, boolean)',
+            'backfill_start(integer, boolean)',
+            'backfill_step(jsonb, double precision, boolean)',
+            'backfill(integer, double precision, boolean, boolean)',
             'manifest()'
         ]) AS signature
         WHERE installed IS NOT NULL OR trigger_function IS NOT NULL);
     our_triggers oid[] := ARRAY(
-        SELECT oid FROM pg_trigger WHERE tgfoid = trigger_function AND tgrelid = ANY (table_family));
+        SELECT oid FROM pg_trigger
+        WHERE tgfoid = trigger_function AND tgrelid = ANY (table_family));
     dependents text;
 BEGIN
     ours := array_remove(ours, NULL);
@@ -119,7 +135,8 @@ BEGIN
         FROM pg_proc
         WHERE oid <> ALL (ours) AND ours <> '{}' AND prosrc ~* (
             E'(?<![\\w"$])("playlist_normalizer"|playlist_normalizer)\\s*\\.\\s*"?'
-            || (SELECT '(' || string_agg(proname, '|') || ')[[:>:]]' FROM pg_proc WHERE oid = ANY (ours)))
+            || (SELECT '(' || string_agg(proname, '|') || ')[[:>:]]'
+                FROM pg_proc WHERE oid = ANY (ours)))
     ) AS found(description);
     IF dependents IS NOT NULL THEN
         RAISE EXCEPTION 'nothing was removed, because our functions are used by: %', dependents
@@ -129,7 +146,8 @@ BEGIN
     IF to_regclass('"playlist_normalizer"."journal"') IS NOT NULL THEN
         LOCK TABLE "playlist_normalizer"."journal";
         IF EXISTS (SELECT FROM "playlist_normalizer"."journal") THEN
-            RAISE NOTICE 'the journal % holds changes, so it stays', to_regclass('"playlist_normalizer"."journal"');
+            RAISE NOTICE 'the journal % holds changes, so it stays',
+                to_regclass('"playlist_normalizer"."journal"');
         ELSE
             DROP TABLE "playlist_normalizer"."journal";
         END IF;
@@ -143,16 +161,19 @@ BEGIN
         BEGIN
             FOREACH member IN ARRAY table_family LOOP
                 CONTINUE WHEN (SELECT relkind = 'f' FROM pg_class WHERE oid = member);
-                PERFORM set_config('lock_timeout',
-                    greatest(1, floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
-                EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member, 'ACCESS EXCLUSIVE');
+                PERFORM set_config('lock_timeout', greatest(1,
+                    floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
+                EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member,
+                    'ACCESS EXCLUSIVE');
             END LOOP;
         EXCEPTION WHEN lock_not_available THEN
             RAISE EXCEPTION '% stayed locked for 500 ms, so nothing was changed: try again', member
                 USING ERRCODE = 'lock_not_available';
         END;
     END IF;
-    FOR item IN SELECT tgname FROM pg_trigger WHERE oid = ANY (our_triggers) AND tgrelid = target LOOP
+    FOR item IN
+        SELECT tgname FROM pg_trigger WHERE oid = ANY (our_triggers) AND tgrelid = target
+    LOOP
         EXECUTE format('DROP TRIGGER %I ON %s', item.tgname, target);
     END LOOP;
     IF ours <> '{}' THEN
@@ -160,9 +181,11 @@ BEGIN
     END IF;
 
     -- A schema that you made, or that holds anything else, stays.
-    IF obj_description(our_schema, 'pg_namespace') = 'Created by playlist-normalizer' AND NOT EXISTS (
-        SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = our_schema
-    ) THEN
+    IF obj_description(our_schema, 'pg_namespace') = 'Created by playlist-normalizer'
+        AND NOT EXISTS (
+            SELECT FROM pg_depend
+            WHERE refclassid = 'pg_namespace'::regclass AND refobjid = our_schema)
+    THEN
         DROP SCHEMA "playlist_normalizer";
     END IF;
 END;

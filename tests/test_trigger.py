@@ -171,3 +171,17 @@ def test_dump_and_restore(server, admin, dsn, db, connect, psql, tmp_path, optio
         assert status.inspect(copy, Settings()).state == "current"
     finally:
         admin.execute("DROP DATABASE restored WITH (FORCE)")
+
+
+@pytest.mark.parametrize("fill", [None, "updated_at"])
+def test_a_warm_session_plans_nothing_but_the_writers_own_statement(db, fill):
+    install.apply(db, Settings(fill_time_from=fill))
+    documents = [SDK, '[{"track_id": 7, "timestamp": 1}]', '[{"track_id": 7}]', JUNK, "7", FIXED]
+    for document in documents * 10:
+        write(db, document)
+    plans = []
+    db.add_notice_handler(lambda notice: plans.append(notice.message_primary == "plan:"))
+    db.execute("SET client_min_messages = log; SET debug_print_plan = on")
+    for document in documents:
+        write(db, document)
+    assert sum(plans) == len(documents)

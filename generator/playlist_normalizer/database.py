@@ -63,7 +63,8 @@ def reading(connection: Connection) -> Iterator[None]:
         connection.execute(
             "SET TRANSACTION READ ONLY; SET LOCAL search_path = pg_catalog, pg_temp;"
             "SET LOCAL quote_all_identifiers = off; SET LOCAL row_security = off;"
-            "SET LOCAL jit = off; SET LOCAL lock_timeout = '5s'"
+            "SET LOCAL jit = off; SET LOCAL lock_timeout = '5s';"
+            "SET LOCAL enable_memoize = off"  # a cache of whole documents would only cost memory
         )
         yield
 

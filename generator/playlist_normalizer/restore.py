@@ -49,6 +49,7 @@ def run(connection: Connection, settings: Settings, ids: Sequence[str] | None = 
     if connection.execute(render.statement("status/journal", settings)).fetchone() != (True,):
         raise Finding(f"Schema {settings.schema} has no journal, so there is nothing to restore.")
     restorer = _Restorer(connection, settings)
+    restorer.execute("analyze")
     outcome = restorer.outcome
     for batch in restorer.pages() if ids is None else _batches(restorer.journaled(ids)):
         restorer.restore(batch)

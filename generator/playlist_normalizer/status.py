@@ -157,7 +157,7 @@ def _probe(connection: Connection, settings: Settings) -> str | None:
     try:
         with connection.transaction():
             query = render.render("queries/self_test.sql", settings)
-            wrong = connection.execute(f"SELECT document::text FROM ({query}) AS wrong").fetchone()
+            wrong = connection.execute(query).fetchone()
     except psycopg.DatabaseError as error:
         if connection.broken:
             raise

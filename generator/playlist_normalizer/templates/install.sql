@@ -35,6 +35,7 @@
 FOR item IN
 {% include "queries/self_test.sql" %}
 LOOP
-    RAISE EXCEPTION 'the self-test gave a wrong answer for %, so nothing was changed', item.document;
+    RAISE EXCEPTION 'the self-test gave a wrong answer for %, so nothing was changed',
+        item.document;
 END LOOP;
 {% endblock %}

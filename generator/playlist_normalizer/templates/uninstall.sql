@@ -18,13 +18,14 @@ DECLARE
     ours regprocedure[] := ARRAY(
         SELECT DISTINCT to_regprocedure(format('%I.%s', {{ schema_text }}, signature))
         FROM unnest(ARRAY(SELECT jsonb_object_keys(installed -> 'routines')) || ARRAY[
-{% for row in routines.values() | map(attribute="signature") | batch(2) %}
-            '{{ row | join("', '") }}'{{ "" if loop.last else "," }}
+{% for routine in routines.values() %}
+            '{{ routine.signature }}'{{ "" if loop.last else "," }}
 {% endfor %}
         ]) AS signature
         WHERE installed IS NOT NULL OR trigger_function IS NOT NULL);
     our_triggers oid[] := ARRAY(
-        SELECT oid FROM pg_trigger WHERE tgfoid = trigger_function AND tgrelid = ANY (table_family));
+        SELECT oid FROM pg_trigger
+        WHERE tgfoid = trigger_function AND tgrelid = ANY (table_family));
     dependents text;
 BEGIN
     ours := array_remove(ours, NULL);
@@ -41,7 +42,8 @@ BEGIN
         FROM pg_proc
         WHERE oid <> ALL (ours) AND ours <> '{}' AND prosrc ~* (
             {{ schema_call_pattern }}
-            || (SELECT '(' || string_agg(proname, '|') || ')[[:>:]]' FROM pg_proc WHERE oid = ANY (ours)))
+            || (SELECT '(' || string_agg(proname, '|') || ')[[:>:]]'
+                FROM pg_proc WHERE oid = ANY (ours)))
     ) AS found(description);
     IF dependents IS NOT NULL THEN
         RAISE EXCEPTION 'nothing was removed, because our functions are used by: %', dependents
@@ -54,7 +56,8 @@ BEGIN
         DROP TABLE {{ journal }};
 {% else %}
         IF EXISTS (SELECT FROM {{ journal }}) THEN
-            RAISE NOTICE 'the journal % holds changes, so it stays', to_regclass({{ journal_text }});
+            RAISE NOTICE 'the journal % holds changes, so it stays',
+                to_regclass({{ journal_text }});
         ELSE
             DROP TABLE {{ journal }};
         END IF;
@@ -68,7 +71,9 @@ BEGIN
 {% endwith %}
 {% endfilter %}
     END IF;
-    FOR item IN SELECT tgname FROM pg_trigger WHERE oid = ANY (our_triggers) AND tgrelid = target LOOP
+    FOR item IN
+        SELECT tgname FROM pg_trigger WHERE oid = ANY (our_triggers) AND tgrelid = target
+    LOOP
         EXECUTE format('DROP TRIGGER %I ON %s', item.tgname, target);
     END LOOP;
     IF ours <> '{}' THEN
@@ -76,9 +81,11 @@ BEGIN
     END IF;
 
     -- A schema that you made, or that holds anything else, stays.
-    IF obj_description(our_schema, 'pg_namespace') = 'Created by playlist-normalizer' AND NOT EXISTS (
-        SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = our_schema
-    ) THEN
+    IF obj_description(our_schema, 'pg_namespace') = 'Created by playlist-normalizer'
+        AND NOT EXISTS (
+            SELECT FROM pg_depend
+            WHERE refclassid = 'pg_namespace'::regclass AND refobjid = our_schema)
+    THEN
         DROP SCHEMA {{ schema }};
     END IF;
 END;

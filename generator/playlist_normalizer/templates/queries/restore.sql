@@ -1,9 +1,15 @@
+{# Without statistics, as right after a backfill, each batch would read both tables whole. #}
+{% block analyze %}
+ANALYZE (SKIP_LOCKED) {{ journal }} (row_id, change_id)
+{% endblock %}
+
 {% block page %}
 SELECT DISTINCT row_id FROM {{ journal }} WHERE $1::text IS NULL OR row_id > $1 ORDER BY 1 LIMIT $2
 {% endblock %}
 
 {% block begin %}
-SET LOCAL {{ bypass }} = 'on'; SET LOCAL row_security = off; SET LOCAL lock_timeout = '500ms'
+SET LOCAL {{ bypass }} = 'on';
+SET LOCAL row_security = off; SET LOCAL jit = off; SET LOCAL lock_timeout = '500ms'
 {% endblock %}
 
 {% block changes %}
@@ -38,6 +44,6 @@ WITH undone AS (
     RETURNING change.row_id, change.change_id
 )
 DELETE FROM {{ journal }} AS change USING undone
-WHERE change.row_id = ANY ($1) AND change.row_id = undone.row_id AND change.change_id = undone.change_id
+WHERE change.row_id = undone.row_id AND change.change_id = undone.change_id
 RETURNING change.row_id, change.change_id
 {% endblock %}

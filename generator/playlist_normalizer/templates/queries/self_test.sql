@@ -2,10 +2,12 @@
     SELECT document
     FROM (VALUES
 {% for document, result, codes in known_answers %}
-        ({{ document }}::jsonb,
-         {{ result }}::jsonb,
+        ({{ document }},
+         {{ result }},
          {{ codes }}){{ "" if loop.last else "," }}
 {% endfor %}
     ) AS known(document, result, codes)
-    WHERE {{ fn.normalize_contents("document") }}::text IS DISTINCT FROM result::text
-        OR array_to_string(ARRAY(SELECT code FROM {{ fn.problems("document") }}), ' ') <> codes
+    WHERE {{ fn.normalize_contents("document::jsonb") }}::text
+            IS DISTINCT FROM result::jsonb::text
+        OR codes <> array_to_string(
+            ARRAY(SELECT code FROM {{ fn.problems("document::jsonb") }}), ' ')

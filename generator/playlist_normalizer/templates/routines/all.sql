@@ -1,3 +1,4 @@
+{% set planned_once = {"plan_cache_mode": "force_generic_plan"} %}
 {% include "routines/hashid.sql" +%}
 {% include "routines/entries.sql" +%}
 {% include "routines/shortcuts.sql" +%}

@@ -8,7 +8,8 @@ BEGIN
     IF batch_size >= 1 IS NOT TRUE THEN
         RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
     END IF;
-    IF EXISTS (SELECT FROM {{ table }} AS playlist WHERE playlist.{{ id }} IS NULL) THEN
+    PERFORM FROM {{ table }} AS playlist WHERE playlist.{{ id }} IS NULL LIMIT 1;
+    IF FOUND THEN
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', {{ id_text }};
     END IF;
     IF force IS NOT TRUE THEN
@@ -16,8 +17,10 @@ BEGIN
     END IF;
     RETURN jsonb_build_object(
         'todo', jsonb_build_array(jsonb_build_array(
-            (SELECT playlist.{{ id }} FROM {{ table }} AS playlist ORDER BY 1 LIMIT 1)::text,
-            (SELECT playlist.{{ id }} FROM {{ table }} AS playlist ORDER BY 1 DESC LIMIT 1)::text,
+            (SELECT playlist.{{ id }} FROM {{ table }} AS playlist
+                ORDER BY 1 LIMIT 1)::text,
+            (SELECT playlist.{{ id }} FROM {{ table }} AS playlist
+                ORDER BY 1 DESC LIMIT 1)::text,
             batch_size)),
         'again', '[]'::jsonb, 'round', 1, 'scanned', 0, 'repaired', 0, 'locked', 0, 'failed', 0);
 END
@@ -71,7 +74,8 @@ BEGIN
     EXCEPTION
         WHEN lock_not_available OR transaction_rollback THEN  -- in one of the table's own triggers
             locked := locked + scanned;
-            again := again || jsonb_build_array(jsonb_build_array(low::text, batch_end::text, size));
+            again := again || jsonb_build_array(
+                jsonb_build_array(low::text, batch_end::text, size));
         WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded
             OR plpgsql_error THEN
             -- One row must not stop the rest: narrow the batch down to its id, and name it.
@@ -82,7 +86,8 @@ BEGIN
             ELSE
                 failed := failed + 1;
                 RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
-                    {{ fn.excerpt("to_jsonb(batch_end)") }}, SQLSTATE, left(SQLERRM, 200);
+                    {{ fn.excerpt("to_jsonb(batch_end)") }},
+                    SQLSTATE, left(SQLERRM, 200);
             END IF;
     END;
 
@@ -90,10 +95,12 @@ BEGIN
         pause := delay;
     END IF;
     progress := progress || jsonb_build_object(
-        'scanned', (progress -> 'scanned')::bigint + CASE round WHEN 1 THEN coalesce(scanned, 0) ELSE 0 END,
+        'scanned', (progress -> 'scanned')::bigint
+            + CASE round WHEN 1 THEN coalesce(scanned, 0) ELSE 0 END,
         'repaired', (progress -> 'repaired')::bigint + repaired,
         'failed', failed);
-    IF todo = '[]' AND again <> '[]' AND round <= 5 THEN  -- back for locked rows, after 0.25 to 4 s
+    -- Come back for locked rows five times, after 0.25 to 4 s.
+    IF todo = '[]' AND again <> '[]' AND round <= 5 THEN
         RETURN progress || jsonb_build_object('todo', again, 'again', '[]'::jsonb,
             'round', round + 1, 'locked', 0, 'pause', 2 ^ round / 8, 'done', false);
     END IF;

@@ -24,7 +24,9 @@
 {% endcall %}
 
 -- The normalized document, the number of its problems, and the indexes of the entries with any.
-{% call define("examine", "contents jsonb, OUT result jsonb, OUT problem_count bigint, OUT flawed integer[]", "record", form="block") %}
+-- Left to choose, PostgreSQL plans these queries anew for each document, at five times the cost.
+{% call define("examine", "contents jsonb, OUT result jsonb, OUT problem_count bigint, OUT flawed integer[]",
+    "record", form="block", settings=planned_once) %}
 DECLARE
     entries jsonb := {{ fn.entries_of("contents") }};
 {% if "rewrite_sdk_entries" in routines %}
@@ -65,7 +67,8 @@ END
 {% endcall %}
 
 -- PUBLIC. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
-{% call define("problems", "contents jsonb", "TABLE(entry_index integer, code text, entry jsonb)", form="block") %}
+{% call define("problems", "contents jsonb", "TABLE(entry_index integer, code text, entry jsonb)",
+    form="block", settings=planned_once) %}
 DECLARE
     entries jsonb := {{ fn.entries_of("contents") }};
 BEGIN

@@ -29,7 +29,7 @@
 -- Gives each resolved entry of a normalized document whose time is missing, null, zero or negative
 -- the first positive time that its track had in `previous`, else `fallback`, else nothing.
 {% call define("fill_times", "contents jsonb, previous jsonb, fallback numeric", "jsonb",
-    steps={"entries jsonb": entries, "earlier jsonb": earlier}) %}
+    steps={"entries jsonb": entries, "earlier jsonb": earlier}, settings=planned_once) %}
     CASE WHEN entries IS NULL THEN contents ELSE jsonb_set(contents, '{track_ids}', (
         SELECT jsonb_agg(
             CASE WHEN track IS NOT NULL AND time IS NOT NULL

@@ -25,12 +25,16 @@ DECLARE
 BEGIN
     WITH sample(source, contents) AS (
         (SELECT 'table', {{ contents }} FROM {{ table }} AS playlist
-            WHERE {{ contents }} @? {{ path_prefix }}'lax $.**{1 to 2} ? ({% for key in track_keys %}@.{{ key.member }}.type() == "string"{{ "" if loop.last else " || " }}{% endfor %})'
+            WHERE {{ contents }} @? {{ path_prefix }}'lax $.**{1 to 2} ? (
+{% for key in track_keys %}
+                @.{{ key.member }}.type() == "string"{{ ")'" if loop.last else " ||" }}
+{% endfor %}
             LIMIT 1000)
         UNION ALL
         (SELECT 'journal', old_contents FROM {{ journal }} LIMIT 1000)
     ), tally AS (
-        SELECT source, count(*) AS tried, count({{ fn.decode_hashid("string") }}) AS decoded
+        SELECT source, count(*) AS tried,
+            count({{ fn.decode_hashid("string") }}) AS decoded
         FROM sample, LATERAL (
             SELECT entry ->> key AS string
             FROM jsonb_array_elements({{ fn.entries_of("contents") }}) AS entry,
@@ -39,15 +43,16 @@ BEGIN
             LIMIT 20
         ) AS strings
         WHERE string !~ '^[+-]?[0-9]*$'
-            AND (string ~ '^[0-9A-Za-z]+$' OR translate(string, {{ alphabet_text }}, '') = '')
+            AND (string ~ '^[0-9A-Za-z]+$' OR translate(string,
+                {{ alphabet_text }}, '') = '')
         GROUP BY source
     )
     SELECT tried, decoded INTO verdict FROM tally
     WHERE source = 'table' AND NOT EXISTS (SELECT FROM tally WHERE decoded * 2 >= tried);
     IF FOUND THEN
         RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: '
-            'check salt, min_length and alphabet, or force the backfill', verdict.decoded, verdict.tried
-            USING ERRCODE = '{{ refusal }}';
+            'check salt, min_length and alphabet, or force the backfill',
+            verdict.decoded, verdict.tried USING ERRCODE = '{{ refusal }}';
     END IF;
 END
 {% endcall %}
@@ -83,7 +88,8 @@ BEGIN
         SELECT playlist.{{ id }}::text
         FROM {{ table }} AS playlist
         WHERE playlist.{{ id }} BETWEEN low AND high AND CASE
-            WHEN (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest(tables, places)) THEN false
+            WHEN (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest(tables, places))
+                THEN false
             WHEN {{ suspect }}
                 THEN record_image_ne(ROW({{ contents }}),
                     ROW({{ repaired }}))
@@ -94,7 +100,8 @@ BEGIN
         RETURN;
     END IF;
 
-    PERFORM set_config('{{ bypass }}', 'on', true);  -- else the trigger would do the work again
+    -- Without the bypass, the trigger would do the same work again.
+    PERFORM set_config('{{ bypass }}', 'on', true);
     EXECUTE $update{{ tag }}$
         WITH repair(part, place, was, becomes) AS MATERIALIZED (
             SELECT playlist.tableoid, playlist.ctid, {{ contents }},
@@ -111,7 +118,8 @@ BEGIN
             RETURNING playlist.{{ id }}, repair.was, {{ contents }},
                 $update{{ tag }}$ || row_key || $update{{ tag }}$
         )
-        INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys)
+        INSERT INTO {{ journal }}
+            (row_id, old_contents, new_contents, row_key, twin_keys)
         SELECT id::text, was, becomes, key, ARRAY(
             SELECT $update{{ tag }}$ || row_key || $update{{ tag }}$
             FROM {{ table }} AS playlist

@@ -19,7 +19,8 @@
         WHEN contents @@ 'strict $.track_ids.size() > {{ max_entries }} ||
             +$.track_ids[*].track > 2147483647 ||
             $.track_ids[*].track < 1' IS NOT FALSE THEN false
-        ELSE strpos(jsonb_path_query_array(contents, '$.track_ids[*].track')::text COLLATE "C", '.') = 0
+        ELSE strpos(
+            jsonb_path_query_array(contents, '$.track_ids[*].track')::text COLLATE "C", '.') = 0
     END
 {% endcall %}
 
@@ -39,7 +40,8 @@ BEGIN
         ELSE entries @@ {{ path_prefix }}'strict $[*].{{ track_alias.member }} < 1 || $[*].{{ track_alias.member }} > 2147483647'
         END) IS NOT FALSE
 {% for key in time_aliases %}
-        OR entries @@ {{ path_prefix }}'$[*].{{ key.member }} < 1 || $[*].{{ key.member }} > 1e18' IS NOT FALSE
+        OR entries @@ {{ path_prefix }}'$[*].{{ key.member }} < 1 || $[*].{{ key.member }} > 1e18'
+            IS NOT FALSE
 {% endfor %}
     THEN
         RETURN;
@@ -62,7 +64,8 @@ BEGIN
     ), step_2 AS (
         SELECT *, {{ fn.hashid_row("bytes") }} AS row_start FROM step_1 OFFSET 0
     ), step_3 AS (
-        SELECT *, CASE WHEN hashids THEN {{ fn.hashid_number("bytes", "row_start") }} END AS n
+        SELECT *,
+            CASE WHEN hashids THEN {{ fn.hashid_number("bytes", "row_start") }} END AS n
         FROM step_2 OFFSET 0
     ), tracks AS (
         SELECT *, CASE

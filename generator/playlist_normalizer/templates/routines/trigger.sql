@@ -3,13 +3,16 @@
 ---------------------------------------------------------------------------------------------------
 
 -- A value as one short line of ASCII, which any log and any client encoding can take.
-{% call define("excerpt", "value jsonb", "text") %}
-    CASE WHEN pg_column_size(value) > 1000 THEN '(' || pg_column_size(value)::text || ' bytes)'
-        ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', '?', 'g') END
+{% call define("excerpt", "value jsonb", "text", inlined=false) %}
+    CASE
+        WHEN pg_column_size(value) > 1000 THEN '(' || pg_column_size(value)::text || ' bytes)'
+        ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', '?', 'g')
+    END
 {% endcall %}
 
 -- The problem codes of a few entries, with the entries; or else the code of the whole document.
-{% call define("describe", "contents jsonb, indexes integer[]", "text", steps={"entries jsonb": fn.entries_of("contents")}) %}
+{% call define("describe", "contents jsonb, indexes integer[]", "text",
+    steps={"entries jsonb": fn.entries_of("contents")}, settings=planned_once) %}
     coalesce((
         SELECT string_agg(array_to_string(codes, ', ') || ' at entry ' || place::text || ': '
             || {{ fn.excerpt("entry") }}, '; ' ORDER BY place)
@@ -19,7 +22,7 @@
 {% endcall %}
 
 -- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
--- DEFINER because a writer with no grants on this schema would else land in that handler.
+-- DEFINER because a writer with no grants on this schema would otherwise land in that handler.
 {% call define("normalize_row", "", "trigger", form="block", volatility="VOLATILE", definer=true,
     settings={"search_path": "pg_catalog, pg_temp", "jit": "off"}) %}
 DECLARE
@@ -51,8 +54,9 @@ BEGIN
             examined.problem_count,
             {{ fn.describe("NEW." ~ column, "examined.flawed[1:3]") }};
     END IF;
+    -- This comes last, so that an error leaves the row as it was sent.
     IF contents IS NOT NULL THEN
-        NEW.{{ column }} := contents;  -- last, so that an error leaves the row as it was sent
+        NEW.{{ column }} := contents;
     END IF;
     RETURN NEW;
 EXCEPTION WHEN OTHERS THEN

@@ -6,9 +6,10 @@
     BEGIN
         FOREACH member IN ARRAY table_family LOOP
             CONTINUE WHEN (SELECT relkind = 'f' FROM pg_class WHERE oid = member);
-            PERFORM set_config('lock_timeout',
-                greatest(1, floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
-            EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member, {{ lock_mode }});
+            PERFORM set_config('lock_timeout', greatest(1,
+                floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
+            EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member,
+                {{ lock_mode }});
         END LOOP;
     EXCEPTION WHEN lock_not_available THEN
         RAISE EXCEPTION '% stayed locked for 500 ms, so nothing was changed: try again', member

@@ -28,14 +28,15 @@ LOOP
             THEN true ELSE pg_get_triggerdef(oid) = item.definition END
         FROM pg_trigger WHERE tgrelid = target AND tgname = item.name);
 
-{% with lock_mode = "\n                CASE WHEN strays = '{}' THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END" %}
+{% with lock_mode = "CASE WHEN strays = '{}' THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END" %}
 {% include "steps/lock_table.sql" %}
 {% endwith %}
 
     -- Replacing a trigger enables it. Each partition gets back the state that it had, or, where
     -- this trigger was missing, the state of the other one.
     SELECT string_agg(format('ALTER TABLE ONLY %s %s TRIGGER %I', member, CASE tgenabled
-        WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA' END, item.name), ';')
+        WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA'
+    END, item.name), ';')
     INTO keep_states
     FROM unnest(table_family) AS member, LATERAL (
         SELECT tgenabled FROM pg_trigger

@@ -1,0 +1,53 @@
+"""What both benchmarks need: a server, seeded playlists, and Markdown tables."""
+
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from random import Random
+from typing import Any
+
+from playlist_normalizer import database, scratch
+from playlist_normalizer.reference import DEFAULTS, codec
+
+
+@contextmanager
+def server() -> Iterator[tuple[database.Connection, str]]:
+    """Give a connection to the example schema, and its DSN. No background work runs."""
+    with scratch.server() as running:
+        running.configure(autovacuum="off", checkpoint_timeout="1d", max_wal_size="16GB")
+        running.control("restart")
+        with database.connect(running.dsn()) as connection:
+            connection.execute(scratch.example_schema())
+            version = connection.info.parameter_status("server_version")
+            print(f"PostgreSQL {version}, {os.cpu_count()} cores, {platform.machine()}")
+            yield connection, running.dsn()
+
+
+def playlist(shape: str, size: int, random: Random) -> dict[str, Any]:
+    def entry(index: int) -> dict[str, Any]:
+        track, time = random.randrange(2_000_000, 2**31), random.randrange(16 * 10**8, 18 * 10**8)
+        if shape == "canonical":
+            return {"track": track, "time": time, "metadata_time": time}
+        sent: int | str = track
+        if shape == "undecodable":
+            sent = f"{track:x}!"
+        elif shape == "hashid" or (shape == "mixed" and index % 2):
+            sent = codec(DEFAULTS).encode(track)
+        return {"track_id": sent, "timestamp": time, "metadata_timestamp": time}
+
+    return {"track_ids": [entry(index) for index in range(size)]}
+
+
+def heading(*columns: str) -> None:
+    print()
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def judged(value: float, limit: float) -> str:
+    return f"{value:.2f}" if round(value, 2) <= limit else f"**{value:.2f} missed**"
