@@ -23,20 +23,28 @@ STATEMENTS = {
     "update": "UPDATE {} SET playlist_contents = $2 WHERE playlist_id = $1",
     "rename": "UPDATE {} SET playlist_name = 'new', playlist_contents = $2 WHERE playlist_id = $1",
 }
+TWINS = """
+    CREATE TABLE plain (LIKE playlists INCLUDING ALL);
+    CREATE TABLE idle (LIKE playlists INCLUDING ALL);
+    CREATE FUNCTION idle() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+        SET search_path = pg_catalog, pg_temp SET jit = off
+        AS 'BEGIN RETURN NEW; EXCEPTION WHEN OTHERS THEN RETURN NEW; END';
+    CREATE TRIGGER idle BEFORE INSERT ON idle FOR EACH ROW EXECUTE FUNCTION idle()
+"""
 Turn = Callable[[], float]  # does a few writes, and gives the seconds that one took
 
 
 class Bench:
-    """`playlists` has the trigger, and its twin `plain` has none."""
+    """`playlists` has the trigger, `plain` has none, and `idle` has its safeguards alone."""
 
     def __init__(self, connection: database.Connection, rounds: int) -> None:
         self.connection, self.rounds, self.ids, self.random = connection, rounds, count(), Random(0)
-        connection.execute("CREATE TABLE plain (LIKE playlists INCLUDING ALL)")
+        connection.execute(TWINS)
         connection.execute("SET enable_seqscan = off")  # plan as for a large table
         install.apply(connection, DEFAULTS)
         self.statements = {
             f"{name} {table}": text.format(table)
-            for table in ("plain", "playlists")
+            for table in ("plain", "idle", "playlists")
             for name, text in STATEMENTS.items()
         }
         for name, text in self.statements.items():
@@ -85,7 +93,7 @@ class Bench:
 
     def race(self, first: Turn, second: Turn) -> tuple[float, float]:
         """Give the median of first / second over the rounds, and the median seconds of second."""
-        self.connection.execute("TRUNCATE plain, playlists")
+        self.connection.execute("TRUNCATE plain, idle, playlists")
         pairs = [
             (first(), second()) if number % 2 else (second(), first())[::-1]
             for number in range(self.rounds + 1)
@@ -94,9 +102,8 @@ class Bench:
 
     def ratio(self, shape: str, size: int, work: str, baseline: str) -> tuple[float, float]:
         documents = self.documents(shape, size)
-        return self.race(
-            self.turn(work, "playlists", documents), self.turn(baseline, "plain", documents)
-        )
+        table = "idle" if work == "idle" else "playlists"
+        return self.race(self.turn(work, table, documents), self.turn(baseline, "plain", documents))
 
 
 def by_size(bench: Bench, client: str) -> dict[str, list[float]]:
@@ -110,7 +117,7 @@ def by_size(bench: Bench, client: str) -> dict[str, list[float]]:
         ("canonical", "canonical", "insert", "insert", (1.3,) * 4),
         ("rename", "canonical", "rename", "rename", (1.15,) * 4),
         ("hashid", "hashid", "insert", "insert", None),
-        ("integer `track_id`", "integer", "insert", "insert", None),
+        ("a trigger that does nothing", "canonical", "idle", "insert", None),
         ("hashids and integers in one list", "mixed", "insert", "hook", None),
     ):
         found, seconds = zip(*(bench.ratio(shape, n, work, baseline) for n in SIZES), strict=True)

@@ -190,7 +190,7 @@ RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT '{
         "revision": 1,
-        "fingerprint": "9602a4c908ac1c92",
+        "fingerprint": "d89eacef0ebeeea0",
         "routines": {
             "hashid_slot(integer)": "300ba3229422fb46",
             "hashid_digit(integer, integer)": "500d274df94874f8",
@@ -636,7 +636,7 @@ BEGIN
     IF resolved = jsonb_array_length(entries)
         AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'))
     THEN
-        result := '{"track_ids":[' || rewritten || ']}';
+        result := ('{"track_ids":[' || rewritten || ']}')::jsonb;
     END IF;
 END
 $body$;
@@ -994,12 +994,12 @@ SET lock_timeout = '500ms' AS $body$
 DECLARE
     low "public"."playlists"."playlist_id"%TYPE := progress #>> '{todo, 0, 0}';
     high "public"."playlists"."playlist_id"%TYPE := progress #>> '{todo, 0, 1}';
-    size integer := progress #>> '{todo, 0, 2}';
+    size integer := (progress #> '{todo, 0, 2}')::integer;
     todo jsonb := (progress -> 'todo') - 0;
     again jsonb := progress -> 'again';
-    round integer := progress -> 'round';
-    locked bigint := progress -> 'locked';
-    failed bigint := progress -> 'failed';
+    round integer := (progress -> 'round')::integer;
+    locked bigint := (progress -> 'locked')::bigint;
+    failed bigint := (progress -> 'failed')::bigint;
     batch_end low%TYPE;
     next_start low%TYPE;
     scanned bigint;

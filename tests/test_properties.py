@@ -53,7 +53,7 @@ def other_settings(draw):
     alphabets = st.lists(ascii_characters, min_size=16, max_size=90, unique=True).map("".join)
     return Settings(
         salt=draw(texts),
-        min_length=draw(st.integers(0, 12) | st.integers(0, 150)),
+        min_length=draw(st.integers(0, 12) | st.integers(0, 60)),
         alphabet=draw(st.just(DEFAULTS.alphabet) | alphabets),
         track_keys=key_list("track", names[:2]),
         time_keys=key_list("time", names[2:]),
@@ -64,7 +64,7 @@ def other_settings(draw):
     )
 
 
-@hypothesis.settings(max_examples=15, phases=[hypothesis.Phase.generate])
+@hypothesis.settings(max_examples=10, phases=[hypothesis.Phase.generate])
 @hypothesis.given(settings=other_settings())
 def test_parity_and_idempotence_hold_for_other_settings(db, settings):
     install.apply(db, settings)

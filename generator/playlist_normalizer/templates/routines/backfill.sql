@@ -33,12 +33,12 @@ END
 DECLARE
     low {{ table }}.{{ id }}%TYPE := progress #>> '{todo, 0, 0}';
     high {{ table }}.{{ id }}%TYPE := progress #>> '{todo, 0, 1}';
-    size integer := progress #>> '{todo, 0, 2}';
+    size integer := (progress #> '{todo, 0, 2}')::integer;
     todo jsonb := (progress -> 'todo') - 0;
     again jsonb := progress -> 'again';
-    round integer := progress -> 'round';
-    locked bigint := progress -> 'locked';
-    failed bigint := progress -> 'failed';
+    round integer := (progress -> 'round')::integer;
+    locked bigint := (progress -> 'locked')::bigint;
+    failed bigint := (progress -> 'failed')::bigint;
     batch_end low%TYPE;
     next_start low%TYPE;
     scanned bigint;

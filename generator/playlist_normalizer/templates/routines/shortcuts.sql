@@ -100,7 +100,7 @@ BEGIN
     IF resolved = jsonb_array_length(entries)
         AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'))
     THEN
-        result := '{"track_ids":[' || rewritten || ']}';
+        result := ('{"track_ids":[' || rewritten || ']}')::jsonb;
     END IF;
 END
 {% endcall %}

@@ -1,0 +1,77 @@
+"""Lint the generated SQL with squawk and plpgsql_check. Each must also catch a planted fault."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from playlist_normalizer import Settings, database, install, render, scratch
+
+# A migration is one DO block, which squawk cannot see into. So record the DDL that it runs.
+RECORD_DDL = """
+CREATE EXTENSION plpgsql_check;
+CREATE FUNCTION public.record_ddl() RETURNS event_trigger LANGUAGE plpgsql AS $$
+DECLARE stack text;
+BEGIN
+    GET DIAGNOSTICS stack = PG_CONTEXT;
+    RAISE NOTICE '%', stack;
+END $$;
+CREATE EVENT TRIGGER record_ddl ON ddl_command_start EXECUTE FUNCTION public.record_ddl();
+"""
+CHECK_ROUTINES = """
+SELECT concat_ws(': ', functionid, 'line ' || lineno, level, message)
+FROM pg_proc, plpgsql_check_function_tb(oid, fatal_errors => false,
+    relid => CASE WHEN prorettype = 'trigger'::regtype THEN 'playlists'::regclass::oid ELSE 0 END)
+WHERE pronamespace = 'playlist_normalizer'::regnamespace
+    AND prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql')
+    -- The id column can have any type, so these two get ids as text, and convert by assignment.
+    AND (proname IN ('repair_range', 'backfill_step')
+        AND detail = 'cast "text" value to "integer" type') IS NOT TRUE
+"""
+BAD_DDL = "CREATE INDEX ON playlists (txhash);"
+BAD_ROUTINE = """
+CREATE FUNCTION playlist_normalizer.bad() RETURNS integer LANGUAGE plpgsql
+AS 'BEGIN RETURN no_such_function(); END'
+"""
+SQUAWK_EXCEPTIONS = [
+    "require-lock-timeout",  # set by set_config(), which squawk cannot see; test_locks.py covers it
+    "require-statement-timeout",  # a DO block cannot set its own, and this one reads no rows
+    *("ban-drop-function", "ban-drop-schema", "ban-drop-table"),  # that is what uninstall is for
+]
+
+
+def squawk(statements: str) -> str:
+    program = Path(sys.executable).with_name("squawk")
+    options = ["--assume-in-transaction", "--pg-version=14.0", "--reporter=gcc"]
+    options += [f"--exclude={rule}" for rule in SQUAWK_EXCEPTIONS]
+    done = subprocess.run([program, *options], input=statements, capture_output=True, text=True)
+    return (done.stdout + done.stderr or "squawk failed") if done.returncode else ""
+
+
+def findings(connection: database.Connection, settings: Settings) -> list[str]:
+    stacks = install.apply(connection, settings)
+    found = [line for (line,) in connection.execute(CHECK_ROUTINES)]
+    with connection.transaction(force_rollback=True):
+        connection.execute(BAD_ROUTINE)
+        if len(connection.execute(CHECK_ROUTINES).fetchall()) <= len(found):
+            found.append("plpgsql_check missed the planted fault")
+    stacks += install.switch(connection, settings, "D") + install.uninstall(connection, settings)
+
+    ran = re.findall(r'SQL statement "(.*?)"\nPL/pgSQL', "\n".join(stacks), re.DOTALL)
+    print(f"{len(ran)} DDL statements, with fill_time_from = {settings.fill_time_from}")
+    ddl = "".join(f"{statement};\n" for statement in ran)
+    if "TRIGGER" not in ddl or "index" not in squawk(ddl + BAD_DDL):
+        found.append("squawk missed the planted fault, or saw no trigger")
+    return [*found, *filter(None, map(squawk, [ddl, *render.sql_files(settings).values()]))]
+
+
+def main() -> None:
+    with scratch.server() as server, database.connect(server.dsn()) as connection:
+        connection.execute(scratch.example_schema() + RECORD_DDL)
+        found = findings(connection, Settings())
+        found += findings(connection, Settings(fill_time_from="updated_at"))
+    sys.exit("\n".join(found) or None)
+
+
+if __name__ == "__main__":
+    main()
