@@ -11,8 +11,8 @@ from playlist_normalizer import Settings, database, install, render, scratch, ve
 
 SMALL = Settings(max_entries=300)
 SMALL_TOML = "max_entries = 300"
-ROW = render.program(SMALL).context["digit_rows"][37][0]
-SLOTS = render.program(SMALL).context["slot_rows"][3]
+ROW = render.program(SMALL, installed=True).context["digit_rows"][37][0]
+SLOTS = render.program(SMALL, installed=True).context["slot_rows"][3]
 
 FAULTS = {
     "swapped track precedence": ("coalesce(track_1, track_2)", "coalesce(track_2, track_1)"),

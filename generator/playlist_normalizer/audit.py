@@ -118,7 +118,7 @@ def _query(connection: Connection, settings: Settings, junction: str | None) -> 
         installed=False,
         junction=quoted,
         has_is_removed=has_flag(quoted, "is_removed"),
-        has_is_current=has_flag(render.program(settings).context["table"], "is_current"),
+        has_is_current=has_flag(slots.name(*split_table(settings.table, "table")), "is_current"),
     )
 
 

@@ -8,7 +8,7 @@ _SWITCH = {"D": "DISABLE", "O": "ENABLE", "A": "ENABLE ALWAYS"}
 
 
 def apply(connection: Connection, settings: Settings, wait: float = DEFAULT_WAIT) -> list[str]:
-    return _run(connection, settings, wait, render.sql_files(settings)["install.sql"])
+    return _run(connection, settings, wait, render.render("install.sql", settings))
 
 
 def uninstall(

@@ -12,7 +12,7 @@ import psycopg
 from playlist_normalizer import database, jsontext, render, status
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.reference import Problem, normalize
+from playlist_normalizer.reference import Problem, entries_of, normalize
 
 SHOWN = 300  # characters of each value in a mismatch
 _ABSENT = object()
@@ -108,13 +108,8 @@ def _filled(trial: Trial, settings: Settings, *, updating: bool) -> Any:
     return normalize(trial.document, settings, previous=previous, row_time=trial.row_time)[0]
 
 
-def _entries(document: Any) -> list[Any]:
-    entries = document.get("track_ids") if isinstance(document, dict) else document
-    return entries if isinstance(entries, list) else []
-
-
 def _problem_rows(trial: Trial, problems: list[Problem]) -> list[list[Any]]:
-    entries = _entries(trial.document)
+    entries = entries_of(trial.document)
     return [[index, code, None if index is None else entries[index]] for index, code in problems]
 
 
@@ -133,9 +128,9 @@ def _narrow(trial: Trial, aspect: str, expected: str, actual: str) -> Mismatch:
     def show(value: Any) -> str:
         return "(nothing)" if value is _ABSENT else jsontext.dumps(value)
 
-    index, sent, entries = None, trial.document, _entries(trial.document)
+    index, sent, entries = None, trial.document, entries_of(trial.document)
     if expected[0] in "[{" and actual[0] in "[{":
-        lists = (_entries(jsontext.loads(text)) for text in (expected, actual))
+        lists = (entries_of(jsontext.loads(text)) for text in (expected, actual))
         for place, pair in enumerate(zip_longest(*lists, fillvalue=_ABSENT)):
             if show(pair[0]) != show(pair[1]):
                 expected, actual = map(show, pair)

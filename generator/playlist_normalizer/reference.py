@@ -91,11 +91,17 @@ def _readings(value: Any, settings: Settings) -> list[int]:
     return [number for number in both if INT4_MIN <= number <= INT4_MAX]
 
 
+def entries_of(document: Any) -> list[Any]:
+    """Give the document's entries; one of an unrecognized shape has none."""
+    entries = document.get("track_ids") if isinstance(document, dict) else document
+    return entries if isinstance(entries, list) else []
+
+
 def _times_by_track(document: Any, settings: Settings) -> dict[int, Any]:
     """Give the first positive time of each track in `document`."""
-    entries = document.get("track_ids") if isinstance(document, dict) else document
+    entries = entries_of(document)
     times: dict[int, Any] = {}
-    if isinstance(entries, list) and len(entries) <= settings.max_entries:
+    if len(entries) <= settings.max_entries:
         for entry in entries:
             track, result, _ = _normalize_entry(entry, settings)
             if track is not None and _is_number(result.get("time")) and result["time"] > 0:

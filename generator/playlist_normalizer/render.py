@@ -34,19 +34,19 @@ class Program:
     context: dict[str, Any]
 
 
-def render(template: str, settings: Settings, *, installed: bool = True, **options: Any) -> str:
-    """With `installed=False`, calls of our functions become subqueries.
-
-    A string in `options` goes into the SQL as it is, so it must be quoted already.
-    """
-    return _fill(template, {**program(settings, installed).context, **options})
+def render(template: str, settings: Settings, **options: Any) -> str:
+    """A string in `options` goes into the SQL as it is, so it must be quoted already."""
+    return _fill(template, {**program(settings, installed=True).context, **options})
 
 
 def statement(path: str, settings: Settings, *, installed: bool = True, **options: Any) -> str:
-    """Render "file/block": one of the statements that share a file in templates/queries."""
+    """Render "file/block": one of the statements that share a file in templates/queries.
+
+    With `installed=False`, calls of our functions become subqueries.
+    """
     file, block = path.split("/")
     template = _TEMPLATES.get_template(f"queries/{file}.sql")
-    context = template.new_context({**program(settings, installed).context, **options})
+    context = template.new_context({**program(settings, installed=installed).context, **options})
     return "".join(template.blocks[block](context))
 
 
@@ -70,7 +70,8 @@ def alembic_files(settings: Settings, down_revision: str | None) -> dict[str, st
 
 
 @cache
-def program(settings: Settings, installed: bool = True) -> Program:
+def program(settings: Settings, /, *, installed: bool) -> Program:
+    """There is one way to call this, because the cache would keep a copy for each."""
     context = slots.build(settings)
     routines: dict[str, Routine] = {}
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import psycopg
 
-from playlist_normalizer import database, render
+from playlist_normalizer import database, render, status
 from playlist_normalizer.backfill import BATCH_SIZE
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import DEFAULT_WAIT, Connection
@@ -46,7 +46,7 @@ class _Row(NamedTuple):
 
 def run(connection: Connection, settings: Settings, ids: Sequence[str] | None = None) -> Outcome:
     """Restore the chosen playlists, or all of them."""
-    if connection.execute(render.statement("status/journal", settings)).fetchone() != (True,):
+    if not status.has_journal(connection, settings):
         raise Finding(f"Schema {settings.schema} has no journal, so there is nothing to restore.")
     restorer = _Restorer(connection, settings)
     restorer.execute("analyze")

@@ -65,8 +65,12 @@ def triggers(connection: Connection, settings: Settings) -> list[Trigger]:
     return [Trigger(*row) for row in rows]
 
 
+def has_journal(connection: Connection, settings: Settings) -> bool:
+    return connection.execute(render.statement("status/journal", settings)).fetchone() == (True,)
+
+
 def _faults(connection: Connection, settings: Settings) -> Iterator[tuple[str, str]]:
-    program = render.program(settings)
+    program = render.program(settings, installed=True)
     live = {name: _live(connection, settings, item) for name, item in program.routines.items()}
     unfit = database.table_faults(connection, settings)
     if not (live["manifest"] or live["normalize_row"]):
@@ -92,7 +96,7 @@ def _faults(connection: Connection, settings: Settings) -> Iterator[tuple[str, s
             if difference := _difference(routine, live[name]):
                 yield "hand-edited", f"{settings.schema}.{routine.signature} {difference}"
         yield from _trigger_faults(connection, settings, attached)
-        if connection.execute(render.statement("status/journal", settings)).fetchone() != (True,):
+        if not has_journal(connection, settings):
             yield "missing", "the backfill's journal is missing"
         if failure := _probe(connection, settings):
             yield "probe-failed", failure

@@ -23,7 +23,7 @@ def apply(dry_run: bool, wait: float, dsn: str | None, as_json: bool, settings: 
     Example: playlist-normalizer apply --dsn postgresql:///audius
     """
     if dry_run:
-        text = render.sql_files(settings)["install.sql"]
+        text = render.render("install.sql", settings)
         say_json({"sql": text}) if as_json else click.echo(text.encode(), nl=False)
         return
     with options.connect(dsn) as connection:

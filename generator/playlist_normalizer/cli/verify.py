@@ -112,8 +112,10 @@ def _scratch_install(settings: Settings) -> Iterator[database.Connection]:
 def _print(checks: list[verifying.Check]) -> None:
     for check in checks:
         skipped = f", {check.skipped:,} skipped" if check.skipped else ""
-        counts = f": {check.tried:,} tried, {check.mismatches:,} differ{skipped}"
-        say(f"{'ok  ' if check.passed else 'FAIL'} {check.name}{counts * (check is not checks[0])}")
+        line = f"{'ok  ' if check.passed else 'FAIL'} {check.name}"
+        if check.name != "install":  # the one check that sends no documents
+            line += f": {check.tried:,} tried, {check.mismatches:,} differ{skipped}"
+        say(line)
         say(*(f"       {error}" for error in check.errors))
     if first := next((check for check in checks if check.first), None):
         say("", *_mismatch(first))
