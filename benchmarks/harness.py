@@ -27,14 +27,16 @@ def server() -> Iterator[tuple[database.Connection, str]]:
 def playlist(shape: str, size: int, random: Random) -> dict[str, Any]:
     def entry(index: int) -> dict[str, Any]:
         track, time = random.randrange(2_000_000, 2**31), random.randrange(16 * 10**8, 18 * 10**8)
-        if shape == "canonical":
+        if shape == "canonical" or (shape == "half canonical" and index % 2):
             return {"track": track, "time": time, "metadata_time": time}
-        sent: int | str = track
-        if shape == "undecodable":
+        sent: int | str = codec(DEFAULTS).encode(track)
+        if shape == "undecodable" or (shape == "one bad entry" and index == size - 1):
             sent = f"{track:x}!"
-        elif shape == "hashid" or (shape == "mixed" and index % 2):
-            sent = codec(DEFAULTS).encode(track)
-        return {"track_id": sent, "timestamp": time, "metadata_timestamp": time}
+        elif shape == "integer" or (shape == "mixed" and index % 2):
+            sent = track
+        extra = shape == "extra keys" or (shape == "one extra key" and index == size - 1)
+        others = {"uid": f"u{index}"} if extra else {}
+        return {"track_id": sent, "timestamp": time, "metadata_timestamp": time, **others}
 
     return {"track_ids": [entry(index) for index in range(size)]}
 
@@ -47,7 +49,3 @@ def heading(*columns: str) -> None:
 
 def row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def judged(value: float, limit: float) -> str:
-    return f"{value:.2f}" if round(value, 2) <= limit else f"**{value:.2f} missed**"

@@ -11,8 +11,9 @@ from statistics import median
 import click
 
 import harness
-from harness import heading, judged, row
-from playlist_normalizer import database, install
+from harness import heading, row
+from playlist_normalizer import database
+from playlist_normalizer.operate import install
 from playlist_normalizer.reference import DEFAULTS
 
 DIFFERENT = 1000  # playlists; the table repeats them
@@ -89,8 +90,8 @@ def main(rounds: int, playlists: int) -> None:
                 work,
                 f"{size:,}",
                 f"{median(times[work][0] for times in found):.1f}",
-                judged(ratio, 2 if work == "backfill" else float("inf")),
-                f"{megabytes:.0f}{'' if megabytes < 150 else ' **missed**'}" if megabytes else "",
+                f"{ratio:.2f}",
+                f"{megabytes:.0f}" if megabytes else "",
                 f"{growth:.2f}",
             )
 

@@ -1,16 +1,33 @@
 -- Written by `playlist-normalizer generate`. To change it, change the settings and run that again.
 --
--- Rewrites playlist entries, as they are written, to the {track, time, metadata_time} that readers
--- expect. What it cannot resolve it keeps as sent, with a WARNING. It changes no existing row.
+-- Rewrites playlist entries, as they are written, to the form that their readers expect. What it
+-- cannot resolve it keeps as sent, with a WARNING (SQLSTATE 01PN1). An error of its own stores the
+-- row as sent, with a WARNING too (01PN2). Installing it changes no existing row.
 --
 -- Run      psql -v ON_ERROR_STOP=1 -f install.sql
 --          as the table's owner, on PostgreSQL 14 to 18. It is one statement, so all of it happens
 --          or none, inside or outside a transaction. It can be run again.
--- Creates  a schema with functions, a backfill procedure and that procedure's empty journal; and
---          one BEFORE INSERT and one BEFORE UPDATE trigger on the table. What is marked PUBLIC
---          below is yours to call, and the rest may change.
--- Locks    SHARE ROW EXCLUSIVE on the table, near the end, and only if a trigger has to change.
---          Writers wait for it and readers do not. After waiting 500 ms for a lock, it gives up.
+--          It refuses to replace an install with another salt or decoder, unless you first
+--          SET playlist_normalizer.replace_decoder = on.
+-- Creates  one BEFORE INSERT and one BEFORE UPDATE trigger on the table, and a schema with
+--          their functions, a backfill procedure and its empty journal table. What is marked
+--          API below is yours to call, and the rest may change. The self-test makes one more
+--          table and trigger, and rolls them back.
+-- Runs as  The trigger function is SECURITY DEFINER: it runs as the table's owner, who owns all of
+--          this. It reads and writes no table. Every other routine runs as its caller.
+-- Grants   USAGE on the schema to PUBLIC, if it creates the schema. Functions that only compute
+--          keep PostgreSQL's default, EXECUTE for PUBLIC.
+-- Revokes  all on the trigger function from everyone but the owner, on every run.
+--          The same for the backfill's routines and the journal, but only as it creates them.
+--          Your other grants are kept.
+-- Locks    SHARE ROW EXCLUSIVE on the table, at the end, and only if a trigger has to change:
+--          writers wait for it. ACCESS EXCLUSIVE, for which readers wait too, only if it must drop
+--          a trigger of ours that was renamed, copied, or left on a table that was swapped out.
+--          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
+--          tries again for 10 s. Inside a transaction, the lock lasts until that commits.
+-- Mind     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
+--          transactions that have inserted a row with a foreign key to it. And this one's WHEN
+--          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
 -- Undo     uninstall.sql
 --
 -- Settings, apart from the salt:
@@ -25,24 +42,37 @@
 --   metadata_time_keys = ["metadata_time", "metadata_timestamp", "timestamp"]
 --   digit_strings = "hashid-first"
 --   max_entries = 100000
+--   list_key = "track_ids"
+--   track_field = "track"
+--   time_field = "time"
+--   metadata_time_field = "metadata_time"
+--   backfill = true
 
 DO $migration$
 DECLARE
-    -- These settings would outlive the block in a runner's transaction, so its end puts them back.
-    outer_search_path text := pg_catalog.current_setting('search_path');
-    outer_lock_timeout text := pg_catalog.current_setting('lock_timeout');
-    outer_quoting text := pg_catalog.current_setting('quote_all_identifiers');
+    -- The block's settings would outlive it in a runner's transaction, so its end puts these back.
+    caller_path text := pg_catalog.current_setting('search_path');
+    caller_lock_timeout text := pg_catalog.current_setting('lock_timeout');
+    caller_quoting text := pg_catalog.current_setting('quote_all_identifiers');
+    give_up_at timestamptz;
     target regclass;
-    table_family regclass[];  -- the table, then its partitions
+    former_table regclass;    -- the table that holds the triggers, if it has since been renamed
+    table_family regclass[];  -- those two, then their partitions
     our_schema oid;
     trigger_function oid;
-    installed jsonb;
+    installed jsonb;          -- the manifest of what is there now
+    table_owner regrole;
+    old_routines oid[];
+    old_journal regclass;
+    drop_strays text;
+    ddl text;
     item record;
 BEGIN
 
-PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
-PERFORM set_config('lock_timeout', '500ms', true);
-PERFORM set_config('quote_all_identifiers', 'off', true);
+-- Queries run under this path, where nobody can plant a function. DDL runs under the caller's,
+-- because the database's event triggers may count on that.
+SET LOCAL search_path = pg_catalog, pg_temp;
+SET LOCAL quote_all_identifiers = off;
 
 IF current_setting('server_version_num')::integer < 140000 THEN
     RAISE EXCEPTION 'playlist-normalizer needs PostgreSQL 14 or later, and this is %',
@@ -50,21 +80,20 @@ IF current_setting('server_version_num')::integer < 140000 THEN
 END IF;
 
 -- One change at a time: two sessions that replace the same function would collide.
+give_up_at := clock_timestamp() + interval '10 s';
+SET LOCAL lock_timeout = '10s';
 PERFORM pg_advisory_xact_lock(180626358876398867);
+SET LOCAL lock_timeout = '500ms';
+
+---------------------------------------------------------------------------------------------------
+-- What is there now
+---------------------------------------------------------------------------------------------------
 
 target := to_regclass('"public"."playlists"');
 our_schema := (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer');
 trigger_function := (
     SELECT oid FROM pg_proc
     WHERE pronamespace = our_schema AND proname = 'normalize_row' AND pronargs = 0);
-table_family := ARRAY(
-    WITH RECURSIVE family(member) AS (
-        SELECT target::oid WHERE target IS NOT NULL
-        UNION ALL
-        SELECT inhrelid
-        FROM family, pg_inherits, pg_class
-        WHERE inhparent = member AND pg_class.oid = inhrelid AND relispartition
-    ) SELECT member FROM family);
 
 BEGIN
     installed := (
@@ -75,27 +104,108 @@ BEGIN
 EXCEPTION WHEN OTHERS THEN
     installed := NULL;  -- damaged
 END;
-IF installed @@ '$.revision > 1' THEN
-    RAISE EXCEPTION 'the install is revision %, newer than this revision 1: use a newer release',
+IF installed @@ '$.revision > 2' THEN
+    RAISE EXCEPTION 'the install is revision %, newer than this revision 2: use a newer release',
         installed -> 'revision' USING ERRCODE = 'PN001';
 END IF;
 
 FOR item IN
-    SELECT tgrelid::regclass AS other FROM pg_trigger
-    WHERE tgfoid = trigger_function AND tgparentid = 0
-        AND tgname = 'zzz_playlist_normalizer_insert' AND tgrelid IS DISTINCT FROM target
+    SELECT tgrelid::regclass AS other, coalesce(
+        installed #>> '{settings, table}' = 'public.playlists',
+        EXISTS (
+            SELECT FROM pg_proc WHERE pronamespace = called.pronamespace
+                AND strpos(prosrc, 'FROM ' || '"public"."playlists"' || ' AS playlist') > 0)
+    ) AS renamed
+    FROM pg_trigger JOIN pg_proc AS called ON called.oid = tgfoid
+    WHERE tgname IN ('zzz_playlist_normalizer_insert', 'zzz_playlist_normalizer_update')
+        AND tgparentid = 0 AND proname = 'normalize_row'
+        AND tgrelid IS DISTINCT FROM to_regclass('"public"."playlists"')
+        AND pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer')
+    LIMIT 1
 LOOP
-    RAISE EXCEPTION 'schema % serves table %: each table needs a "schema" setting of its own',
-        quote_ident('playlist_normalizer'), item.other USING ERRCODE = 'PN001';
+    IF NOT item.renamed THEN
+        RAISE EXCEPTION 'schema % serves table %: name that in the "table" setting, '
+            'or give this table a "schema" setting of its own',
+            quote_ident('playlist_normalizer'), item.other USING ERRCODE = 'PN001';
+    END IF;
+    former_table := item.other;
+END LOOP;
+IF target IS NULL AND former_table IS NOT NULL THEN
+    RAISE EXCEPTION 'the table is now %: name that in the "table" setting', former_table
+        USING ERRCODE = 'PN001';
+END IF;
+
+table_family := ARRAY(
+    WITH RECURSIVE family(member) AS (
+        SELECT oid FROM pg_class WHERE oid IN (target, former_table)
+        UNION
+        SELECT inhrelid FROM family, pg_inherits, pg_class
+        WHERE inhparent = member AND pg_class.oid = inhrelid AND relispartition
+    ) SELECT member FROM family);
+
+-- The admin of a managed service is no superuser, and needs the owner's role.
+FOR item IN
+    SELECT oid::regclass AS owned, relowner::regrole AS owner,
+        current_setting('server_version_num')::integer >= 160000 AS has_set_option
+    FROM pg_class WHERE oid IN (target, former_table)
+LOOP
+    IF NOT pg_has_role(item.owner, 'USAGE')
+        OR NOT pg_has_role(item.owner, CASE WHEN item.has_set_option THEN 'SET' ELSE 'MEMBER' END)
+ THEN
+        RAISE EXCEPTION 'run this as the owner of %, which is %, or first run: GRANT % TO %',
+            item.owned, item.owner, item.owner, concat(quote_ident(current_user),
+                CASE WHEN item.has_set_option THEN ' WITH INHERIT TRUE, SET TRUE' END)
+            USING ERRCODE = 'insufficient_privilege';
+    END IF;
 END LOOP;
 
-FOR item IN
-    SELECT relowner::regrole AS owner FROM pg_class
-    WHERE oid = target AND NOT pg_has_role(relowner, 'USAGE')
-LOOP
-    RAISE EXCEPTION 'run this as the owner of %, which is %', target, item.owner
-        USING ERRCODE = 'insufficient_privilege';
-END LOOP;
+---------------------------------------------------------------------------------------------------
+-- These are the default settings. They must not replace yours by accident: under another decoder
+-- a few ids would be stored as the wrong track.
+---------------------------------------------------------------------------------------------------
+
+DECLARE
+    differing text;
+BEGIN
+    IF installed -> 'settings' IS NOT NULL THEN
+        SELECT string_agg(key, ', ') INTO differing
+        FROM jsonb_each($json${
+            "salt": "sha256:46b223c608d4908d",
+            "min_length": 5,
+            "alphabet": "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890",
+            "digit_strings": "hashid-first"
+        }$json$)
+        WHERE value IS DISTINCT FROM installed -> 'settings' -> key;
+    ELSIF installed ->> 'fingerprint' IS DISTINCT FROM 'd89eacef0ebeeea0' THEN
+        -- Neither revision 1 nor a damaged manifest records settings, but the decoder's source tells.
+        SELECT 'the decoder' INTO differing FROM pg_proc
+        WHERE pronamespace = our_schema AND trigger_function IS NOT NULL AND proname IN (
+            'decode_hashid', 'hashid_alphabet', 'hashid_bytes', 'hashid_digit', 'read_track')
+        HAVING left(encode(sha256(convert_to(
+            replace(string_agg(prosrc, '' ORDER BY proname), chr(13), ''), 'UTF8')), 'hex'), 16)
+            NOT IN ('a81821667ebe97c8', '49459008a0776b5a');
+    END IF;
+    FOR item IN
+        SELECT nspname AS other
+        FROM pg_trigger
+        JOIN pg_proc ON pg_proc.oid = tgfoid JOIN pg_namespace ON pg_namespace.oid = pronamespace
+        JOIN pg_depend ON classid = pg_trigger.tableoid AND objid = pg_trigger.oid AND refobjid = tgrelid
+        JOIN pg_attribute ON attrelid = tgrelid AND attnum = refobjsubid
+        WHERE tgrelid = to_regclass('"public"."playlists"') AND attname = 'playlist_contents'
+            AND proname = 'normalize_row' AND nspname <> 'playlist_normalizer'
+            AND trigger_function IS NULL
+    LOOP
+        differing := format('schema %I', item.other);
+    END LOOP;
+
+    IF differing IS NOT NULL
+        AND current_setting('playlist_normalizer.replace_decoder', true) IS DISTINCT FROM 'on'
+    THEN
+        RAISE EXCEPTION 'the install has another decoder (%), so nothing was changed: generate the '
+            'file with your --config, or, to replace the decoder on purpose, first run '
+            'SET playlist_normalizer.replace_decoder = on', differing USING ERRCODE = 'PN001';
+    END IF;
+END;
 
 ---------------------------------------------------------------------------------------------------
 -- The table and the schema
@@ -123,92 +233,77 @@ LOOP
     END IF;
 END LOOP;
 
-DECLARE
-    owner regrole := (SELECT relowner FROM pg_class WHERE oid = target);
-    schema_owner regrole := (SELECT nspowner FROM pg_namespace WHERE oid = our_schema);
-    create_schema text := format('CREATE SCHEMA %I AUTHORIZATION %s', 'playlist_normalizer', owner);
-BEGIN
-    IF schema_owner IS NULL THEN
-        IF NOT has_database_privilege(current_database(), 'CREATE') THEN
-            RAISE EXCEPTION '% may not create a schema here: have the database''s owner run %',
-                current_user, create_schema USING ERRCODE = 'insufficient_privilege';
-        END IF;
-        EXECUTE create_schema;
-        COMMENT ON SCHEMA "playlist_normalizer" IS 'Created by playlist-normalizer';
-        GRANT USAGE ON SCHEMA "playlist_normalizer" TO PUBLIC;
-    ELSIF NOT pg_has_role(schema_owner, owner, 'USAGE') THEN
-        -- The schema's owner can replace the functions, and those run as the table's owner.
-        RAISE EXCEPTION 'schema % belongs to %, but must belong to the table''s owner, %',
-            quote_ident('playlist_normalizer'), schema_owner, owner
-            USING ERRCODE = 'insufficient_privilege';
+table_owner := (SELECT relowner FROM pg_class WHERE oid = target);
+IF our_schema IS NULL THEN
+    ddl := format('CREATE SCHEMA %I AUTHORIZATION %s', 'playlist_normalizer', table_owner);
+    IF NOT has_database_privilege(current_database(), 'CREATE') THEN
+        RAISE EXCEPTION '% may not create a schema here: have the database''s owner run %',
+            current_user, ddl USING ERRCODE = 'insufficient_privilege';
     END IF;
-END;
-
--- With no install here, a function that bears one of our names is somebody else's.
-FOR item IN
-    SELECT oid::regprocedure AS routine FROM pg_proc
-    WHERE installed IS NULL AND trigger_function IS NULL
-        AND pronamespace = our_schema
-        AND proname IN (
-            'hashid_slot', 'hashid_digit', 'hashid_weight', 'bytes_of', 'hashid_core',
-            'hashid_padded', 'hashid_bytes', 'hashid_row', 'hashid_number', 'hashid_checked',
-            'decode_hashid', 'read_decimal', 'is_ambiguous', 'read_track', 'read_entries',
-            'is_canonical', 'rewrite_sdk_entries', 'entries_of', 'why_unread', 'examine',
-            'normalize_contents', 'problems', 'excerpt', 'describe', 'normalize_row',
-            'check_salt', 'repair_range', 'backfill_start', 'backfill_step', 'backfill',
-            'manifest')
-LOOP
-    RAISE EXCEPTION '% exists and is not ours: choose another "schema"', item.routine
-        USING ERRCODE = 'PN001';
-END LOOP;
-
----------------------------------------------------------------------------------------------------
--- The backfill's journal. The trigger never touches it.
----------------------------------------------------------------------------------------------------
-
-IF to_regclass('"playlist_normalizer"."journal"') IS NULL THEN
-    CREATE TABLE "playlist_normalizer"."journal" (
-        row_id text COLLATE "C" NOT NULL,
-        change_id bigint GENERATED ALWAYS AS IDENTITY,
-        row_key jsonb NOT NULL,  -- the primary key, to tell apart the rows that share an id
-        twin_keys jsonb[] NOT NULL,  -- those of them that held new_contents already
-        old_contents jsonb NOT NULL,
-        new_contents jsonb NOT NULL,
-        changed_at timestamptz NOT NULL DEFAULT now(),
-        PRIMARY KEY (row_id, change_id)
-    );
+    PERFORM set_config('search_path', caller_path, true);
+    EXECUTE ddl;
+    COMMENT ON SCHEMA "playlist_normalizer" IS 'Created by playlist-normalizer';
+    GRANT USAGE ON SCHEMA "playlist_normalizer" TO PUBLIC;
+    SET LOCAL search_path = pg_catalog, pg_temp;
 END IF;
 
+-- The schema's owner can replace the functions, and those run as the table's owner.
+FOR item IN
+    SELECT nspowner::regrole AS owner FROM pg_namespace
+    WHERE oid = our_schema AND NOT pg_has_role(nspowner, table_owner, 'USAGE')
+LOOP
+    RAISE EXCEPTION 'schema % belongs to %, but must belong to the table''s owner, %',
+        quote_ident('playlist_normalizer'), item.owner, table_owner
+        USING ERRCODE = 'insufficient_privilege';
+END LOOP;
+
+old_routines := ARRAY(SELECT oid FROM pg_proc WHERE pronamespace = our_schema);
+old_journal := to_regclass('"playlist_normalizer"."journal"');
+
 ---------------------------------------------------------------------------------------------------
--- The list of routines
+-- The manifest: what is installed, for `playlist-normalizer status` and for the next migration.
+-- Beside each routine is a digest of its arguments and its result.
 ---------------------------------------------------------------------------------------------------
 
--- What is installed, for `playlist-normalizer status` and for the next install or uninstall. Beside
--- each routine is a digest of its arguments and its result.
+PERFORM set_config('search_path', caller_path, true);
 CREATE OR REPLACE FUNCTION "playlist_normalizer".manifest()
 RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT '{
-        "revision": 1,
-        "fingerprint": "d89eacef0ebeeea0",
+    SELECT $json${
+        "revision": 2,
+        "settings": {
+            "table": "public.playlists",
+            "column": "playlist_contents",
+            "id_column": "playlist_id",
+            "schema": "playlist_normalizer",
+            "salt": "sha256:46b223c608d4908d",
+            "min_length": 5,
+            "alphabet": "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890",
+            "track_keys": ["track", "track_id"],
+            "time_keys": ["time", "timestamp", "metadata_timestamp"],
+            "metadata_time_keys": ["metadata_time", "metadata_timestamp", "timestamp"],
+            "digit_strings": "hashid-first",
+            "max_entries": 100000,
+            "fill_time_from": null,
+            "list_key": "track_ids",
+            "track_field": "track",
+            "time_field": "time",
+            "metadata_time_field": "metadata_time",
+            "backfill": true
+        },
         "routines": {
-            "hashid_slot(integer)": "300ba3229422fb46",
-            "hashid_digit(integer, integer)": "500d274df94874f8",
-            "hashid_weight(integer)": "00b289c78783ac9f",
             "bytes_of(text)": "667d1116fa4e4662",
-            "hashid_core(text)": "c7ea3b91179bcffc",
-            "hashid_padded(text, bigint)": "ba683ef16c01519f",
-            "hashid_bytes(text)": "223d4b2a2a7e3aae",
-            "hashid_row(bytea)": "ae87cbc7922abe77",
-            "hashid_number(bytea, integer)": "855056e7a8d04530",
-            "hashid_checked(text, bytea, integer, bigint)": "425628770e130ad9",
+            "hashid_alphabet(bytea)": "8bd0e46f14621873",
+            "hashid_number(bytea, bytea)": "cbd3c87c1e865fe8",
+            "hashid_checked(bytea, bigint)": "600a8aeee1f79cd3",
             "decode_hashid(text)": "9bbf43d045bd1bf7",
+            "read_number(numeric)": "c5d48c57712febd0",
             "read_decimal(text)": "2ef3c7a2224fc720",
-            "is_ambiguous(text, integer)": "f63b1ea6ed214c7a",
-            "read_track(jsonb, text)": "65611b27ada7f7cb",
-            "read_entries(jsonb)": "5cabf1a46003bf7d",
+            "read_track(jsonb)": "82bb5a5ed550b53a",
+            "read_entry(jsonb)": "b3c23046ca0c737d",
             "is_canonical(jsonb)": "21e97082448d7475",
-            "rewrite_sdk_entries(jsonb)": "d4d74f53caa07300",
+            "has_plain_times(jsonb)": "cb5aee9df81b56b7",
+            "rewrite_plain_entries(jsonb)": "06695a3e9f970ba8",
             "entries_of(jsonb)": "5b0da895b087dc68",
             "why_unread(jsonb)": "ec8769beea514eb2",
             "examine(jsonb)": "d636481a9a2a1c60",
@@ -217,328 +312,291 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "excerpt(jsonb)": "04b2115f86368bfd",
             "describe(jsonb, integer[])": "fa072f707829a9e3",
             "normalize_row()": "683259feabbf5eb3",
-            "check_salt()": "445be54d48a2e629",
-            "repair_range(text, text, boolean)": "375de13267240155",
-            "backfill_start(integer, boolean)": "6fcb37752e641505",
-            "backfill_step(jsonb, double precision, boolean)": "1dd4c35e23b487ce",
+            "is_suspect(jsonb)": "21e97082448d7475",
+            "write_repairs(text, text, oid[], tid[], boolean)": "c0d5a2a2dd415deb",
+            "try_repairs(text, text, oid[], tid[], boolean)": "5618366f55b11ff5",
+            "repair_ids(text, text, boolean)": "7f281bec80755d1b",
+            "next_batch(text, text, integer, integer)": "0319dc73537f9579",
+            "hashid_samples(jsonb)": "72bf24843a1d4b68",
+            "check_salt(text[], bigint)": "352a059db0c8a53b",
+            "start_backfill(integer, boolean)": "6fcb37752e641505",
+            "continue_backfill(jsonb, double precision, boolean)": "1dd4c35e23b487ce",
             "backfill(integer, double precision, boolean, boolean)": "07bc1e3f3314155b",
             "manifest()": "a1bebb5410c4e1a6"
         }
-    }'::jsonb
+    }$json$::jsonb
 $body$;
+SET LOCAL search_path = pg_catalog, pg_temp;
 
 -- Drop what CREATE OR REPLACE cannot mend: a routine that only the old install had, or one whose
--- arguments or result differ.
+-- arguments or result differ. One that bears our name, but that we did not make, stops the run.
+ddl := '';
 FOR item IN
-    SELECT pg_proc.oid::regprocedure AS routine
+    SELECT pg_proc.oid::regprocedure AS routine,
+        installed -> 'routines' -> signature IS NOT NULL
+            OR installed -> 'routines' IS NULL AND trigger_function IS NOT NULL AS ours,
+        wanted ->> signature IS DISTINCT FROM left(encode(sha256(convert_to(
+            concat(pg_get_function_arguments(oid), pg_get_function_result(oid)), 'UTF8')), 'hex'), 16) AS unfit
     FROM (SELECT "playlist_normalizer".manifest() -> 'routines') AS manifest(wanted),
         jsonb_object_keys(coalesce(installed -> 'routines', '{}') || wanted) AS signature
     JOIN pg_proc ON oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
-    WHERE wanted ->> signature IS DISTINCT FROM left(encode(sha256(convert_to(
-        concat(pg_get_function_arguments(oid), pg_get_function_result(oid)), 'UTF8')), 'hex'), 16)
+    WHERE oid = ANY (old_routines)
 LOOP
-    EXECUTE format('DROP ROUTINE %s', item.routine);
+    IF NOT item.ours THEN
+        RAISE EXCEPTION '% exists and is not ours: choose another "schema"', item.routine
+            USING ERRCODE = 'PN001';
+    ELSIF item.unfit THEN
+        ddl := ddl || format('DROP ROUTINE %s;', item.routine);
+    END IF;
 END LOOP;
+
+PERFORM set_config('search_path', caller_path, true);
+EXECUTE ddl;
 
 ---------------------------------------------------------------------------------------------------
 -- Decoding a hashid
 --
 -- The core of a hashid is a "lottery" character, then the number in base 44. Which character
 -- stands for which digit depends on the lottery character alone, so the generator has worked out
--- every alphabet in advance. The tables are constants, so that a schema-only dump keeps them.
+-- every alphabet in advance. They are constants, so that a schema-only dump keeps them.
 ---------------------------------------------------------------------------------------------------
 
--- Numbers the 44 characters that a core can hold, from 1. Any other byte (ff) gives NULL, but for
--- the zero byte, which no text can hold.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_slot(byte integer)
-RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT nullif(get_byte(decode(
-        '00ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 0 to 31
-        'ffffffffffffffffffffffffffffffff172a23181603291a210cffffffffffff'  -- bytes 32 to 63
-        'ff1d2bffff1cff13ffff0805ff270b26020a12ffffff110919010dffffffffff'  -- bytes 64 to 95
-        'ff0604ff1bffff10ffff222c0715ff280e1e1fffffff0f25202414ffffffffff'  -- bytes 96 to 127
-        'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 128 to 159
-        'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 160 to 191
-        'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 192 to 223
-        'ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff'  -- bytes 224 to 255
-        , 'hex'), byte), 255)
-$body$;
-
--- A digit's value: a row of 45 bytes for each lottery character, and in it one byte for each slot.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_digit(row_start integer, byte integer)
-RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT get_byte(decode(
-'0005190712080b2b0424221a030228202309060d1d0c1e29261114130e1b1c00212a0f161815271f010a251710' -- "Y"
-'00221a01082820230d02031d061e2926040b190a0e1512212a11091300271c142b1707162418101f1b0c250f05' -- "P"
-'001a27101805140d222401201c1d11231e0e281f072b0b092512260829211319061b040a150f0c2a1716020300' -- "5"
-'001e1f0a0b070e09270f031904120108100224221a0c0528202b1406001d181c2926111617151b13210d2a2523' -- "b"
-'0020230d02011d081e29260e0c190b061505212a04122b1a27110709031b22240a17161c1814101f280f250013' -- "K"
-'001f0a0b070e09270f031902120604100524221a0d0c282b230014131d011e292617111618151c1b212a250820' -- "a"
-'00292b0b1a260316090c2a1e1f020804000d2706011905151317110f2422101c1b280723180a1225210e141d20' -- "l"
-'00230d01041d081e29260e0c19030b1506212a052b121a270011071302222414200a161b181c1028171f25090f' -- "J"
-'0007122b0b100224221a01062820230005091d0d1e2926040f1911130a1b212a03171c1627150e1f180c251408' -- "W"
-'0024221a02082820230d06041d0a1e29260509190e120107212a0b13001b271403172b161815101f1c0c25110f' -- "Q"
-'0002082820230d05001d061e29260e0b1907091501212a120f111a272b1b1c140a2224171816101f040c251303' -- "N"
-'002a0a04051a27101800140d222409201c1d01231e06281f0c120e08252b261929211b03150f0b131716021107' -- "9"
-'000f05190712080b102b24221a010a282023090d0e1d041e292614130c1b1c0611212a16181502271f00251703' -- "Z"
-'000d04092329200b1a262b160a022a1e1f0c0705011127151319170f0018101c2422030e08281225211b141d06' -- "p"
-'000224281022190d0409232920031a260c1606082a1e2b151117010f27180b1c1b0e070500131225210a141d1f' -- "v"
-'000416090c2a1e1f0a0b080e07270f03190d120006050224221a14172820231c1b18112b102926152101251d13' -- "g"
-'002b080b100224221a00042820230a03051d061e2926010719110f1309212a140d171b2718150e1f160c251c12' -- "V"
-'000224221a01082820230d03041d0b1e29260905191200070f212a130a1b1c27061711162b15101f140c250e18' -- "R"
-'00041d081e29260e0c190b0715002b2a0d03091a271218010f13222402201c140a2316052806101f171b251121' -- "G"
-'0018170f090224281022190d0803232920061a260b1611152a1e1f0005122b1c27011b040c130725210a141d0e' -- "z"
-'002329202b1a260116090c2a1e1f0004030d07270a1119151317020f0524221c1b0e2810081812252106141d0b' -- "m"
-'0027101805140d222402201c1d11231e08281f2b040009250c261a2921031319071b010a150f2a1217160b0e06' -- "4"
-'00140d222406201c1d11232b0e281f0708120c2517261a29210b010403051319101b2a0a270f0902151618001e' -- "0"
-'00101805140d222403201c1d11231e0b282b0c0600022517261a2921070113190e1b120a152a04270816090f1f' -- "3"
-'00190712082b100324221a06052820230a09001d0e1e29260f1114130d1b1c212a170c161827041f150225010b' -- "X"
-'0004051a27101802140d222401201c1d11231e06281f0e0b0c2b250826092921001b190a150f0307172a131612' -- "7"
-'000c2a1e1f0a0b070e09270f04190512000d030824221a0213282023012b101c1b142926061511162117251d18' -- "d"
-'00081e29260e0c190b052b07212a00090d1a270618121302222403201c1d04230a1b2801140f101f1716251115' -- "E"
-'000e2b190b081507212a0a03061a27101809140d222413201c1d04231e02281f011b160f25002605291217110c' -- "A"
-'00190d04092329200b1a26002b020c2a1e1f070605110a271317030f0118101c1b242215080e28252112141d16' -- "q"
-'0022190d04092329200b1a260a162b002a1e1f02061101152717030f0718101c1b0e2405081312282125141d0c' -- "r"
-'000f090124281022190d05062329200c1a2600160b112a1e1f172b021518271c1b0e070308131225210a141d04' -- "x"
-'000a04051a27101800140d222407201c1d11231e01281f020c12032b06261329211b0e09150f080b17162a1925' -- "8"
-'000b1a260416090c2a1e1f020a050e03270d00190706011513172422081810282023110f1b141225292b211d1c' -- "j"
-'001805140d222403201c1d11231e0e2b1f080c06042517261a29210200071319101b0b0a2a0f27090116121528' -- "2"
-'00170f090024281022190d0608232920021a260c16110b2a1e1f03072b1815271b011c0405131225210a141d0e' -- "y"
-'00090224281022190d00052329200c1a260716030b2a1e1f2b17010f1527111c1b0e180406131225210a141d08' -- "w"
-'001a02082820230d04031d001e292605011909071512212a0f110a13271b2b140b1722241816101f060c250e1c' -- "O"
-'00082820230d01051d031e29260e0b1904021506212a13090f1a2b11001b1c14222416071817101f0a0c251227' -- "M"
-'0004092329200b1a2b0516000c2a1e1f030d07020a2706151917130f01181024220e111b281c12252108141d26' -- "o"
-'00051a27101802140d222403201c1d11231e0b281f00012b0c250e2604292119091b130a150f12082a16071706' -- "6"
-'0005140d222406201c1d11231e2b281f080b120c2517261a2921040901031319101b022a152707000f16180a0e' -- "1"
-'00260e0c2b0b081502212a0706051a27101803140f222401201c1d00231e04280a1b160d0925131f1729121119' -- "B"
-'00200b1a260316090c2a1e1f0a05070400270d0619080115131714242218101c280e2302110f122521291b2b1d' -- "k"
-        , 'hex'), row_start + "playlist_normalizer".hashid_slot(byte))
-$body$;
-
--- The weight of the first digit in a number of so many digits.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_weight(digits integer)
-RETURNS bigint
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT ('{1, 44, 1936, 85184, 3748096, 164916224}'::bigint[])[digits]
-$body$;
-
--- A string's bytes. The replace() keeps decode() from reading a backslash as an escape.
+-- A string's bytes, which are quicker to search than its characters. The replace() keeps decode()
+-- from reading a backslash as an escape.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".bytes_of(string text)
 RETURNS bytea
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT decode(replace(string COLLATE "C", chr(92), repeat(chr(92), 2)), 'escape')
 $body$;
 
--- A core shorter than 5 characters is padded, and follows the first guard character.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_core(hashid text)
-RETURNS text
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
-BEGIN
-    RETURN coalesce(
-        nullif(split_part(translate(hashid COLLATE "C", 'DenL', 'DDDD'), 'D', 2), ''),
-        hashid);
-END
-$body$;
-
--- The one right way to pad a core: between two guards, inside its lottery character's padding.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_padded(core text, n bigint)
-RETURNS text
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
-BEGIN
-    RETURN substr(
-        overlay(
-            (ARRAY[
-                'G', '7', 'M', 'l', 'E', 'p', 'A', 'O', 'w', 'R', 'B', '1', '2', '5', 'x', 'V',
-                'K', 'm', '5', 'r', 'W', 'A', 'E', 'N', 'v', 'j', 'm', 'v', '1', 'x', '0', '9',
-                'q', '8', 'M', 'A', 'P', 'A', '0', '2', 'N', 'r', 'X', 'E'
-            ])[n % 100 % 44 + 1]
-            PLACING substr('DenL', ((n % 100)::integer + ascii(core)) % 4 + 1, 1)
-                || core
-                || substr('DenL', ((n % 100)::integer + ascii(substr(core, 2))) % 4 + 1, 1)
-            FROM 2 FOR 0),
-        (ARRAY[1, 2, 2])[length(core) - 1],  -- where to start, for 1, 2, ... digits
-        5);
-END
-$body$;
-
--- Step 1. The core's bytes, then 6 zero bytes. NULL if the length is wrong for an int4.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_bytes(hashid text)
+-- The digits that go with a core's lottery character, from zero up.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_alphabet(core bytea)
 RETURNS bytea
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT CASE
-        WHEN octet_length(hashid) = 5
-            THEN "playlist_normalizer".bytes_of("playlist_normalizer".hashid_core(hashid))
-        WHEN octet_length(hashid) BETWEEN 5 AND 7 THEN "playlist_normalizer".bytes_of(hashid)
-    END || decode('000000000000', 'hex')
+    SELECT (ARRAY[
+        'roZ9JYR5KV6amGEjkXbd7w2ByPNAqz4MvxQgW13Op08l',  -- "Y"
+        'E5WQgk9jb7GV6JzBOX4drm28wRPoqNZMa0Yly1vAKp3x',  -- "P"
+        'kQ1BjKxzd024OlVw5pXqay6obrY89ZgGNAJvW37PREMm',  -- "5"
+        'EpVQ94dKvl5bm6aWgjZM7w2yqNzOrAYP3oGkRB8J0x1X',  -- "b"
+        'BKbEzVv7ldxp95N6OXmkwgj8yZ0A2aJMYRqPr1Q3oWG4',  -- "K"
+        'XANWpgZbBaP5mzKJvj9d7w28yQGMOEqYkoR3V1xl4r60',  -- "a"
+        'gzZav4GjpJw5WV6dq7O310lXymbxrBN9koA2EMKR8YQP',  -- "l"
+        '35EZbGg7aB8pNPQkOXmdrvjoy942wKl6xVAYq1W0MJRz',  -- "J"
+        'vQax0gNYkVEb6GO3K7PdBw28oXWAjRzMZqJpl14y9mr5',  -- "W"
+        'E4bxNVQ0KRZ76WzkOBmdrw28yG5Ao9pMl3PJY1gqavXj',  -- "Q"
+        'JzYkolQVPRxv6ap3OX0BrGw2yg7AqWNMbm8Kj1Zd594E',  -- "N"
+        'WR125bmkdpPO3N7wlBXMQy6oJrKjgVz0v89GZEqa4xYA',  -- "9"
+        '6ZOk4PrbaRplEGzYJxKd7w2By59Aqm0og8NVQ1XMv3jW',  -- "Z"
+        'EzZjPGkRy59lVY2dqmO310N7AXJ6rBvgao8bxMW4wKpQ',  -- "p"
+        'y7YZJ2RjGW6qgl8db3Ow10VXAapxrBmk9oKQPMvE5Nz4',  -- "v"
+        'G64vYmz9Q5JWbVNpyjRk7MPd8gXxrBalAo3q01OZEwK2',  -- "g"
+        'W4KvQgR0PEp56xO7bXkdrwo8y3JjBVGM9AlZa1m2NzqY',  -- "V"
+        '4KYN9Gx0aREp6QB3Ojmdow28kzbAqZvMJX5WP1Vrlg7y',  -- "R"
+        'Z0EVY2wN5RxQJgl3OBmXr9jo4WG6qPbMAk78d1azyKvp',  -- "G"
+        'd8KZ2EVO9b6zyNk5J4Aw10mPYQRjrBX7goWpaMGxlv3q',  -- "z"
+        'pl7gvE6RyWzkQV8d2mO310JXw4KxrB9Z5oqYAMaGjPNb',  -- "m"
+        'mjWAzbkxg4213aBwPZMqKy6o5r78N9vRQElpJ0XYVdOG',  -- "4"
+        'B7MEdAKvgO2XRP9wxWVqYo6z1r48lJkpa35QbGmyZ0jN',  -- "0"
+        'zAmJO5GEo12vRKxBY9jqby60PrX8QNpkWdaZl43Mg7wV',  -- "3"
+        'RB6lO9NPbVgkjEz3aX5d7o28yYQAqGmMprWvJ10wZ4xK',  -- "X"
+        'x9lOYPGMdA203W4wKgk1JyBoaj58pvRmZrQVN7Ebzq6X',  -- "7"
+        'gE0R9pylGWKaYVJNqOv38wM6kZ4xrB5b7omdz12QXjPA',  -- "d"
+        'p207qWGNYvxJagKwOBm4yk6ozlV8EAPMd93rX1bRj5ZQ',  -- "E"
+        'wxAN7M9lKVQbkGY2vB64Raj1g5Z83XEr0JzdmyOpqoWP',  -- "A"
+        'NEZ75zGRyb4JpPwdqm6312kXAYWxrBgVlojK8MQ0Oav9',  -- "q"
+        'v4G7b2zEyK9Wk58dqmOw10ZXAPQxrBVRJoYaj6N3Mlgp',  -- "r"
+        'R5d2kQNjyP6zvW8YamOw1EGXAJgxrB03pol9bMVqKZ47',  -- "x"
+        'Jz07P5EZO2YM3QjwaVXqWy6olBb8vgG4pxNR9kAKmr1d',  -- "8"
+        'R4NvbZmzEa9YlVp2qjO3w0KXAGPykBWQx1d87M5groJ6',  -- "j"
+        'EodlzPGAVM2jRbpwxN1q5B64Yr38WQZgJ7K9am0OkXyv',  -- "2"
+        'b8g72yNd9564GQkPlmOw1qzYAWVxjB3XvoJZKMRrap0E',  -- "y"
+        'W7PG2QyVkY6zpJ8dKqOw1ERXjlvxrB40ZoaN5MgAb9m3',  -- "w"
+        'NgPWJvoG5R7x6lB3OXmdrzw8yVYAkQ9MK4ja21pEbZ0q',  -- "O"
+        'EaVWglG2Y0op6KZ3OdB4rRjwyvXAqJQM5zxb819kPNm7',  -- "M"
+        'NEGgYW4R6Pza9V8dqjO710QXA3l2wBpvKox5rMkmybZJ',  -- "o"
+        'm4aNEYk1Mx2R3J7wbvOjly6BKrP8ZpVz9qWgQXd5GAo0',  -- "6"
+        'MEjA7YaOgdBVG5koxQRqPy6m1r08JW9vlXbNKz4wp32Z',  -- "1"
+        'd0JRqZ9NayxK52PzgB1OGljoVkp8X7AM3WmE4wYvr6Qb',  -- "B"
+        'g42KvZGpml9PJR8wqyO370aXAz51rkQNYoEjdMbVx6WB'   -- "k"
+    ]::bytea[])[position(substr(core, 1, 1) IN 'YP5bKalJWQN9ZpvgVRGzm403X7dEAqrx8j2ywOMo61Bk')]
 $body$;
 
--- Step 2. Where the lottery character's row starts.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_row(bytes bytea)
-RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT ("playlist_normalizer".hashid_slot(get_byte(bytes, 0)) - 1) * 45
-$body$;
-
--- Step 3. A loop would be slow, so read 6 digits and divide off the zeros that step 1 added.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_number(bytes bytea, row_start integer)
+-- The number that a core spells; NULL if it holds a stranger, or starts with a needless zero.
+-- A loop would be slow, so this reads 6 digits, the most that an int4 has. Past the core's end
+-- each reads as zero, and the division takes those zeros off again.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_number(core bytea, alphabet bytea)
 RETURNS bigint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT (
-          "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 1)) * 164916224::bigint
-        + "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 2)) * 3748096::bigint
-        + "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 3)) * 85184::bigint
-        + "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 4)) * 1936::bigint
-        + "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 5)) * 44::bigint
-        + "playlist_normalizer".hashid_digit(row_start, get_byte(bytes, 6)) * 1::bigint
-    ) / "playlist_normalizer".hashid_weight(14 - length(bytes))
-$body$;
-
--- Step 4. The number, but only if encoding it would give this very hashid.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_checked(
-    hashid text,
-    bytes bytea,
-    row_start integer,
-    n bigint
-)
-RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE
-        WHEN n IS NULL OR n > 2147483647 THEN NULL
-        WHEN n % 100 % 44 * 45 <> row_start THEN NULL  -- n picks its lottery character
-        WHEN n < "playlist_normalizer".hashid_weight(length(bytes) - 7) AND length(bytes) > 8
-            THEN NULL  -- a leading zero
-        WHEN length(bytes) - 6 = octet_length(hashid) THEN n::integer
-        WHEN "playlist_normalizer".hashid_padded("playlist_normalizer".hashid_core(hashid), n)
-            = hashid COLLATE "C" THEN n::integer
+        WHEN length(core) NOT BETWEEN 2 AND 7 THEN NULL
+        WHEN get_byte(core, 1) = get_byte(alphabet, 0) AND length(core) > 2 THEN NULL
+        ELSE (
+              (nullif(position(substr(core, 2, 1) IN alphabet), 0) - 1) * 164916224::bigint
+            + (nullif(position(substr(core, 3, 1) IN alphabet), 0) - 1) * 3748096::bigint
+            + (nullif(position(substr(core, 4, 1) IN alphabet), 0) - 1) * 85184::bigint
+            + (nullif(position(substr(core, 5, 1) IN alphabet), 0) - 1) * 1936::bigint
+            + (nullif(position(substr(core, 6, 1) IN alphabet), 0) - 1) * 44::bigint
+            + (nullif(position(substr(core, 7, 1) IN alphabet), 0) - 1) * 1::bigint
+        ) / (44 ^ (7 - length(core)))::bigint
     END
 $body$;
 
--- PUBLIC. The number, if `hashid` is exactly the encoding of one int4. Else NULL, never an error.
+-- The number, if it fits int4, and if encoding it would pick this core's lottery character.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_checked(core bytea, n bigint)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE WHEN n <= 2147483647 THEN
+        CASE WHEN get_byte(core, 0)
+            = get_byte('YP5bKalJWQN9ZpvgVRGzm403X7dEAqrx8j2ywOMo61Bk', n::integer % 100 % 44)
+        THEN n::integer END
+    END
+$body$;
+
+-- API. The number, if `hashid` is exactly the encoding of one int4. Else NULL, never an error.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".decode_hashid(hashid text)
 RETURNS integer
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    bytes bytea := "playlist_normalizer".hashid_bytes(hashid);
-    row_start integer := "playlist_normalizer".hashid_row(bytes);
-    n bigint := "playlist_normalizer".hashid_number(bytes, row_start);
+    core text COLLATE "C" := hashid;
+    bytes bytea;
+    alphabet bytea;
+    n bigint;
 BEGIN
-    RETURN "playlist_normalizer".hashid_checked(hashid, bytes, row_start, n);
+    IF octet_length(hashid) NOT BETWEEN 5 AND 7 THEN
+        RETURN NULL;
+    END IF;
+    -- A core shorter than 5 characters is padded, and follows the first guard character.
+    IF octet_length(hashid) = 5 AND translate(core, 'DenL', '') <> core THEN
+        core := split_part(translate(core, 'DenL', 'DDDD'), 'D', 2);
+    END IF;
+    bytes := "playlist_normalizer".bytes_of(core);
+    alphabet := "playlist_normalizer".hashid_alphabet(bytes);
+    n := "playlist_normalizer".hashid_number(bytes, alphabet);
+    n := "playlist_normalizer".hashid_checked(bytes, n);
+    IF n IS NULL OR core = hashid COLLATE "C" THEN
+        RETURN n;
+    END IF;
+
+    -- There is one right way to pad: two guards round the core, all put into the padding that goes
+    -- with its lottery character, and cut to length from a start that depends on the core's length.
+    DECLARE
+        guarded text := substr('DenL', (n::integer % 100 + get_byte(bytes, 0)) % 4 + 1, 1)
+            || core || substr('DenL', (n::integer % 100 + get_byte(bytes, 1)) % 4 + 1, 1);
+        padding text := (ARRAY[
+            'G', '7', 'M', 'l', 'E', 'p', 'A', 'O', 'w', 'R', 'B', '1', '2', '5', 'x', 'V',
+            'K', 'm', '5', 'r', 'W', 'A', 'E', 'N', 'v', 'j', 'm', 'v', '1', 'x', '0', '9',
+            'q', '8', 'M', 'A', 'P', 'A', '0', '2', 'N', 'r', 'X', 'E'
+        ])[n % 100 % 44 + 1];
+        padded text := overlay(padding PLACING guarded FROM 2 FOR 0);
+        start integer := (ARRAY[1, 2, 2])[length(core) - 1];
+    BEGIN
+        RETURN CASE WHEN substr(padded, start, 5) = hashid COLLATE "C" THEN n END;
+    END;
 END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- The rules for entries
+-- The rules for one entry
 ---------------------------------------------------------------------------------------------------
+
+-- A whole number that fits int4. Nested CASE fixes the order of the tests: a cast alone would
+-- round 200.5, and fail on 1e400.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".read_number(number numeric)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE WHEN number BETWEEN -2147483648 AND 2147483647 THEN
+        CASE WHEN min_scale(number) = 0 THEN number::integer END
+    END
+$body$;
 
 -- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".read_decimal(string text)
 RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE WHEN string COLLATE "C" < ':' AND right(string, 1) COLLATE "C" < ':'
-        AND string COLLATE "C" ~ '^[+-]?[0-9]{1,18}$' THEN
+        AND string COLLATE "C" ~ '^[+-]{0,1}[0-9]{1,18}$' THEN
         CASE WHEN string::bigint BETWEEN -2147483648 AND 2147483647 THEN string::integer END
     END
 $body$;
 
--- Whether the string that gave `track` could also be read as another track.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".is_ambiguous(string text, track integer)
-RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT "playlist_normalizer".read_decimal(string) <> track
-$body$;
-
--- The track under one key of an entry, or NULL. Nested CASE fixes the order of the tests: a cast
--- alone would round 200.5 and fail on 1e400.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".read_track(entry jsonb, key text)
+-- The track that a value resolves to, or NULL.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".read_track(value jsonb)
 RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT CASE jsonb_typeof(entry -> key)
-        WHEN 'number' THEN
-            CASE WHEN (entry -> key)::numeric BETWEEN -2147483648 AND 2147483647 THEN
-                CASE WHEN min_scale((entry -> key)::numeric) = 0 THEN (entry -> key)::integer END
-            END
+    SELECT CASE jsonb_typeof(value)
+        WHEN 'number' THEN "playlist_normalizer".read_number(value::numeric)
         WHEN 'string' THEN coalesce(
-            "playlist_normalizer".decode_hashid(entry ->> key),
-            "playlist_normalizer".read_decimal(entry ->> key))
+            "playlist_normalizer".decode_hashid(value #>> '{}'),
+            "playlist_normalizer".read_decimal(value #>> '{}'))
     END
 $body$;
 
--- Every rule for entries, in one set-based pass. OFFSET 0 has each key decoded only once.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".read_entries(entries jsonb)
-RETURNS TABLE(entry_index integer, entry jsonb, track integer, normalized jsonb, codes text[])
-LANGUAGE sql STABLE PARALLEL SAFE AS $body$
-    SELECT
-        entry_index,
-        entry,
-        track,
-        CASE WHEN track IS NULL THEN entry ELSE
-            entry - ARRAY[
-                'track_id',
-                CASE WHEN time_type_2 IN ('number', 'null') THEN 'timestamp' END,
-                CASE WHEN time_type_3 IN ('number', 'null') THEN 'metadata_timestamp' END,
-                'track']
-            || jsonb_strip_nulls(jsonb_build_object(
-                'track', track,
-                'time', CASE
-                    WHEN time_type_1 = 'number' THEN entry -> 'time'
-                    WHEN time_type_2 = 'number' THEN entry -> 'timestamp'
-                    WHEN time_type_3 = 'number' THEN entry -> 'metadata_timestamp'
-                END,
-                'metadata_time', CASE
-                    WHEN time_type_4 = 'number' THEN entry -> 'metadata_time'
-                    WHEN time_type_3 = 'number' THEN entry -> 'metadata_timestamp'
-                    WHEN time_type_2 = 'number' THEN entry -> 'timestamp'
-                END))
-        END AS normalized,
+-- The entry in its canonical form, and its problem codes. With no track, it stays as it was sent.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".read_entry(
+    entry jsonb, OUT normalized jsonb, OUT codes text[])
+RETURNS record
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $body$
+DECLARE
+    in_track integer := "playlist_normalizer".read_track(entry -> 'track');
+    in_track_id integer := "playlist_normalizer".read_track(entry -> 'track_id');
+    track integer := coalesce(in_track, in_track_id);
+    chosen jsonb := CASE
+        WHEN in_track IS NOT NULL THEN entry -> 'track'
+        WHEN in_track_id IS NOT NULL THEN entry -> 'track_id'
+    END;
+    type_of_time text := jsonb_typeof(entry -> 'time');
+    type_of_timestamp text := jsonb_typeof(entry -> 'timestamp');
+    type_of_metadata_timestamp text := jsonb_typeof(entry -> 'metadata_timestamp');
+    type_of_metadata_time text := jsonb_typeof(entry -> 'metadata_time');
+BEGIN
+    IF track IS NULL THEN
+        normalized := entry;
+        codes := ARRAY[CASE jsonb_typeof(entry)
+            WHEN 'object' THEN 'unresolved_track' ELSE 'not_an_object' END];
+        RETURN;
+    END IF;
+
+    -- The other track keys go, and so do the other time keys, unless they hold something odd.
+    normalized := entry - ARRAY[
+        CASE WHEN type_of_timestamp IN ('number', 'null') THEN 'timestamp' END,
+        CASE WHEN type_of_metadata_timestamp IN ('number', 'null') THEN 'metadata_timestamp' END,
+        'track', 'track_id'
+    ] || jsonb_strip_nulls(jsonb_build_object(
+        'track', track,
+        'time', CASE 'number'
+            WHEN type_of_time THEN entry -> 'time'
+            WHEN type_of_timestamp THEN entry -> 'timestamp'
+            WHEN type_of_metadata_timestamp THEN entry -> 'metadata_timestamp'
+        END,
+        'metadata_time', CASE 'number'
+            WHEN type_of_metadata_time THEN entry -> 'metadata_time'
+            WHEN type_of_metadata_timestamp THEN entry -> 'metadata_timestamp'
+            WHEN type_of_timestamp THEN entry -> 'timestamp'
+        END));
+
+    codes := array_remove(ARRAY[
         CASE
-            WHEN jsonb_typeof(entry) <> 'object' THEN ARRAY['not_an_object']
-            WHEN track IS NULL THEN ARRAY['unresolved_track']
-            ELSE array_remove(ARRAY[
-                CASE
-                    WHEN track_1 IS DISTINCT FROM track AND entry -> 'track' <> 'null'
-                        THEN 'conflicting_track'
-                    WHEN track_2 IS DISTINCT FROM track AND entry -> 'track_id' <> 'null'
-                        THEN 'conflicting_track'
-                END,
-                CASE
-                    WHEN time_type_1 NOT IN ('number', 'null') THEN 'bad_time'
-                    WHEN time_type_2 NOT IN ('number', 'null') THEN 'bad_time'
-                    WHEN time_type_3 NOT IN ('number', 'null') THEN 'bad_time'
-                    WHEN time_type_4 NOT IN ('number', 'null') THEN 'bad_time'
-                END,
-                CASE WHEN jsonb_typeof(entry -> track_key) = 'string'
-                    AND "playlist_normalizer".is_ambiguous(entry ->> track_key, track)
-                    THEN 'ambiguous_digits' END
-            ], NULL)
-        END AS codes
-    FROM (
-        SELECT
-            (ordinality - 1)::integer AS entry_index,
-            "playlist_normalizer".read_track(entry, 'track') AS track_1,
-            "playlist_normalizer".read_track(entry, 'track_id') AS track_2,
-            jsonb_typeof(entry -> 'time') AS time_type_1,
-            jsonb_typeof(entry -> 'timestamp') AS time_type_2,
-            jsonb_typeof(entry -> 'metadata_timestamp') AS time_type_3,
-            jsonb_typeof(entry -> 'metadata_time') AS time_type_4,
-            entry
-        FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, ordinality)
-        OFFSET 0
-    ) AS keys, LATERAL (
-        SELECT
-            coalesce(track_1, track_2) AS track,
-            CASE
-                WHEN track_1 IS NOT NULL THEN 'track'
-                WHEN track_2 IS NOT NULL THEN 'track_id'
-            END AS track_key
-    ) AS chosen
+            WHEN in_track IS DISTINCT FROM track AND entry -> 'track' <> 'null'
+              OR in_track_id IS DISTINCT FROM track AND entry -> 'track_id' <> 'null'
+            THEN 'conflicting_track' END,
+        CASE
+            WHEN type_of_time NOT IN ('number', 'null')
+              OR type_of_timestamp NOT IN ('number', 'null')
+              OR type_of_metadata_timestamp NOT IN ('number', 'null')
+              OR type_of_metadata_time NOT IN ('number', 'null')
+            THEN 'bad_time' END,
+        CASE WHEN jsonb_typeof(chosen) = 'string'
+            AND "playlist_normalizer".read_decimal(chosen #>> '{}') <> track
+            THEN 'ambiguous_digits' END,
+        CASE WHEN track = 0 THEN 'zero_track' END
+    ], NULL);
+END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- Two shortcuts for the common documents. Each may decline; read_entries then gives the answer.
--- Both test whole columns with jsonpath, which is far cheaper than a test for each entry, and both
--- check a number's range before they print it, because 1e131071 prints as 131 kB.
+-- Two shortcuts for the common cases. Each may decline, and read_entry then gives the answer.
+-- They test whole lists with jsonpath, which is far cheaper than a test for each entry. They check
+-- a number's range before they print it, because 1e131071 prints as 131 kB.
 ---------------------------------------------------------------------------------------------------
 
 -- True only if nothing would change and nothing be reported: no key to rename, times that are
@@ -546,103 +604,110 @@ $body$;
 CREATE OR REPLACE FUNCTION "playlist_normalizer".is_canonical(contents jsonb)
 RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT CASE
+    SELECT
+    CASE
         WHEN contents @@ 'lax
-            exists($.track_ids[*]."track_id") ||
-            exists($.track_ids[*]."timestamp") ||
-            exists($.track_ids[*]."metadata_timestamp") ||
-            $.track_ids[*].time.type() != "number" ||
-            $.track_ids[*].metadata_time.type() != "number"' IS NOT FALSE THEN false
-        WHEN contents @@ 'strict $.track_ids.size() > 100000 ||
-            +$.track_ids[*].track > 2147483647 ||
-            $.track_ids[*].track < 1' IS NOT FALSE THEN false
+            exists($."track_ids"[*]."track_id") ||
+            exists($."track_ids"[*]."timestamp") ||
+            exists($."track_ids"[*]."metadata_timestamp") ||
+            $."track_ids"[*]."time".type() != "number" ||
+            $."track_ids"[*]."metadata_time".type() != "number"' IS NOT FALSE THEN false
+        WHEN contents @@ 'strict $."track_ids".size() > 100000 ||
+            +$."track_ids"[*]."track" > 2147483647 ||
+            $."track_ids"[*]."track" < 1' IS NOT FALSE THEN false
         ELSE strpos(
-            jsonb_path_query_array(contents, '$.track_ids[*].track')::text COLLATE "C", '.') = 0
+            jsonb_path_query_array(contents, '$."track_ids"[*]."track"')::text COLLATE "C", '.') = 0
     END
 $body$;
 
--- The normalized document, if the entries have the SDK's keys alone, and tracks that all resolve
--- and are all strings or all numbers. Else NULL. It writes text and parses it once, which is much
--- faster than building each entry.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".rewrite_sdk_entries(
-    entries jsonb,
-    OUT result jsonb,
-    OUT ambiguous integer[]
-)
+-- Whether each time in a list, or in one entry, is null or a number of ordinary size. Comparing
+-- another type gives "unknown". Lax jsonpath looks through an array, so callers test for those.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".has_plain_times(entries jsonb)
+RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT entries @@ 'lax
+        $."time" < 1 || $."time" > 1e18 ||
+        $."timestamp" < 1 || $."timestamp" > 1e18 ||
+        $."metadata_timestamp" < 1 || $."metadata_timestamp" > 1e18 ||
+        $."metadata_time" < 1 || $."metadata_time" > 1e18' IS FALSE
+$body$;
+
+-- Rewrites the plain entries of a list: those with one track key, no problem, and plain times.
+-- It gives a document with their tracks and times alone, and with null for each other entry.
+-- `complete` tells that nothing was left out. Writing text and parsing it once is much faster than
+-- building each entry, and OFFSET 0 has each step computed only once.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".rewrite_plain_entries(
+    entries jsonb, OUT result jsonb, OUT complete boolean)
 RETURNS record
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    hashids boolean := jsonb_typeof(entries -> 0 -> 'track_id') = 'string';
+    all_times_plain boolean := "playlist_normalizer".has_plain_times(entries);
     rewritten text;
-    resolved bigint;
     values_used bigint;
 BEGIN
-    -- A comparison with anything but a number or null is unknown, so these test the types too.
-    IF (CASE WHEN hashids THEN entries @@ 'strict $[*]."track_id".type() != "string"'
-        ELSE entries @@ 'strict $[*]."track_id" < 1 || $[*]."track_id" > 2147483647'
-        END) IS NOT FALSE
-        OR entries @@ '$[*]."timestamp" < 1 || $[*]."timestamp" > 1e18'
-            IS NOT FALSE
-        OR entries @@ '$[*]."metadata_timestamp" < 1 || $[*]."metadata_timestamp" > 1e18'
-            IS NOT FALSE
-    THEN
-        RETURN;
-    END IF;
-
-    -- The steps of decode_hashid are spelled out, because a call would cost as much as all four.
     WITH keys AS (
-        SELECT
-            (ordinality - 1)::integer AS entry_index,
-            entry ->> 'timestamp' AS time_1,
-            entry ->> 'metadata_timestamp' AS time_2,
-            entry ->> 'track_id' AS sent
-        FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, ordinality)
-        ORDER BY ordinality  -- the aggregate keeps this order, as no join comes between
+        SELECT entry,
+            entry -> 'track' AS in_track,
+            entry -> 'track_id' AS in_track_id
+        FROM jsonb_array_elements(entries) AS entry  -- with no join or sort, the order is kept
         OFFSET 0
-    ), step_1 AS (
-        SELECT *, CASE WHEN hashids THEN "playlist_normalizer".hashid_bytes(sent) END AS bytes
+    ), offered AS (
+        SELECT entry, CASE WHEN num_nonnulls(in_track, in_track_id) = 1
+            AND (all_times_plain OR "playlist_normalizer".has_plain_times(entry))
+            THEN coalesce(in_track, in_track_id) END AS value
         FROM keys OFFSET 0
-    ), step_2 AS (
-        SELECT *, "playlist_normalizer".hashid_row(bytes) AS row_start FROM step_1 OFFSET 0
-    ), step_3 AS (
-        SELECT *,
-            CASE WHEN hashids THEN "playlist_normalizer".hashid_number(bytes, row_start) END AS n
-        FROM step_2 OFFSET 0
+    ), strings AS (
+        SELECT *, CASE WHEN jsonb_typeof(value) = 'string' THEN value #>> '{}' END AS string
+        FROM offered OFFSET 0
+    -- These are the steps of decode_hashid for an unpadded id. A call costs more than all of them.
+    ), cores AS (
+        SELECT *, "playlist_normalizer".bytes_of(string) AS core FROM strings OFFSET 0
+    ), alphabets AS (
+        SELECT *, CASE WHEN length(core) >= 5
+            THEN "playlist_normalizer".hashid_alphabet(core) END AS alphabet
+        FROM cores OFFSET 0
+    ), numbers AS (
+        SELECT *, CASE WHEN alphabet IS NOT NULL
+            THEN "playlist_normalizer".hashid_number(core, alphabet) END AS n
+        FROM alphabets OFFSET 0
     ), tracks AS (
-        SELECT *, CASE
-            WHEN hashids THEN coalesce(
-                "playlist_normalizer".hashid_checked(sent, bytes, row_start, n),
-                "playlist_normalizer".read_decimal(sent))::text
-            WHEN strpos(sent COLLATE "C", '.') = 0 THEN sent
-        END AS track
-        FROM step_3
-        WHERE ascii(time_1) IS DISTINCT FROM ascii('[')  -- lax jsonpath looks through an array
-            AND ascii(time_2) IS DISTINCT FROM ascii('[')
-        OFFSET 0
+        SELECT nullif(CASE
+                WHEN string IS NULL THEN CASE WHEN jsonb_typeof(value) = 'number'
+                    THEN "playlist_normalizer".read_number(value::numeric) END
+                WHEN "playlist_normalizer".read_decimal(string) IS NULL THEN coalesce(
+                    "playlist_normalizer".hashid_checked(core, n),
+                    "playlist_normalizer".decode_hashid(string))
+            END, 0) AS track,
+            CASE WHEN value IS NOT NULL THEN entry ->> 'time' END AS in_time,
+            CASE WHEN value IS NOT NULL THEN entry ->> 'timestamp' END AS in_timestamp,
+            CASE WHEN value IS NOT NULL THEN entry ->> 'metadata_timestamp' END AS in_metadata_timestamp,
+            CASE WHEN value IS NOT NULL THEN entry ->> 'metadata_time' END AS in_metadata_time
+        FROM numbers OFFSET 0
     )
     SELECT
-        string_agg(concat('{"track":', track,
-            ',"time":' || coalesce(time_1, time_2),
-            ',"metadata_time":' || coalesce(time_2, time_1),
-            '}'), ','),
-        count(track),
-        sum(num_nonnulls(track, time_1, time_2)),
-        array_agg(entry_index) FILTER (
-            WHERE hashids AND "playlist_normalizer".is_ambiguous(sent, track::integer))
-    INTO rewritten, resolved, values_used, ambiguous
+        string_agg(CASE
+            WHEN track IS NULL THEN 'null'
+            WHEN ascii(in_time) = ascii('[') THEN 'null'
+            WHEN ascii(in_timestamp) = ascii('[') THEN 'null'
+            WHEN ascii(in_metadata_timestamp) = ascii('[') THEN 'null'
+            WHEN ascii(in_metadata_time) = ascii('[') THEN 'null'
+            ELSE concat('{"track":', track,
+                ',"time":' || coalesce(in_time, in_timestamp, in_metadata_timestamp),
+                ',"metadata_time":' || coalesce(in_metadata_time, in_metadata_timestamp, in_timestamp),
+                '}')
+        END, ','),
+        sum(num_nonnulls(track, in_time, in_timestamp, in_metadata_timestamp, in_metadata_time))
+    INTO rewritten, values_used
     FROM tracks;
 
-    -- If we used every value that the entries hold, then they have no other key.
-    IF resolved = jsonb_array_length(entries)
-        AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'))
-    THEN
-        result := ('{"track_ids":[' || rewritten || ']}')::jsonb;
-    END IF;
+    result := concat('{"track_ids":[', rewritten, ']}');
+    complete := result @@ '$."track_ids"[*] == null' IS FALSE
+        AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'));
 END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- The rules for documents
+-- The rules for a document
 ---------------------------------------------------------------------------------------------------
 
 -- A document's entries, or NULL if it has none that may be read.
@@ -650,8 +715,7 @@ CREATE OR REPLACE FUNCTION "playlist_normalizer".entries_of(contents jsonb)
 RETURNS jsonb
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    list jsonb := CASE jsonb_typeof(contents)
-        WHEN 'array' THEN contents ELSE contents -> 'track_ids' END;
+    list jsonb := coalesce(contents -> 'track_ids', contents);
 BEGIN
     RETURN CASE WHEN jsonb_typeof(list) = 'array' THEN
         CASE WHEN jsonb_array_length(list) <= 100000 THEN list END
@@ -674,14 +738,11 @@ $body$;
 -- The normalized document, the number of its problems, and the indexes of the entries with any.
 -- Left to choose, PostgreSQL plans these queries anew for each document, at five times the cost.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".examine(
-    contents jsonb,
-    OUT result jsonb,
-    OUT problem_count bigint,
-    OUT flawed integer[]
-)
+    contents jsonb, OUT result jsonb, OUT problem_count bigint, OUT flawed integer[])
 RETURNS record
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-SET plan_cache_mode = force_generic_plan AS $body$
+SET plan_cache_mode = force_generic_plan
+AS $body$
 DECLARE
     entries jsonb := "playlist_normalizer".entries_of(contents);
     shortcut record;
@@ -692,26 +753,36 @@ BEGIN
         RETURN;
     END IF;
 
-    shortcut := "playlist_normalizer".rewrite_sdk_entries(entries);
+    shortcut := "playlist_normalizer".rewrite_plain_entries(entries);
     result := shortcut.result;
-    flawed := shortcut.ambiguous;
-    problem_count := coalesce(cardinality(flawed), 0);
-    IF result IS NULL THEN
+    problem_count := 0;
+    IF NOT shortcut.complete THEN
+        -- The plain entries get their other keys back, and the rest go through the rules.
         SELECT
-            jsonb_build_object(
-                'track_ids', coalesce(jsonb_agg(normalized ORDER BY entry_index), '[]')),
-            coalesce(sum(cardinality(codes)), 0),
-            array_agg(entry_index ORDER BY entry_index) FILTER (WHERE codes <> '{}')
+            jsonb_build_object('track_ids', jsonb_agg(CASE
+                WHEN is_plain THEN entry - ARRAY['track_id', 'timestamp', 'metadata_timestamp']::text[] || plain
+                ELSE (ruling).normalized
+            END)),
+            coalesce(sum(cardinality((ruling).codes)), 0),
+            array_agg(entry_index) FILTER (WHERE (ruling).codes <> '{}')
         INTO result, problem_count, flawed
-        FROM "playlist_normalizer".read_entries(entries);
+        FROM (
+            SELECT entry, plain, plain <> 'null' AS is_plain, ordinality::integer - 1 AS entry_index,
+                "playlist_normalizer".read_entry(CASE WHEN plain = 'null' THEN entry END) AS ruling
+            FROM ROWS FROM (
+                jsonb_array_elements(entries), jsonb_array_elements(result -> 'track_ids')
+            ) WITH ORDINALITY AS pair(entry, plain, ordinality)
+            ORDER BY ordinality OFFSET 0
+        ) AS ruled;
     END IF;
-    IF jsonb_typeof(contents) = 'object' THEN
-        result := (contents - 'track_ids') || result;
+
+    IF jsonb_typeof(contents) = 'object' AND contents - 'track_ids' <> '{}' THEN
+        result := contents - 'track_ids' || result;
     END IF;
 END
 $body$;
 
--- PUBLIC. The normalized document.
+-- API. The normalized document.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_contents(contents jsonb)
 RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
@@ -719,26 +790,26 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
         ELSE ("playlist_normalizer".examine(contents)).result END
 $body$;
 
--- PUBLIC. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
+-- API. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".problems(contents jsonb)
 RETURNS TABLE(entry_index integer, code text, entry jsonb)
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-SET plan_cache_mode = force_generic_plan AS $body$
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
     entries jsonb := "playlist_normalizer".entries_of(contents);
 BEGIN
     IF entries IS NULL THEN
-        RETURN QUERY
-        SELECT NULL::integer, reason, NULL::jsonb
-        FROM "playlist_normalizer".why_unread(contents) AS reason
-        WHERE reason IS NOT NULL;
-    ELSE
-        RETURN QUERY
-        SELECT item.entry_index, listed.code, item.entry
-        FROM "playlist_normalizer".read_entries(entries) AS item,
-            unnest(item.codes) WITH ORDINALITY AS listed(code, ordinality)
-        ORDER BY item.entry_index, listed.ordinality;
+        code := "playlist_normalizer".why_unread(contents);
+        IF code IS NOT NULL THEN
+            RETURN NEXT;
+        END IF;
+        RETURN;
     END IF;
+    FOREACH entry_index IN ARRAY coalesce(("playlist_normalizer".examine(entries)).flawed, '{}') LOOP
+        entry := entries -> entry_index;
+        FOREACH code IN ARRAY ("playlist_normalizer".read_entry(entry)).codes LOOP
+            RETURN NEXT;
+        END LOOP;
+    END LOOP;
 END
 $body$;
 
@@ -753,7 +824,7 @@ LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 BEGIN
     RETURN CASE
         WHEN pg_column_size(value) > 1000 THEN '(' || pg_column_size(value)::text || ' bytes)'
-        ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', '?', 'g')
+        ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', chr(63), 'g')
     END;
 END
 $body$;
@@ -761,17 +832,21 @@ $body$;
 -- The problem codes of a few entries, with the entries; or else the code of the whole document.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".describe(contents jsonb, indexes integer[])
 RETURNS text
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-SET plan_cache_mode = force_generic_plan AS $body$
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
     entries jsonb := "playlist_normalizer".entries_of(contents);
+    entry_index integer;
+    described text;
 BEGIN
-    RETURN coalesce((
-        SELECT string_agg(array_to_string(codes, ', ') || ' at entry ' || place::text || ': '
-            || "playlist_normalizer".excerpt(entry), '; ' ORDER BY place)
-        FROM unnest(indexes) AS place,
-            "playlist_normalizer".read_entries(jsonb_build_array(entries -> place))
-    ), "playlist_normalizer".why_unread(contents));
+    IF entries IS NULL THEN
+        RETURN "playlist_normalizer".why_unread(contents);
+    END IF;
+    FOREACH entry_index IN ARRAY indexes LOOP
+        described := concat_ws('; ', described, format('%s at entry %s: %s',
+            array_to_string(("playlist_normalizer".read_entry(entries -> entry_index)).codes, ', '),
+            entry_index, "playlist_normalizer".excerpt(entries -> entry_index)));
+    END LOOP;
+    RETURN described;
 END
 $body$;
 
@@ -781,313 +856,548 @@ CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_row()
 RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
-SET jit = off AS $body$
+SET jit = off
+AS $body$
 DECLARE
+    sent jsonb;
     examined record;
-    contents jsonb;
+    others record;
+    problem_count bigint;
+    row_id text;
     failure text;
 BEGIN
-    -- The bypass is tested here, because a WHEN clause is parsed anew for every statement.
-    IF current_setting('playlist_normalizer.bypass', true) = 'on'
-        OR "playlist_normalizer".is_canonical(NEW."playlist_contents") THEN
+    -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
+    -- value 'direct' is for our own repairs, and does not cover what your triggers write in turn.
+    IF "playlist_normalizer".is_canonical(NEW."playlist_contents")
+        OR current_setting('playlist_normalizer.bypass', true) = 'on'
+        OR current_setting('playlist_normalizer.bypass', true) = 'direct'
+            AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
+    THEN
         RETURN NEW;
     END IF;
 
-    examined := "playlist_normalizer".examine(NEW."playlist_contents");
-    contents := examined.result;
-    IF examined.problem_count > 0 THEN
+    sent := NEW."playlist_contents";
+    examined := "playlist_normalizer".examine(sent);
+    -- An error up to here leaves the row as it was sent, and a later one costs only the details.
+    NEW."playlist_contents" := coalesce(examined.result, sent);
+    problem_count := examined.problem_count;
+
+    IF problem_count > 0 THEN
+        -- Naming the id column would tie this session's plan to that column's present type.
+        others := NEW;
+        others."playlist_contents" := NULL;
         RAISE WARNING 'playlist-normalizer: row % has % problem(s): %',
-            "playlist_normalizer".excerpt(to_jsonb(NEW."playlist_id")),
-            examined.problem_count,
-            "playlist_normalizer".describe(NEW."playlist_contents", examined.flawed[1:3]);
-    END IF;
-    -- This comes last, so that an error leaves the row as it was sent.
-    IF contents IS NOT NULL THEN
-        NEW."playlist_contents" := contents;
+            coalesce("playlist_normalizer".excerpt(to_jsonb(others) -> 'playlist_id'), '(unknown)'),
+            problem_count, "playlist_normalizer".describe(sent, examined.flawed[1:3])
+            USING ERRCODE = '01PN1';
     END IF;
     RETURN NEW;
 EXCEPTION WHEN OTHERS THEN
+    IF TG_NAME = 'self_test' THEN
+        RAISE;  -- this is the migration's own trial, further down
+    END IF;
     failure := format('SQLSTATE %s: %s', SQLSTATE, left(SQLERRM, 200));
     BEGIN
-        failure := format('row %s, %s', left(to_json(NEW."playlist_id")::text, 64), failure);
+        row_id := left((to_jsonb(NEW) -> 'playlist_id')::text, 64);
     EXCEPTION WHEN OTHERS THEN
-        NULL;  -- the id column may be what is broken
+        NULL;  -- the row may be what is broken
     END;
-    RAISE WARNING 'playlist-normalizer: internal error, stored as sent: %',
-        regexp_replace(failure COLLATE "C", '[^ -~]', '?', 'g');
+    row_id := coalesce(row_id, '(unknown)');
+    RAISE WARNING 'playlist-normalizer: %', regexp_replace(CASE
+            WHEN problem_count > 0
+                THEN format('row %s has %s problem(s): no details, %s', row_id, problem_count, failure)
+            ELSE format('internal error, stored as sent: row %s, %s', row_id, failure)
+        END COLLATE "C", '[^ -~]', chr(63), 'g')
+        USING ERRCODE = CASE WHEN problem_count > 0 THEN '01PN1' ELSE '01PN2' END;
     RETURN NEW;
 END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- Repairing old rows. Nothing from here on runs unless you call the backfill.
+-- Repairing old rows. Nothing from here to the next heading runs unless you call the backfill.
+-- It runs as its caller, under the caller's search_path, on which your triggers may count.
+-- Ids pass between these functions as text, since the id column can have any type.
 ---------------------------------------------------------------------------------------------------
 
--- Refuses if most hashids in a sample do not decode: under a wrong salt, a few would decode to a
--- wrong track. A repaired table has only bad strings left, so the journal's old values vouch too.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".check_salt()
-RETURNS void
-LANGUAGE plpgsql AS $body$
-DECLARE
-    verdict record;
-BEGIN
-    WITH sample(source, contents) AS (
-        (SELECT 'table', playlist."playlist_contents" FROM "public"."playlists" AS playlist
-            WHERE playlist."playlist_contents" @? 'lax $.**{1 to 2} ? (
-                @."track".type() == "string" ||
-                @."track_id".type() == "string")'
-            LIMIT 1000)
-        UNION ALL
-        (SELECT 'journal', old_contents FROM "playlist_normalizer"."journal" LIMIT 1000)
-    ), tally AS (
-        SELECT source, count(*) AS tried,
-            count("playlist_normalizer".decode_hashid(string)) AS decoded
-        FROM sample, LATERAL (
-            SELECT entry ->> key AS string
-            FROM jsonb_array_elements("playlist_normalizer".entries_of(contents)) AS entry,
-                unnest(ARRAY['track', 'track_id']) AS key
-            WHERE jsonb_typeof(entry -> key) = 'string'
-            LIMIT 20
-        ) AS strings
-        WHERE string !~ '^[+-]?[0-9]*$'
-            AND (string ~ '^[0-9A-Za-z]+$' OR translate(string,
-                'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
-        GROUP BY source
-    )
-    SELECT tried, decoded INTO verdict FROM tally
-    WHERE source = 'table' AND NOT EXISTS (SELECT FROM tally WHERE decoded * 2 >= tried);
-    IF FOUND THEN
-        RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: '
-            'check salt, min_length and alphabet, or force the backfill',
-            verdict.decoded, verdict.tried USING ERRCODE = 'PN001';
-    END IF;
-END
+-- False only if a repair would leave the document as it is.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".is_suspect(contents jsonb)
+RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT NOT "playlist_normalizer".is_canonical(contents)
 $body$;
 
--- Repairs and journals the rows with ids in a range, and gives the ids of those it had to leave.
--- Locking is a statement of its own: the next one then reads the locked version of each row, so it
--- can neither overwrite an edit nor miss a row whose key has moved.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".repair_range(
-    first_id text,
-    last_id text,
-    dry_run boolean,
-    OUT repaired bigint,
-    OUT left_ids text[]
-)
-RETURNS record
-LANGUAGE plpgsql AS $body$
+-- Repairs and journals the rows at these addresses, which the caller has locked, and counts them.
+-- It fails unless each of them is then stored as repaired. A dry run only counts.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".write_repairs(
+    first_id text, last_id text, parts oid[], addresses tid[], dry_run boolean)
+RETURNS bigint
+LANGUAGE plpgsql
+SET lock_timeout = '50ms'
+AS $body$
 #variable_conflict use_variable
 DECLARE
     low "public"."playlists"."playlist_id"%TYPE := first_id;
     high "public"."playlists"."playlist_id"%TYPE := last_id;
-    outer_bypass text := coalesce(current_setting('playlist_normalizer.bypass', true), '');
     row_key text := (
         SELECT format('jsonb_build_array(%s)',
             string_agg('playlist.' || quote_ident(attname), ', ' ORDER BY attnum))
         FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
         WHERE indrelid = to_regclass('"public"."playlists"') AND indisprimary
     );
-    tables oid[];
-    places tid[];
+    changes text := $update$
+        WITH repair(part, address, was, becomes) AS (
+            SELECT playlist.tableoid, playlist.ctid, playlist."playlist_contents",
+                "playlist_normalizer".normalize_contents(playlist."playlist_contents")
+            FROM unnest($1, $2) AS chosen(part, address)
+            JOIN "public"."playlists" AS playlist
+                ON playlist.tableoid = chosen.part AND playlist.ctid = chosen.address
+            OFFSET 0
+        ), change AS (
+            SELECT * FROM repair WHERE record_image_ne(ROW(was), ROW(becomes))
+        ) $update$;
+    wanted bigint;
+    done record;
 BEGIN
-    IF NOT dry_run THEN
-        SELECT array_agg(locked.part), array_agg(locked.place) INTO tables, places
-        FROM (
-            SELECT playlist.tableoid, playlist.ctid
-            FROM "public"."playlists" AS playlist
-            WHERE playlist."playlist_id" BETWEEN low AND high
-                AND NOT "playlist_normalizer".is_canonical(playlist."playlist_contents")
-            FOR NO KEY UPDATE SKIP LOCKED  -- waiting could make a writer the victim of a deadlock
-        ) AS locked(part, place);
+    IF dry_run THEN
+        EXECUTE changes || 'SELECT count(*) FROM change' INTO wanted USING parts, addresses;
+        RETURN wanted;
     END IF;
 
-    left_ids := ARRAY(
-        SELECT playlist."playlist_id"::text
-        FROM "public"."playlists" AS playlist
-        WHERE playlist."playlist_id" BETWEEN low AND high AND CASE
-            WHEN (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest(tables, places))
-                THEN false
-            WHEN NOT "playlist_normalizer".is_canonical(playlist."playlist_contents")
-                THEN record_image_ne(ROW(playlist."playlist_contents"),
-                    ROW("playlist_normalizer".normalize_contents(playlist."playlist_contents")))
-        END
-        ORDER BY playlist."playlist_id");
+    PERFORM set_config('playlist_normalizer.bypass', 'direct', true);  -- or the work is done twice
+    EXECUTE changes || $update$,
+        written(id, was, stored, key, part, address, took) AS (
+            UPDATE "public"."playlists" AS playlist SET "playlist_contents" = change.becomes
+            FROM change
+            WHERE playlist.tableoid = change.part AND playlist.ctid = change.address
+                AND playlist."playlist_id" BETWEEN $3 AND $4
+            RETURNING playlist."playlist_id", change.was, playlist."playlist_contents",
+                $update$ || row_key || $update$, playlist.tableoid, playlist.ctid,
+                record_image_eq(ROW(playlist."playlist_contents" -> 'track_ids'), ROW(change.becomes -> 'track_ids'))
+        ),
+        -- Should a key change later, `restore` must not take a row that held the new value already
+        -- for one that we changed. A long list of such twins is cut to a marker.
+        twins(id, contents, keys) AS MATERIALIZED (
+            SELECT playlist."playlist_id", playlist."playlist_contents", CASE WHEN count(*) <= 5
+                THEN array_agg($update$ || row_key || $update$) ELSE ARRAY['null'::jsonb] END
+            FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_id" BETWEEN $3 AND $4
+                AND playlist."playlist_id" = ANY (SELECT id FROM written)
+                AND (playlist.tableoid, playlist.ctid) NOT IN (SELECT part, address FROM change)
+            GROUP BY 1, 2
+        ), journaled AS (
+            INSERT INTO "playlist_normalizer"."journal" (row_id, old_contents, new_contents, row_key, twin_keys)
+            SELECT written.id::text, was, stored, key, coalesce(twins.keys, '{}')
+            FROM written LEFT JOIN twins ON twins.id = written.id AND twins.contents = stored
+            RETURNING row_id, change_id
+        )
+        SELECT (SELECT count(*) FROM change) AS wanted, count(*) FILTER (WHERE took) AS stored,
+            array_agg(part) AS parts, array_agg(address) AS addresses,
+            ARRAY(SELECT row_id FROM journaled) AS ids,
+            ARRAY(SELECT change_id FROM journaled) AS change_ids
+        FROM written
+    $update$ INTO done USING parts, addresses, low, high;
+    SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
+
+    -- If an AFTER trigger has written a row again, its address has changed: look for its contents.
+    IF done.stored = done.wanted AND done.stored > (
+        SELECT count(*) FROM unnest(done.parts, done.addresses) AS written(part, address)
+        JOIN "public"."playlists" AS playlist
+            ON playlist.tableoid = written.part AND playlist.ctid = written.address)
+    THEN
+        SELECT count(*) INTO done.stored FROM "playlist_normalizer"."journal" AS change
+        WHERE change.row_id = ANY (done.ids) AND change.change_id = ANY (done.change_ids) AND EXISTS (
+            SELECT FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_id" BETWEEN low AND high
+                AND playlist."playlist_id"::text COLLATE "C" = change.row_id
+                AND record_image_eq(ROW(playlist."playlist_contents"), ROW(change.new_contents)));
+    END IF;
+    IF done.stored < done.wanted THEN
+        RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
+    END IF;
+    RETURN done.stored;
+END
+$body$;
+
+-- The same, but an error that some row causes changes nothing and stops nothing. If the rows have
+-- one id, it finds and names the row. Else, or if it yielded to a writer, they count as postponed.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".try_repairs(
+    first_id text, last_id text, parts oid[], addresses tid[], dry_run boolean,
+    OUT repaired bigint, OUT failed bigint, OUT postponed bigint)
+RETURNS record
+LANGUAGE plpgsql AS $body$
+DECLARE
+    half integer := cardinality(addresses) / 2;
+    origin text;
+    raised boolean;
+BEGIN
     repaired := 0;
-    IF places IS NULL THEN
+    failed := 0;
+    postponed := 0;
+    IF addresses IS NOT NULL THEN
+        repaired := "playlist_normalizer".write_repairs(first_id, last_id, parts, addresses, dry_run);
+    END IF;
+EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
+    -- A trigger can RAISE any SQLSTATE, so only the server's own errors are judged by their class.
+    GET STACKED DIAGNOSTICS origin = PG_EXCEPTION_CONTEXT;
+    raised := split_part(origin, chr(10), 1) ~ '(RAISE|ASSERT)$';
+    IF NOT raised AND left(SQLSTATE, 2) IN ('08', '25', '53', '57', '58', 'F0', 'XX') THEN
+        RAISE;  -- the database itself is failing
+    ELSIF first_id <> last_id OR NOT raised AND SQLSTATE IN ('55P03', '40P01', '40001') THEN
+        postponed := cardinality(addresses);
+    ELSIF half > 0 THEN
+        SELECT sum(tried.repaired), sum(tried.failed), sum(tried.postponed)
+        INTO repaired, failed, postponed
+        FROM (VALUES (parts[:half], addresses[:half]), (parts[half + 1:], addresses[half + 1:]))
+                AS halves(some_parts, some_addresses),
+            "playlist_normalizer".try_repairs(first_id, last_id, some_parts, some_addresses, dry_run) AS tried;
+    ELSE
+        -- An error that comes with no rows too, such as a missing privilege, stops the run here.
+        PERFORM "playlist_normalizer".write_repairs(first_id, last_id, '{}', '{}', dry_run);
+        failed := 1;
+        RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
+            btrim("playlist_normalizer".excerpt(to_jsonb(first_id)), '"'), SQLSTATE, left(SQLERRM, 200)
+            USING ERRCODE = '01PN3';
+    END IF;
+END
+$body$;
+
+-- Repairs the rows with ids in a range; `locked` counts those that need it but that a writer holds.
+-- Locking is a statement of its own: the next one then reads the locked version of each row, so it
+-- can neither overwrite an edit nor miss a row whose key has moved.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".repair_ids(
+    first_id text, last_id text, dry_run boolean,
+    OUT repaired bigint, OUT failed bigint, OUT postponed bigint, OUT locked bigint)
+RETURNS record
+LANGUAGE plpgsql AS $body$
+#variable_conflict use_variable
+DECLARE
+    low "public"."playlists"."playlist_id"%TYPE := first_id;
+    high "public"."playlists"."playlist_id"%TYPE := last_id;
+    parts oid[];
+    addresses tid[];
+    others record;
+BEGIN
+    IF NOT dry_run THEN
+        SELECT array_agg(held.part), array_agg(held.address) INTO parts, addresses
+        FROM (
+            SELECT playlist.tableoid, playlist.ctid FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_id" BETWEEN low AND high AND "playlist_normalizer".is_suspect(playlist."playlist_contents")
+            FOR NO KEY UPDATE SKIP LOCKED  -- waiting could make a writer the victim of a deadlock
+        ) AS held(part, address);
+    END IF;
+
+    SELECT array_agg(playlist.tableoid) AS parts, array_agg(playlist.ctid) AS addresses INTO others
+    FROM "public"."playlists" AS playlist
+    WHERE playlist."playlist_id" BETWEEN low AND high AND CASE
+        WHEN (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest(parts, addresses)) THEN false
+        ELSE "playlist_normalizer".is_suspect(playlist."playlist_contents") END;
+    SELECT * INTO locked, failed, postponed
+    FROM "playlist_normalizer".try_repairs(first_id, last_id, others.parts, others.addresses, true);
+
+    SELECT tried.repaired, failed + tried.failed, postponed + tried.postponed
+    INTO repaired, failed, postponed
+    FROM "playlist_normalizer".try_repairs(
+        first_id, last_id, parts, CASE WHEN postponed = 0 OR first_id = last_id THEN addresses END, false) AS tried;
+END
+$body$;
+
+-- Measures the next batch, without locking. It ends at `max_rows` rows, at `max_suspects` rows that
+-- may need repair, at 15,000 entries in those, or after 30 ms of looking. It never splits an id,
+-- because the rest of the key can change under it. `next_id` is NULL at the end of the range.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".next_batch(
+    first_id text, last_id text, max_rows integer, max_suspects integer,
+    OUT scanned bigint, OUT suspects bigint, OUT first_suspect text, OUT last_suspect text,
+    OUT next_id text)
+RETURNS record
+LANGUAGE plpgsql AS $body$
+#variable_conflict use_variable
+DECLARE
+    low "public"."playlists"."playlist_id"%TYPE := first_id;
+    high "public"."playlists"."playlist_id"%TYPE := last_id;
+    deadline timestamptz := clock_timestamp() + interval '30 ms';
+    work bigint := 0;
+    this_id text;
+    item record;
+BEGIN
+    scanned := 0;
+    suspects := 0;
+    FOR item IN
+        SELECT page.id::text AS id, page.contents,
+            rank() OVER by_id AS first_of_id, count(*) OVER by_id AS last_of_id
+        FROM (
+            SELECT playlist."playlist_id", playlist."playlist_contents" FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_id" BETWEEN low AND high
+            ORDER BY 1 FETCH FIRST (max_rows::bigint + 1) ROWS WITH TIES
+        ) AS page(id, contents)
+        WINDOW by_id AS (ORDER BY page.id)
+    LOOP
+        IF item.first_of_id > scanned THEN
+            IF scanned > 0 AND (item.last_of_id > max_rows OR suspects >= max_suspects
+                OR work >= 15000 OR clock_timestamp() > deadline)
+            THEN
+                next_id := item.id;
+                RETURN;
+            END IF;
+            this_id := item.id;
+        END IF;
+        scanned := scanned + 1;
+        item.contents := item.contents #> '{}';  -- the empty path unpacks a large value once
+        IF "playlist_normalizer".is_suspect(item.contents) THEN
+            suspects := suspects + 1;
+            first_suspect := coalesce(first_suspect, this_id);
+            last_suspect := this_id;
+            -- Other keys take time too: each 100 bytes count as an entry.
+            work := work + greatest(pg_column_size(item.contents) / 100,
+                jsonb_array_length("playlist_normalizer".entries_of(item.contents)));
+        END IF;
+    END LOOP;
+    IF scanned > max_rows THEN  -- one id has filled the page
+        SELECT playlist."playlist_id"::text INTO next_id FROM "public"."playlists" AS playlist
+        WHERE playlist."playlist_id" <= high AND playlist."playlist_id" > (
+            SELECT page."playlist_id" FROM "public"."playlists" AS page WHERE page."playlist_id" >= low ORDER BY 1 LIMIT 1)
+        ORDER BY playlist."playlist_id" LIMIT 1;
+    END IF;
+END
+$body$;
+
+-- Up to 20 of a document's track values that look like hashids. A decimal is none, and nor is a
+-- word, such as "undefined".
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_samples(contents jsonb)
+RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+SET plan_cache_mode = force_generic_plan
+AS $body$
+DECLARE
+    entries jsonb := "playlist_normalizer".entries_of(contents);
+BEGIN
+    RETURN CASE WHEN entries @@ 'lax
+        $."track".type() == "string" ||
+        $."track_id".type() == "string"' THEN ARRAY(
+        SELECT string
+        FROM jsonb_array_elements(entries) AS entry,
+            unnest(ARRAY['track', 'track_id']) AS key,
+            LATERAL (SELECT CASE WHEN jsonb_typeof(entry -> key) = 'string'
+                THEN (entry ->> key) COLLATE "C" END) AS strings(string)
+        WHERE length(string) BETWEEN 4 AND 100
+            AND string !~ '^[+-]*[0-9]*$'
+            AND string !~ '^([A-Za-z][a-z]{3,}|[A-Z]{4,})$'
+            AND (string ~ '^[0-9A-Za-z]+$' OR translate(string,
+                'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
+        LIMIT 20) END;
+END
+$body$;
+
+-- Refuses if most of the sampled hashids do not decode: under a wrong salt, a few would decode to a
+-- wrong track. One or two strays in a larger table prove nothing. A repaired table has only bad
+-- strings left, so the journal's old values can vouch for the salt too.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".check_salt(samples text[], row_count bigint)
+RETURNS void
+LANGUAGE plpgsql AS $body$
+DECLARE
+    deadline timestamptz := clock_timestamp() + interval '200 ms';
+    earlier text[] := '{}';
+    contents jsonb;
+    tried bigint;
+    decoded bigint;
+BEGIN
+    SELECT count(*), count("playlist_normalizer".decode_hashid(string)) INTO tried, decoded
+    FROM (SELECT DISTINCT unnest(samples)) AS sample(string);
+    IF decoded * 2 >= tried OR cardinality(samples) < least(3, row_count / 2) THEN
         RETURN;
     END IF;
 
-    -- Without the bypass, the trigger would do the same work again.
-    PERFORM set_config('playlist_normalizer.bypass', 'on', true);
-    EXECUTE $update$
-        WITH repair(part, place, was, becomes) AS MATERIALIZED (
-            SELECT playlist.tableoid, playlist.ctid, playlist."playlist_contents",
-                "playlist_normalizer".normalize_contents(playlist."playlist_contents")
-            FROM unnest($1, $2) AS locked(part, place)
-            JOIN "public"."playlists" AS playlist
-                ON playlist.tableoid = locked.part AND playlist.ctid = locked.place
-        ), written(id, was, becomes, key) AS (
-            UPDATE "public"."playlists" AS playlist SET "playlist_contents" = repair.becomes
-            FROM repair
-            WHERE playlist.tableoid = repair.part AND playlist.ctid = repair.place
-                AND playlist."playlist_id" BETWEEN $3 AND $4
-                AND record_image_ne(ROW(repair.was), ROW(repair.becomes))
-            RETURNING playlist."playlist_id", repair.was, playlist."playlist_contents",
-                $update$ || row_key || $update$
-        )
-        INSERT INTO "playlist_normalizer"."journal"
-            (row_id, old_contents, new_contents, row_key, twin_keys)
-        SELECT id::text, was, becomes, key, ARRAY(
-            SELECT $update$ || row_key || $update$
-            FROM "public"."playlists" AS playlist
-            WHERE playlist."playlist_id" = written.id
-                AND record_image_eq(ROW(playlist."playlist_contents"), ROW(written.becomes)))
-        FROM written
-    $update$ USING tables, places, low, high;
-    GET DIAGNOSTICS repaired = ROW_COUNT;
-    PERFORM set_config('playlist_normalizer.bypass', outer_bypass, true);
+    FOR contents IN SELECT old_contents FROM "playlist_normalizer"."journal" LOOP
+        earlier := earlier || "playlist_normalizer".hashid_samples(contents);
+        EXIT WHEN cardinality(earlier) >= 1000 OR clock_timestamp() > deadline;
+    END LOOP;
+    IF (SELECT count("playlist_normalizer".decode_hashid(string)) * 2 < greatest(1, count(*))
+        FROM unnest(earlier) AS string)
+    THEN
+        RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: '
+            'check salt, min_length and alphabet, or force the backfill',
+            decoded, tried USING ERRCODE = 'PN001';
+    END IF;
 END
 $body$;
 
 -- A backfill's progress is a value that its caller holds, so a crash leaves nothing to clean up.
--- `todo` lists [first id, last id, batch size]. Its end is fixed here; the trigger covers the rest.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".backfill_start(batch_size integer, force boolean)
-RETURNS jsonb
-LANGUAGE plpgsql
-SET row_security = off
-SET jit = off AS $body$
-#variable_conflict use_variable
-BEGIN
-    IF batch_size >= 1 IS NOT TRUE THEN
-        RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
-    END IF;
-    PERFORM FROM "public"."playlists" AS playlist WHERE playlist."playlist_id" IS NULL LIMIT 1;
-    IF FOUND THEN
-        RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
-    END IF;
-    IF force IS NOT TRUE THEN
-        PERFORM "playlist_normalizer".check_salt();
-    END IF;
-    RETURN jsonb_build_object(
-        'todo', jsonb_build_array(jsonb_build_array(
-            (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist
-                ORDER BY 1 LIMIT 1)::text,
-            (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist
-                ORDER BY 1 DESC LIMIT 1)::text,
-            batch_size)),
-        'again', '[]'::jsonb, 'round', 1, 'scanned', 0, 'repaired', 0, 'locked', 0, 'failed', 0);
-END
-$body$;
-
--- Does one batch. The caller commits, sleeps for `pause` seconds, and calls again until `done`.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".backfill_step(
-    progress jsonb,
-    delay double precision,
-    dry_run boolean
-)
+-- Its end is fixed here; the trigger covers the rest. The last three settings make an id's text
+-- read back as the same id.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".start_backfill(batch_size integer, force boolean)
 RETURNS jsonb
 LANGUAGE plpgsql
 SET row_security = off
 SET jit = off
-SET lock_timeout = '500ms' AS $body$
+SET lock_timeout = '500ms'
+SET DateStyle = iso
+SET IntervalStyle = postgres
+SET extra_float_digits = 1
+AS $body$
 #variable_conflict use_variable
 DECLARE
-    low "public"."playlists"."playlist_id"%TYPE := progress #>> '{todo, 0, 0}';
-    high "public"."playlists"."playlist_id"%TYPE := progress #>> '{todo, 0, 1}';
-    size integer := (progress #> '{todo, 0, 2}')::integer;
-    todo jsonb := (progress -> 'todo') - 0;
-    again jsonb := progress -> 'again';
-    round integer := (progress -> 'round')::integer;
-    locked bigint := (progress -> 'locked')::bigint;
-    failed bigint := (progress -> 'failed')::bigint;
-    batch_end low%TYPE;
-    next_start low%TYPE;
-    scanned bigint;
-    repaired bigint := 0;
-    left_ids text[];
-    pause double precision := 0;
+    first_id text := (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist ORDER BY 1 LIMIT 1)::text;
+    last_id text := (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist ORDER BY 1 DESC LIMIT 1)::text;
 BEGIN
-    -- A batch takes all rows of an id, because the rest of the key can change under it.
-    SELECT batch.id, count(*) OVER () INTO batch_end, scanned
-    FROM (
-        SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist
-        WHERE playlist."playlist_id" BETWEEN low AND high
-        ORDER BY 1 FETCH FIRST (size) ROWS WITH TIES
-    ) AS batch(id)
-    ORDER BY 1 DESC LIMIT 1;
-    SELECT playlist."playlist_id" INTO next_start FROM "public"."playlists" AS playlist
-    WHERE playlist."playlist_id" > batch_end AND playlist."playlist_id" <= high
-    ORDER BY 1 LIMIT 1;
-    IF FOUND THEN
-        todo := jsonb_build_array(jsonb_build_array(next_start::text, high::text, size)) || todo;
+    IF batch_size >= 1 IS NOT TRUE THEN
+        RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
     END IF;
-
-    BEGIN
-        SELECT * INTO repaired, left_ids
-        FROM "playlist_normalizer".repair_range(low::text, batch_end::text, dry_run);
-        IF dry_run THEN
-            repaired := cardinality(left_ids);
-        ELSIF left_ids <> '{}' THEN
-            locked := locked + cardinality(left_ids);
-            again := again || jsonb_build_array(
-                jsonb_build_array(left_ids[1], left_ids[cardinality(left_ids)], size));
-        END IF;
-    EXCEPTION
-        WHEN lock_not_available OR transaction_rollback THEN  -- in one of the table's own triggers
-            locked := locked + scanned;
-            again := again || jsonb_build_array(
-                jsonb_build_array(low::text, batch_end::text, size));
-        WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded
-            OR plpgsql_error THEN
-            -- One row must not stop the rest: narrow the batch down to its id, and name it.
-            IF size > 1 THEN
-                todo := jsonb_build_array(
-                    jsonb_build_array(low::text, batch_end::text, greatest(1, size / 10))) || todo;
-                scanned := 0;
-            ELSE
-                failed := failed + 1;
-                RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
-                    "playlist_normalizer".excerpt(to_jsonb(batch_end)),
-                    SQLSTATE, left(SQLERRM, 200);
-            END IF;
-    END;
-
-    IF repaired > 0 AND NOT dry_run THEN
-        pause := delay;
+    IF last_id IS NULL AND EXISTS (SELECT FROM "public"."playlists") THEN  -- NULL sorts last
+        RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
     END IF;
-    progress := progress || jsonb_build_object(
-        'scanned', (progress -> 'scanned')::bigint
-            + CASE round WHEN 1 THEN coalesce(scanned, 0) ELSE 0 END,
-        'repaired', (progress -> 'repaired')::bigint + repaired,
-        'failed', failed);
-    -- Come back for locked rows five times, after 0.25 to 4 s.
-    IF todo = '[]' AND again <> '[]' AND round <= 5 THEN
-        RETURN progress || jsonb_build_object('todo', again, 'again', '[]'::jsonb,
-            'round', round + 1, 'locked', 0, 'pause', 2 ^ round / 8, 'done', false);
-    END IF;
-    RETURN progress || jsonb_build_object('todo', todo, 'again', again,
-        'locked', locked, 'pause', pause, 'done', todo = '[]');
+    RETURN jsonb_build_object(
+        'started', now(), 'batch_size', batch_size, 'pace', 5, 'round', 1, 'stalls', 0,
+        'sample_from', CASE WHEN force IS NOT TRUE THEN first_id END, 'samples', '[]'::jsonb, 'sampled_rows', 0,
+        'todo', jsonb_build_array(jsonb_build_object('first_id', first_id, 'last_id', last_id)),
+        'again', '[]'::jsonb, 'scanned', 0, 'repaired', 0, 'locked', 0, 'failed', 0);
 END
 $body$;
 
--- PUBLIC. Repairs every old row, in short transactions. Call it outside a transaction.
+-- Does one batch. The caller commits, sleeps for `pause` seconds, and calls again until `done`.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".continue_backfill(
+    progress jsonb, delay double precision, dry_run boolean)
+RETURNS jsonb
+LANGUAGE plpgsql
+SET row_security = off
+SET jit = off
+SET lock_timeout = '500ms'
+SET DateStyle = iso
+SET IntervalStyle = postgres
+SET extra_float_digits = 1
+AS $body$
+#variable_conflict use_variable
+DECLARE
+    state record;
+    range record;
+    batch record;
+    outcome record;
+    began timestamptz;
+    only_count boolean;
+BEGIN
+    SELECT * INTO state FROM jsonb_to_record(progress || '{"pause": 0, "done": false}') AS fields(
+        started timestamptz, batch_size integer, pause double precision, done boolean,
+        sample_from text, samples text[], sampled_rows bigint,  -- the salt check, until it is through
+        todo jsonb,          -- the ranges of ids that this round has left
+        again jsonb,         -- the ranges with locked rows, for the next round
+        extending boolean,   -- whether the batch before this one had locked rows
+        round integer,
+        pace integer,        -- how many rows take about a tenth of a second to repair
+        stalls integer,      -- how many ids in a row have had to yield to a writer
+        scanned bigint, repaired bigint, locked bigint, failed bigint);
+    SELECT * INTO range FROM jsonb_to_record(state.todo -> 0) AS fields(first_id text, last_id text);
+    IF range.first_id IS NULL THEN  -- the table is empty
+        state.done := true;
+        RETURN to_jsonb(state);
+    END IF;
+
+    -- An extension's type, such as citext, sorts by its own operators, so BETWEEN must find them.
+    PERFORM set_config('search_path',
+        concat_ws(', ', nullif(current_setting('search_path'), ''), id_type.operator_schema), true)
+    FROM (
+        WITH RECURSIVE chain(type) AS (
+            SELECT atttypid FROM pg_attribute
+            WHERE attrelid = to_regclass('"public"."playlists"') AND attname = 'playlist_id'
+            UNION ALL
+            SELECT typbasetype FROM chain JOIN pg_type ON oid = type WHERE typtype = 'd'
+        )
+        SELECT format_type(type, -1) AS base_type, coalesce((
+            SELECT opcnamespace::regnamespace::text
+            FROM pg_opclass JOIN pg_am ON pg_am.oid = opcmethod
+            WHERE opcintype = type AND opcdefault AND amname = 'btree'
+        ), 'pg_catalog') AS operator_schema
+        FROM chain JOIN pg_type ON oid = type WHERE typtype <> 'd'
+    ) AS id_type WHERE id_type.operator_schema <> 'pg_catalog';
+
+    IF state.sample_from IS NOT NULL THEN
+        batch := "playlist_normalizer".next_batch(state.sample_from, range.last_id, 2000, 2000);
+        IF batch.suspects > 0 THEN
+            DECLARE
+                low "public"."playlists"."playlist_id"%TYPE := batch.first_suspect;
+                high "public"."playlists"."playlist_id"%TYPE := batch.last_suspect;
+            BEGIN
+                state.samples := state.samples || ARRAY(
+                    SELECT unnest("playlist_normalizer".hashid_samples(playlist."playlist_contents"))
+                    FROM "public"."playlists" AS playlist WHERE playlist."playlist_id" BETWEEN low AND high LIMIT 1000);
+            END;
+        END IF;
+        state.sampled_rows := state.sampled_rows + batch.scanned;
+        state.sample_from := CASE WHEN cardinality(state.samples) < 1000 THEN batch.next_id END;
+        IF state.sample_from IS NULL THEN
+            PERFORM "playlist_normalizer".check_salt(state.samples, state.sampled_rows);
+            state.samples := NULL;
+        END IF;
+        RETURN to_jsonb(state);
+    END IF;
+
+    -- When id after id has had to yield, the rest of the round only counts what it leaves.
+    only_count := dry_run OR state.stalls >= 50;
+    batch := "playlist_normalizer".next_batch(range.first_id, range.last_id, state.batch_size, state.pace);
+    IF batch.suspects > 0 THEN
+        began := clock_timestamp();
+        outcome := "playlist_normalizer".repair_ids(batch.first_suspect, batch.last_suspect, only_count);
+        IF outcome.postponed > 0 AND batch.first_suspect <> batch.last_suspect THEN
+            state.pace := greatest(1, least(state.pace, batch.suspects) / 4);  -- try fewer ids
+            RETURN to_jsonb(state);
+        END IF;
+        IF outcome.repaired > 0 OR only_count THEN
+            state.pace := greatest(1, least(state.batch_size, state.pace * 4::bigint, batch.suspects * 0.1
+                / greatest(0.001, extract(epoch FROM clock_timestamp() - began))));
+        END IF;
+        state.stalls := CASE WHEN outcome.repaired > 0 THEN 0 ELSE state.stalls + sign(outcome.postponed) END;
+        state.pause := CASE WHEN outcome.repaired > 0 THEN delay ELSE 0 END;
+        state.repaired := state.repaired + CASE WHEN dry_run THEN outcome.locked ELSE outcome.repaired END;
+
+        outcome.locked := CASE WHEN dry_run THEN 0 ELSE outcome.locked + outcome.postponed END;
+        IF outcome.failed > 0 THEN  -- this id has been named, and is not tried again
+            state.failed := state.failed + outcome.failed + outcome.locked;
+        ELSIF outcome.locked > 0 THEN
+            state.locked := state.locked + outcome.locked;
+            state.again := CASE WHEN state.extending
+                THEN jsonb_set(state.again, '{-1, last_id}', to_jsonb(batch.last_suspect))
+                ELSE state.again || jsonb_build_object('first_id', batch.first_suspect, 'last_id', batch.last_suspect)
+            END;
+        END IF;
+        state.extending := outcome.failed = 0 AND outcome.locked > 0 AND batch.next_id IS NOT NULL;
+    ELSE
+        state.extending := false;
+    END IF;
+
+    state.scanned := state.scanned + CASE WHEN state.round = 1 THEN batch.scanned ELSE 0 END;
+    state.todo := CASE WHEN batch.next_id IS NULL THEN state.todo - 0
+        ELSE jsonb_set(state.todo, '{0, first_id}', to_jsonb(batch.next_id)) END;
+    -- Come back for locked rows five times, after 0.25 to 4 s.
+    IF state.todo = '[]' AND state.again <> '[]' AND state.round <= 5 THEN
+        state.pause := greatest(state.pause, 2 ^ state.round / 8);
+        state.round := state.round + 1;
+        state.todo := state.again;
+        state.again := '[]';
+        state.locked := 0;
+        state.stalls := 0;
+    END IF;
+    state.done := state.todo = '[]';
+    RETURN to_jsonb(state);
+END
+$body$;
+
+-- API. Repairs every old row, in short transactions. Call it outside a transaction.
 CREATE OR REPLACE PROCEDURE "playlist_normalizer".backfill(
-    IN batch_size integer DEFAULT 500,
-    IN delay double precision DEFAULT 0,
-    IN dry_run boolean DEFAULT false,
-    IN force boolean DEFAULT false
-)
+    IN batch_size integer DEFAULT 500, IN delay double precision DEFAULT 0,
+    IN dry_run boolean DEFAULT false, IN force boolean DEFAULT false)
 LANGUAGE plpgsql AS $body$
 DECLARE
-    progress jsonb := "playlist_normalizer".backfill_start(batch_size, force);
+    progress jsonb := "playlist_normalizer".start_backfill(batch_size, force);
 BEGIN
     LOOP
         COMMIT;
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        progress := "playlist_normalizer".backfill_step(progress, delay, dry_run);
+        progress := "playlist_normalizer".continue_backfill(progress, delay, dry_run);
         COMMIT;
-        RAISE NOTICE 'scanned %, % %', progress -> 'scanned',
-            CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, progress -> 'repaired';
+        IF progress @@ '$.done == true && $.repaired > 0' AND NOT dry_run THEN
+            RAISE NOTICE 'to undo this run: playlist-normalizer restore --since %', progress ->> 'started';
+        END IF;
+        IF progress @@ '$.done == true || $.scanned > 0' THEN
+            RAISE NOTICE 'scanned %, % %', progress -> 'scanned',
+                CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, progress -> 'repaired';
+        END IF;
         EXIT WHEN progress -> 'done' = 'true';
         PERFORM pg_sleep((progress -> 'pause')::double precision);
     END LOOP;
@@ -1099,152 +1409,204 @@ END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
+-- The backfill's journal, from which `restore` undoes it. The trigger never touches it.
+---------------------------------------------------------------------------------------------------
+
+IF old_journal IS NULL THEN
+    CREATE TABLE "playlist_normalizer"."journal" (
+        row_id text COLLATE "C" NOT NULL,
+        change_id bigint GENERATED ALWAYS AS IDENTITY,
+        row_key jsonb NOT NULL,  -- the primary key, to tell apart the rows that share an id
+        twin_keys jsonb[] NOT NULL,  -- those of them that held new_contents already
+        old_contents jsonb NOT NULL,
+        new_contents jsonb NOT NULL,
+        changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+        PRIMARY KEY (row_id, change_id)
+    );
+END IF;
+
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+FOR item IN
+    SELECT format('publication %I takes in the journal, so the first repair stops every subscriber '
+        'that lacks it; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
+        'CREATE TABLE %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, '
+        'twin_keys jsonb[], old_contents jsonb, new_contents jsonb, changed_at timestamptz, '
+        'PRIMARY KEY (row_id, change_id)); then ALTER SUBSCRIPTION ... REFRESH PUBLICATION',
+        pubname, schemaname) AS detail
+    FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer' AND tablename = 'journal'
+LOOP
+    RAISE NOTICE '%', item.detail;
+END LOOP;
+
+---------------------------------------------------------------------------------------------------
 -- Ownership and grants
 ---------------------------------------------------------------------------------------------------
 
 -- All belongs to the table's owner, so the trigger never runs as a superuser who applied this.
--- What writes is for that owner alone, whatever default privileges would grant.
-DECLARE
-    table_owner regrole := (SELECT relowner FROM pg_class WHERE oid = target);
-    grantee_name text;
-BEGIN
-    FOR item IN
-        SELECT 'ROUTINE ' || oid::regprocedure AS object, proowner AS owner,
-            CASE WHEN provolatile = 'v' THEN coalesce(proacl, acldefault('f', proowner)) END AS acl
-        FROM pg_proc, jsonb_object_keys("playlist_normalizer".manifest() -> 'routines') AS signature
-        WHERE oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
-        UNION ALL
-        SELECT 'TABLE ' || oid::regclass, relowner, relacl
-        FROM pg_class WHERE oid = to_regclass('"playlist_normalizer"."journal"')
-    LOOP
-        FOR grantee_name IN
-            SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-            FROM aclexplode(item.acl) WHERE grantee <> item.owner AND grantor = item.owner
-        LOOP
-            EXECUTE format('REVOKE ALL ON %s FROM %s', item.object, grantee_name);
-        END LOOP;
-        IF item.owner <> table_owner THEN
-            EXECUTE format('ALTER %s OWNER TO %s', item.object, table_owner);
-        END IF;
-    END LOOP;
-END;
-
----------------------------------------------------------------------------------------------------
--- The triggers. Only this step locks the table, and only if a trigger has to change.
----------------------------------------------------------------------------------------------------
-
-DECLARE
-    column_number smallint := (
-        SELECT attnum FROM pg_attribute WHERE attrelid = target AND attname = 'playlist_contents');
-    strays name[] := ARRAY(  -- ours, but renamed or copied by hand
-        SELECT tgname FROM pg_trigger
-        WHERE tgrelid = target AND tgfoid = trigger_function
-            AND tgname NOT IN ('zzz_playlist_normalizer_insert', 'zzz_playlist_normalizer_update'));
-    stray name;
-    keep_states text;
-BEGIN
-FOR item IN
-    SELECT name, format(
-        'CREATE TRIGGER %1$I BEFORE ' || event || ' EXECUTE FUNCTION %4$I.normalize_row()',
-        name, to_regclass('"public"."playlists"'), 'playlist_contents', 'playlist_normalizer'
-    ) AS definition
-    FROM (VALUES
-        ('zzz_playlist_normalizer_insert', 'INSERT ON %2$s FOR EACH ROW'),
-        -- This compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
-        ('zzz_playlist_normalizer_update',
-            'UPDATE ON %2$s FOR EACH ROW WHEN (record_image_ne(ROW(old.%3$I), ROW(new.%3$I)))')
-    ) AS wanted(name, event)
-LOOP
-    -- Printing a trigger locks its table. So its comment holds a digest of the live catalog row,
-    -- and only a mismatch, as after a dump and restore, makes us print it.
-    CONTINUE WHEN strays = '{}' AND (
-        SELECT CASE
-            WHEN obj_description(oid, 'pg_trigger') = encode(sha256(convert_to(
-                ROW(item.definition, column_number, tgfoid, tgtype, tgattr, tgargs, tgqual)::text,
-                'UTF8')), 'hex')
-            THEN true ELSE pg_get_triggerdef(oid) = item.definition END
-        FROM pg_trigger WHERE tgrelid = target AND tgname = item.name);
-
-    -- All partitions share one 500 ms allowance, because writers wait while we do.
-    DECLARE
-        deadline timestamptz := clock_timestamp() + interval '500 ms';
-        member regclass;
-    BEGIN
-        FOREACH member IN ARRAY table_family LOOP
-            CONTINUE WHEN (SELECT relkind = 'f' FROM pg_class WHERE oid = member);
-            PERFORM set_config('lock_timeout', greatest(1,
-                floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
-            EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member,
-                CASE WHEN strays = '{}' THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END);
-        END LOOP;
-    EXCEPTION WHEN lock_not_available THEN
-        RAISE EXCEPTION '% stayed locked for 500 ms, so nothing was changed: try again', member
-            USING ERRCODE = 'lock_not_available';
-    END;
-
-    -- Replacing a trigger enables it. Each partition gets back the state that it had, or, where
-    -- this trigger was missing, the state of the other one.
-    SELECT string_agg(format('ALTER TABLE ONLY %s %s TRIGGER %I', member, CASE tgenabled
-        WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA'
-    END, item.name), ';')
-    INTO keep_states
-    FROM unnest(table_family) AS member, LATERAL (
-        SELECT tgenabled FROM pg_trigger
-        WHERE tgrelid = member AND (tgname = item.name OR tgfoid = trigger_function)
-        ORDER BY tgname = item.name DESC LIMIT 1
-    ) AS earlier
-    WHERE tgenabled <> 'O';
-
-    EXECUTE 'CREATE OR REPLACE' || substr(item.definition, length('CREATE') + 1);
-    EXECUTE coalesce(keep_states, '');
-    EXECUTE format('COMMENT ON TRIGGER %I ON %s IS %L', item.name, target, (
-        SELECT encode(sha256(convert_to(
-                ROW(item.definition, column_number, tgfoid, tgtype, tgattr, tgargs, tgqual)::text,
-                'UTF8')), 'hex')
-        FROM pg_trigger WHERE tgrelid = target AND tgname = item.name));
-END LOOP;
-
-FOREACH stray IN ARRAY strays LOOP
-    EXECUTE format('DROP TRIGGER %I ON %s', stray, target);
-END LOOP;
-
-IF EXISTS (SELECT FROM pg_trigger WHERE tgfoid = trigger_function AND tgenabled IN ('D', 'R')) THEN
-    RAISE NOTICE 'a trigger was disabled, and stays so';
-END IF;
-END;
+-- What writes starts out for that owner alone, whatever default privileges would grant. Grants that
+-- you make later are kept, but for those on the SECURITY DEFINER function.
+WITH ours(object, owner, to_revoke) AS (
+    SELECT 'ROUTINE ' || oid::regprocedure, proowner,
+        CASE WHEN prosecdef OR provolatile = 'v' AND oid <> ALL (old_routines)
+            THEN coalesce(proacl, acldefault('f', proowner)) END
+    FROM pg_proc, jsonb_object_keys("playlist_normalizer".manifest() -> 'routines') AS signature
+    WHERE oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
+    UNION ALL
+    SELECT 'TABLE ' || oid::regclass, relowner, CASE WHEN old_journal IS NULL THEN relacl END
+    FROM pg_class WHERE oid = to_regclass('"playlist_normalizer"."journal"')
+)
+SELECT concat((
+    SELECT string_agg(DISTINCT format('REVOKE ALL ON %s FROM %s CASCADE;', object,
+        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END), '')
+    FROM ours, aclexplode(to_revoke) WHERE grantee <> owner AND grantor = owner
+), (
+    SELECT string_agg(format('ALTER %s OWNER TO %s;', object, table_owner), '')
+    FROM ours WHERE owner <> table_owner
+)) INTO ddl;
+PERFORM set_config('search_path', caller_path, true);
+EXECUTE ddl;
+SET LOCAL search_path = pg_catalog, pg_temp;
 
 ---------------------------------------------------------------------------------------------------
 -- The self-test. PostgreSQL accepts a function that calls a missing one, so only a call tells.
+-- It fires the trigger function on a table of its own, and then rolls that table back.
 ---------------------------------------------------------------------------------------------------
 
-FOR item IN
-    SELECT document
-    FROM (VALUES
-        ('{"track_ids": [{"track": 200, "time": 1700000000}]}',
-         '{"track_ids": [{"track": 200, "time": 1700000000}]}',
-         ''),
-        ('{"track_ids": [{"track_id": "5z9kr6", "timestamp": 1700000000}]}',
-         '{"track_ids": [{"track": 28622946, "time": 1700000000, "metadata_time": 1700000000}]}',
-         ''),
-        ('[{"track": "7eP5n"}, {"track_id": "+200"}]',
-         '{"track_ids": [{"track": 1}, {"track": 200}]}',
-         ''),
-        ('{"track_ids": [{"track_id": "K5BWWmy"}, 7]}',
-         '{"track_ids": [{"track_id": "K5BWWmy"}, 7]}',
-         'unresolved_track not_an_object')
-    ) AS known(document, result, codes)
-    WHERE "playlist_normalizer".normalize_contents(document::jsonb)::text
-            IS DISTINCT FROM result::jsonb::text
-        OR codes <> array_to_string(
-            ARRAY(SELECT code FROM "playlist_normalizer".problems(document::jsonb)), ' ')
+DECLARE
+    stored text;
+BEGIN
+    PERFORM set_config('search_path', caller_path, true);
+    CREATE TABLE "playlist_normalizer".self_test ("playlist_id" integer, "playlist_contents" jsonb);
+    CREATE TRIGGER self_test BEFORE INSERT ON "playlist_normalizer".self_test
+        FOR EACH ROW EXECUTE FUNCTION "playlist_normalizer".normalize_row();
+    ALTER TABLE "playlist_normalizer".self_test ENABLE ALWAYS TRIGGER self_test;
+    SET LOCAL search_path = pg_catalog, pg_temp;
+    SET LOCAL playlist_normalizer.bypass = off;
+    FOR item IN
+        SELECT document::jsonb, result::jsonb::text, codes FROM (VALUES
+            ('{"track_ids": [{"track": 200, "time": 1700000000}]}',
+             '{"track_ids": [{"track": 200, "time": 1700000000}]}',
+             ''),
+            ('{"track_ids": [{"track_id": "5z9kr6", "timestamp": 1700000000}]}',
+             '{"track_ids": [{"track": 28622946, "time": 1700000000, "metadata_time": 1700000000}]}',
+             ''),
+            ('[{"track": "7eP5n"}, {"track_id": "+200"}]',
+             '{"track_ids": [{"track": 1}, {"track": 200}]}',
+             ''),
+            ('{"track_ids": [{"track_id": "K5BWWmy"}, 7]}',
+             '{"track_ids": [{"track_id": "K5BWWmy"}, 7]}',
+             'unresolved_track not_an_object')
+        ) AS known(document, result, codes)
+    LOOP
+        IF item.codes = '' THEN
+            INSERT INTO "playlist_normalizer".self_test AS trial ("playlist_contents") VALUES (item.document)
+            RETURNING trial."playlist_contents"::text INTO stored;
+        ELSE  -- the trigger would put a WARNING in your log
+            stored := "playlist_normalizer".normalize_contents(item.document)::text;
+            PERFORM "playlist_normalizer".describe(item.document, '{0}');
+        END IF;
+        IF stored IS DISTINCT FROM item.result OR item.codes <> array_to_string(
+            ARRAY(SELECT code FROM "playlist_normalizer".problems(item.document)), ' ')
+        THEN
+            RAISE EXCEPTION 'the self-test gave a wrong answer for %, so nothing was changed', item.document;
+        END IF;
+    END LOOP;
+    RAISE SQLSTATE 'PN000';
+EXCEPTION
+    WHEN SQLSTATE 'PN000' THEN
+        NULL;  -- it passed
+    WHEN syntax_error_or_access_rule_violation OR data_exception THEN
+        RAISE EXCEPTION 'the self-test failed, so nothing was changed: %', SQLERRM;
+END;
+
+---------------------------------------------------------------------------------------------------
+-- The triggers. Only this step makes anyone wait, and only if a trigger has to change.
+---------------------------------------------------------------------------------------------------
+
+-- Ours, but renamed or copied by hand, or left on a table that was swapped for this one.
+SELECT string_agg(format('DROP TRIGGER %I ON %s;', tgname, tgrelid::regclass), '') INTO drop_strays
+FROM pg_trigger
+WHERE tgfoid = trigger_function AND (tgrelid = former_table OR tgrelid = target
+    AND tgname NOT IN ('zzz_playlist_normalizer_insert', 'zzz_playlist_normalizer_update'));
+
+-- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
+-- for all partitions together, then lets go and lets them through.
 LOOP
-    RAISE EXCEPTION 'the self-test gave a wrong answer for %, so nothing was changed',
-        item.document;
+    DECLARE
+        deadline timestamptz := clock_timestamp() + interval '500 ms';
+        member regclass := target;
+    BEGIN
+        -- The guard: both triggers are there, just as they would be created.
+        EXIT WHEN drop_strays IS NULL AND NOT EXISTS (
+            SELECT name, format(
+                'CREATE TRIGGER %1$I BEFORE ' || event || ' EXECUTE FUNCTION %4$I.normalize_row()',
+                name, to_regclass('"public"."playlists"'), 'playlist_contents', 'playlist_normalizer')
+            FROM (VALUES
+                ('zzz_playlist_normalizer_insert', 'INSERT ON %2$s FOR EACH ROW'),
+                ('zzz_playlist_normalizer_update',
+                    'UPDATE ON %2$s FOR EACH ROW WHEN (record_image_ne(ROW(old.%3$I), ROW(new.%3$I)))')
+            ) AS wanted(name, event)
+            EXCEPT
+            SELECT tgname, pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = target);
+
+        FOREACH member IN ARRAY table_family LOOP
+            CONTINUE WHEN (SELECT relkind = 'f' FROM pg_class WHERE oid = member);  -- foreign
+            PERFORM set_config('lock_timeout', greatest(1,
+                floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
+            EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member,
+                CASE WHEN drop_strays IS NULL THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END);
+        END LOOP;
+
+        -- Replacing a trigger enables it. So each partition gets back the state that it had; where
+        -- this trigger was missing, that of the other one, or of the former table.
+        SELECT coalesce(string_agg(format('ALTER TABLE ONLY %s %s TRIGGER %I;', part, CASE tgenabled
+            WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA'
+        END, name), ''), '') INTO ddl
+        FROM unnest(table_family) AS part,
+            unnest(ARRAY['zzz_playlist_normalizer_insert', 'zzz_playlist_normalizer_update']) AS name,
+            LATERAL (
+                SELECT tgenabled FROM pg_trigger
+                WHERE tgrelid IN (part, former_table) AND (tgname = name OR tgfoid = trigger_function)
+                ORDER BY tgrelid = part DESC, tgname = name DESC LIMIT 1
+            ) AS earlier
+        WHERE tgenabled <> 'O' AND (part = target OR target IN (SELECT pg_partition_ancestors(part)));
+
+        PERFORM set_config('search_path', caller_path, true);
+        EXECUTE coalesce(drop_strays, '');
+
+        CREATE OR REPLACE TRIGGER "zzz_playlist_normalizer_insert"
+            BEFORE INSERT ON "public"."playlists" FOR EACH ROW
+            EXECUTE FUNCTION "playlist_normalizer".normalize_row();
+
+        -- This compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
+        CREATE OR REPLACE TRIGGER "zzz_playlist_normalizer_update"
+            BEFORE UPDATE ON "public"."playlists" FOR EACH ROW
+            WHEN (pg_catalog.record_image_ne(ROW(OLD."playlist_contents"), ROW(NEW."playlist_contents")))
+            EXECUTE FUNCTION "playlist_normalizer".normalize_row();
+
+        EXECUTE ddl;
+        SET LOCAL search_path = pg_catalog, pg_temp;
+        EXIT;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        IF clock_timestamp() > give_up_at THEN
+            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', member
+                USING ERRCODE = 'lock_not_available';
+        END IF;
+        PERFORM pg_sleep(0.5);
+    END;
 END LOOP;
 
-PERFORM set_config('quote_all_identifiers', outer_quoting, true);
-PERFORM set_config('lock_timeout', outer_lock_timeout, true);
-PERFORM set_config('search_path', outer_search_path, true);
+IF former_table IS NOT NULL THEN
+    RAISE NOTICE 'the triggers have moved here from %', former_table;
+END IF;
+IF EXISTS (SELECT FROM pg_trigger WHERE tgfoid = trigger_function AND tgenabled IN ('D', 'R')) THEN
+    RAISE NOTICE 'a trigger was disabled, and stays so';
+END IF;
+
+PERFORM set_config('quote_all_identifiers', caller_quoting, true);
+PERFORM set_config('lock_timeout', caller_lock_timeout, true);
+PERFORM set_config('search_path', caller_path, true);
 
 END
 $migration$;

@@ -1,9 +1,11 @@
 """One throwaway server for the run, and a new database for each test, owned by a plain role."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -12,8 +14,9 @@ import psycopg
 import pytest
 from pytest_postgresql import factories
 
-from playlist_normalizer import Settings, database, install, scratch
+from playlist_normalizer import Settings, database, scratch
 from playlist_normalizer.cli import main
+from playlist_normalizer.operate import install
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -30,12 +33,14 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--icu", action="store_true", help="Collate by ICU (PostgreSQL 15 or later).")
+    parser.addoption("--runners", metavar="DIR", help="Where `npm install` has put the runners.")
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--icu"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("icu")])
-        items[:] = [item for item in items if not item.get_closest_marker("icu")]
+    for marker in "icu", "runners":
+        if not config.getoption(f"--{marker}"):
+            config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(marker)])
+            items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
 @pytest.fixture(scope="session")
@@ -71,8 +76,40 @@ template = factories.postgresql_noproc(depends_on="server_address", load=[load_s
 clone = factories.postgresql("template")
 
 
+@pytest.fixture(scope="module")
+def one_install(server):
+    """For tests that only write rows, and so need no database of their own."""
+    with database.connect(server.dsn()) as postgres:
+        postgres.execute("CREATE DATABASE one_install")
+        with database.connect(server.dsn("one_install")) as connection:
+            connection.execute(scratch.example_schema())
+            install.apply(connection, Settings())
+            yield connection
+        postgres.execute("DROP DATABASE one_install WITH (FORCE)")
+
+
+@pytest.fixture
+def standby(server, admin):
+    """Give a function that starts a physical replica of the server as it is by then."""
+    replica = scratch.Server(server.bin, server.folder / "replica")
+
+    def start(**settings):
+        copy = ("-D", "replica/data", "-R", "-N", "-c", "fast")
+        server.run("pg_basebackup", "-d", server.dsn(), *copy)
+        replica.configure(**settings)
+        stack.callback(shutil.rmtree, replica.folder)
+        replica.control("start")
+        stack.callback(replica.control, "stop")
+        return replica
+
+    with ExitStack() as stack:
+        yield start
+
+
 @pytest.fixture(autouse=True)
 def no_default_database(monkeypatch, tmp_path):
+    monkeypatch.delenv("PLAYLIST_NORMALIZER_CONFIG", raising=False)
+    monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.delenv("DATABASE_URL", raising=False)
     monkeypatch.setenv("PGHOST", str(tmp_path))
 
@@ -117,6 +154,11 @@ def warnings(db):
     said = []
     db.add_notice_handler(lambda n: n.severity == "WARNING" and said.append(n.message_primary))
     return said
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: None)
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 import json
-import shutil
+import os
+import subprocess
+import sys
 from random import Random
 
 import pytest
 
 from helpers import (
+    COMMAND,
     FIXED,
     JUNK,
     OTHER,
@@ -14,19 +17,14 @@ from helpers import (
     one,
     printed,
     stored,
+    wait_until,
     write,
     write_many,
 )
-from playlist_normalizer import (
-    Settings,
-    audit,
-    backfill,
-    documents,
-    install,
-    jsontext,
-    normalize,
-    scratch,
-)
+from playlist_normalizer import Settings, database, jsontext, normalize, scratch
+from playlist_normalizer.diagnose import audit, rows
+from playlist_normalizer.operate import backfill, install
+from playlist_normalizer.verify import documents
 
 
 def listed(cli, *arguments):
@@ -61,9 +59,9 @@ def test_it_counts_before_anything_is_installed(cli, db):
     assert catalog(db) == before
 
 
-@pytest.mark.parametrize("rows", [[], [FIXED, JUNK]])
-def test_it_exits_0_if_a_backfill_would_change_nothing(cli, db, rows):
-    for contents in rows:
+@pytest.mark.parametrize("written", [[], [FIXED, JUNK]])
+def test_it_exits_0_if_a_backfill_would_change_nothing(cli, db, written):
+    for contents in written:
         write(db, contents)
     assert cli("audit").code == 0
 
@@ -88,7 +86,8 @@ def test_it_knows_what_fails_the_read(cli, db, entry, fails):
 
 @pytest.mark.parametrize("fill", [None, "updated_at"])
 def test_it_agrees_with_the_reference_and_the_backfill(db, monkeypatch, fill):
-    monkeypatch.setattr(audit, "PAGE", 70)
+    monkeypatch.setattr(rows, "PAGE_ROWS", 350)
+    monkeypatch.setattr(rows, "FETCH_BYTES", 5000)
     settings = Settings(fill_time_from=fill, max_entries=20)
     maker, expected, results = documents.Maker(settings, Random(3)), [], []
     for _ in range(500):
@@ -98,7 +97,7 @@ def test_it_agrees_with_the_reference_and_the_backfill(db, monkeypatch, fill):
         result, problems = normalize(document, settings, previous=document, row_time=moment)
         results.append(printed(db, result))
         expected.append((results[-1] != before, sorted({code for _, code in problems})))
-    assert [(found.would_change, found.codes) for found in audit.scan(db, settings)] == expected
+    assert [(found.would_change, found.codes) for found, _ in audit.scan(db, settings)] == expected
 
     install.apply(db, settings)
     *_, totals = backfill.run(db, settings, force=True)
@@ -116,9 +115,13 @@ def test_no_stored_value_stops_it(cli, db, admin):
     ):
         admin.execute("INSERT INTO playlists VALUES (%s, '', NULL, %s)", [number, contents])
     write(db, '[{"track": "\\u001b[2J\\u009b", "track_id": 1%s}]' % ("0" * 5000))
-    rows = listed(cli)
-    assert [row["verdict"] for row in rows.values()] == ["repairable"] * 3 + ["needs_person"] * 2
-    assert rows["4"]["codes"] == ["unreadable"]
+    write(db, json.dumps([{"track_id": 1, "x": "\x01" * 2_000_000}]))
+    write(db, "[{}]".format(",".join(["0e-16000"] * 1000)))
+    write(db, '[{"track_id": 1, "timestamp": 1e131071}]')
+    unreadable = ["unreadable"]
+    assert [row["codes"] for row in listed(cli).values()] == [
+        *([], unreadable, unreadable, unreadable, ["unresolved_track"], unreadable, unreadable, [])
+    ]
     assert all(line.isprintable() for line in cli("audit").out.splitlines())
 
 
@@ -160,15 +163,59 @@ def test_rows_that_would_be_missed_are_an_error(cli, db, command, change, messag
     assert message in failed.err
 
 
-def test_it_works_on_a_read_replica(run, server, db):
-    write_many(db, SDK, 3)
-    replica = scratch.Server(server.bin, server.folder / "replica")
-    server.run("pg_basebackup", "-d", server.dsn(), "-D", "replica/data", "-R", "-N", "-c", "fast")
+def test_an_unreadable_row_alone_makes_it_exit_1(cli, db):
+    write(db, '{"track_ids": [], "x": %s}' % ("[" * 600 + "]" * 600))
+    assert (cli("audit").code, cli("audit", "--strict").code) == (1, 1)
+
+
+def test_text_that_is_not_in_the_databases_encoding_is_unreadable(run, server, admin):
+    provider = "LOCALE_PROVIDER libc" * (admin.info.server_version >= 150000)
+    admin.execute(f"CREATE DATABASE bytes ENCODING 'SQL_ASCII' {provider} TEMPLATE template0")
     try:
-        replica.configure()
-        replica.control("start")
-        result = run("audit", "--dsn", replica.dsn(db.info.dbname, "owner"))
+        with database.connect(server.dsn("bytes")) as db:
+            db.execute(scratch.example_schema())
+            write_many(db, SDK, 3)
+            odd = "convert_from(decode('22ff22', 'hex'), 'SQL_ASCII')::jsonb"
+            db.execute(f"UPDATE playlists SET playlist_contents = {odd} WHERE playlist_id = 2")
+        lines = run("audit", "--list", "--dsn", server.dsn("bytes")).out.splitlines()
+        assert [json.loads(line)["codes"] for line in lines] == [[], ["unreadable"], []]
     finally:
-        replica.control("stop")
-        shutil.rmtree(replica.folder)
-    assert result.out.endswith("A backfill would change 3 of 3 playlists.\n")
+        admin.execute("DROP DATABASE bytes WITH (FORCE)")
+
+
+def test_large_rows_do_not_add_up_in_memory(db, dsn):
+    write_many(db, json.dumps([{"track_id": 1, "x": "a" * 3_000_000}]), 60)
+    write(db, json.dumps([{"track_id": n, "timestamp": n} for n in range(1, 80_000)]))
+    with subprocess.Popen(
+        [*COMMAND, "audit", "--json", "--dsn", dsn], stdout=subprocess.PIPE
+    ) as audit:
+        assert json.load(audit.stdout)["would_change"] == 61
+        peak = os.wait4(audit.pid, 0)[2].ru_maxrss
+    assert peak * (1 if sys.platform == "darwin" else 1024) < 150e6
+
+
+def test_it_works_on_a_read_replica(run, db, standby):
+    write_many(db, SDK, 3)
+    result = run("audit", "--dsn", standby().dsn(db.info.dbname, "owner"))
+    assert "A backfill would change 3 of 3 playlists.\n" in result.out
+
+
+def test_it_tries_again_after_a_recovery_conflict(db, standby, monkeypatch):
+    monkeypatch.setattr(rows, "FETCH_BYTES", 1)
+    write_many(db, SDK, 3)
+    replica = standby(max_standby_streaming_delay="0")
+    judged = []
+
+    def judge(row):
+        if not judged:  # the page's snapshot is open, and this takes away what it sees
+            db.execute("UPDATE playlists SET playlist_name = 'new'")
+            db.execute("VACUUM playlists")
+            db.execute("INSERT INTO tracks VALUES (1)")
+            wait_until(lambda: one(watcher, "SELECT count(*) FROM tracks"))
+        judged.append(row.id)
+        return row.id
+
+    dsn = replica.dsn(db.info.dbname, "owner")
+    with database.connect(dsn) as watcher, database.connect(dsn) as reader:
+        assert list(rows.scan(reader, Settings(), rows.Scope(), judge)) == ["1", "2", "3"]
+    assert len(judged) > 3

@@ -23,7 +23,9 @@ from helpers import (
     write,
     write_many,
 )
-from playlist_normalizer import Settings, backfill, database, install, scratch
+from playlist_normalizer import Settings, database, scratch
+from playlist_normalizer.operate import backfill, install
+from playlist_normalizer.operate.pacing import Pace
 from playlist_normalizer.reference import codec
 
 JOURNALED = "SELECT count(*) FROM playlist_normalizer.journal"
@@ -49,7 +51,7 @@ def test_it_writes_only_that_column_in_only_the_rows_that_change(cli, db, warnin
     assert (dry.code, dry.out) == (1, "Scanned 4, would repair 2.\n")
     assert db.execute(rows).fetchall() == before
     result = cli("backfill", "--batch-size=3")
-    assert (result.code, result.out) == (0, "Scanned 4, repaired 2.\n")
+    assert (result.code, result.out.splitlines()[0]) == (0, "Scanned 4, repaired 2.")
     assert result.err.startswith("scanned 3, repaired 1\n")
 
     after = db.execute(rows).fetchall()
@@ -87,7 +89,7 @@ def test_partitions_and_rows_that_share_an_id(cli, db):
     ):
         write(db, SDK, playlist, txhash)
     cli("apply")
-    assert cli("backfill", "--batch-size=2").out == "Scanned 6, repaired 6.\n"
+    assert cli("backfill", "--batch-size=2").out.startswith("Scanned 6, repaired 6.\n")
     assert stored(db) == [FIXED] * 6
     assert cli("restore", "--all").code == 0
     assert stored(db) == [SDK] * 6
@@ -110,13 +112,12 @@ def test_it_comes_back_for_a_locked_row_and_keeps_the_edit(broken, connect):
         writer.execute(
             "UPDATE playlists SET playlist_contents = $1 WHERE playlist_id = 10", [OTHER]
         )
-        assert next(steps).repaired == 8
+        assert next(step for step in steps if step.scanned == 10).repaired == 8
     assert [*steps][-1] == backfill.Progress(scanned=10, repaired=9, locked=0, failed=0)
     assert stored(broken) == [FIXED] * 9 + [OTHER]
 
 
-def test_it_exits_1_if_a_repairable_row_stays_locked(cli, broken, monkeypatch):
-    monkeypatch.setattr(backfill.time, "sleep", lambda _: None)
+def test_it_exits_1_if_a_repairable_row_stays_locked(cli, broken, no_pauses):
     with broken.transaction():
         broken.execute("SELECT FROM playlists WHERE playlist_id = 3 FOR UPDATE")
         result = cli("backfill", "--json")
@@ -136,7 +137,7 @@ def test_a_row_that_a_constraint_rejects_does_not_stop_the_rest(cli, broken, psq
 
 
 def test_it_ends_under_continuous_inserts(broken):
-    for steps, _ in enumerate(backfill.run(broken, Settings(), batch_size=1), 1):
+    for steps, _ in enumerate(backfill.run(broken, Settings(), Pace(batch_size=1)), 1):
         write(broken, SDK)
         write(broken, SDK)
         assert steps <= 10
@@ -146,7 +147,7 @@ def test_two_at_once_repair_each_row_once(db, connect):
     write_many(db, SDK, 2000)
     install.apply(db, Settings())
     with ThreadPoolExecutor() as pool:
-        runs = [backfill.run(connect(), Settings(), batch_size=20) for _ in range(2)]
+        runs = [backfill.run(connect(), Settings(), Pace(batch_size=20)) for _ in range(2)]
         totals = [steps[-1] for steps in pool.map(list, runs)]
     assert sum(total.repaired for total in totals) == one(db, JOURNALED) == 2000
 
@@ -160,7 +161,7 @@ def test_a_wrong_salt_stops_it_before_any_write(cli, db, config):
     assert is_one_sentence(refused, 1)
     assert "salt" in refused.err
     assert stored(db) == before
-    assert cli("backfill", wrong, "--force").out == "Scanned 200, repaired 200.\n"
+    assert cli("backfill", wrong, "--force").out.startswith("Scanned 200, repaired 200.\n")
 
 
 def test_what_a_backfill_leaves_is_not_taken_for_a_wrong_salt(cli, db):

@@ -10,8 +10,11 @@ import click
 import pytest
 
 from helpers import ROOT, SDK, stored, write
-from playlist_normalizer import Settings, config, documents, install, render, status
+from playlist_normalizer import Settings, config
 from playlist_normalizer.cli import cli
+from playlist_normalizer.generate import render
+from playlist_normalizer.operate import install, status
+from playlist_normalizer.problems import Code
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -81,10 +84,11 @@ def test_every_setting_is_listed_with_its_default(tmp_path):
 
 
 def test_every_code_state_and_warning_is_explained():
-    codes = {code for case in documents.worked_cases() for _, code in case["problems"]}
-    assert codes <= first_column(page("rules.md"))
-    warnings = re.findall(r"SELECT '(\w+)',", render.statement("status/warnings", Settings()))
-    assert {"current", *status._REMEDIES, *warnings} == first_column(page("runbook.md"))
+    assert set(Code) <= first_column(page("rules.md"))
+    warnings = re.findall(
+        r"SELECT '(\w+)',", render.statements("operate/cautions.sql")("install", Settings())
+    )
+    assert {"current", *status.REMEDIES, *warnings} == first_column(page("runbook.md"))
 
 
 def test_the_python_example_runs():

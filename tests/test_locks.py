@@ -3,12 +3,14 @@
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from helpers import (
     FIXED,
     INSTALL,
     SDK,
+    UNINSTALL,
     catalog,
     is_one_sentence,
     one,
@@ -16,7 +18,9 @@ from helpers import (
     wait_until,
     write,
 )
-from playlist_normalizer import Settings, install
+from playlist_normalizer import Settings
+from playlist_normalizer.generate import render
+from playlist_normalizer.operate import install
 
 WAITING = "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)"
 
@@ -28,20 +32,39 @@ def blocker(connect):
     return connection
 
 
-def test_the_file_gives_up_on_a_lock_and_leaves_nothing(db, blocker, psql):
+def test_the_file_gives_up_on_a_lock_and_leaves_nothing(db, blocker):
     before = catalog(db)
     with blocker.transaction():
         write(blocker, SDK)
-        assert "stayed locked for 500 ms" in psql("-f", INSTALL).stderr
+        with pytest.raises(psycopg.errors.LockNotAvailable, match="stayed locked"):
+            db.execute(render.install_sql(Settings(), patience=1))
     assert catalog(db) == before
 
 
+@pytest.mark.parametrize("path", [INSTALL, UNINSTALL], ids=["install", "uninstall"])
+def test_the_file_tries_again_and_lets_writers_through(cli, blocker, connect, psql, path):
+    before, after = (SDK, FIXED) if path == INSTALL else (FIXED, SDK)
+    if path == UNINSTALL:
+        cli("apply")
+    writer = connect()
+    writer.execute("SET lock_timeout = '1s'")
+    with ThreadPoolExecutor() as pool:
+        with blocker.transaction():
+            write(blocker, SDK, playlist=1)
+            running = pool.submit(psql, "-f", path)
+            for playlist in 2, 3:
+                wait_until(lambda: one(writer, WAITING))
+                assert write(writer, SDK, playlist) == before
+        assert running.result().returncode == 0
+    assert write(writer, SDK) == after
+
+
 @pytest.mark.parametrize("command", ["apply", "enable"])
-def test_no_table_lock_is_taken_when_the_triggers_stay_the_same(cli, db, blocker, config, command):
+def test_nobody_is_kept_waiting_when_the_triggers_stay_the_same(cli, db, blocker, config, command):
     partition(db)
     cli("apply")
     with blocker.transaction():
-        blocker.execute("LOCK TABLE playlists IN ACCESS EXCLUSIVE MODE")
+        blocker.execute("LOCK TABLE playlists IN EXCLUSIVE MODE")
         assert cli(command, "--wait=0", config('salt = "another"')).code == 0
 
 

@@ -7,18 +7,12 @@ import psycopg
 import pytest
 
 from helpers import FIXED, INSTALL, SDK, UNINSTALL, catalog, one, stored, write
-from playlist_normalizer import (
-    Settings,
-    audit,
-    backfill,
-    install,
-    render,
-    restore,
-    slots,
-    status,
-    verify,
-)
+from playlist_normalizer import Settings
 from playlist_normalizer.config import split_table
+from playlist_normalizer.diagnose import audit
+from playlist_normalizer.generate import formats, quoting, render
+from playlist_normalizer.operate import backfill, install, restore, status
+from playlist_normalizer.verify import gate
 
 
 @pytest.mark.parametrize("options", [[], ["-1"]])
@@ -57,7 +51,7 @@ def test_a_runners_transaction_goes_on_with_its_own_settings(db):
 def test_a_failed_self_test_leaves_nothing(db):
     before = catalog(db)
     with pytest.raises(psycopg.Error, match="self-test"):
-        db.execute(INSTALL.read_text().replace("n % 100 % 44 * 45", "n % 99 % 44 * 45"))
+        db.execute(INSTALL.read_text().replace("% 100 % 44)", "% 99 % 44)"))
     assert catalog(db) == before
 
 
@@ -143,8 +137,8 @@ def awkward_table(db, name):
         track_keys=["track", name, "track_id"],
         max_entries=50,
     )
-    table = slots.name(*split_table(settings.table, "table"))
-    names = map(slots.name, (settings.id_column, settings.column, settings.fill_time_from))
+    table = quoting.name(*split_table(settings.table, "table"))
+    names = map(quoting.name, (settings.id_column, settings.column, settings.fill_time_from))
     db.execute(
         "CREATE TABLE {} ({} text PRIMARY KEY, {} jsonb, {} timestamp)".format(table, *names)
     )
@@ -156,14 +150,12 @@ def test_awkward_names_work_from_end_to_end(db, psql, tmp_path, name):
     settings, table = awkward_table(db, name)
     before = catalog(db)
     db.execute(f"INSERT INTO {table} VALUES ('a', '{SDK}')")
-    assert [playlist.verdict for playlist in audit.scan(db, settings)] == ["repairable"]
-    (tmp_path / "install.sql").write_bytes(render.sql_files(settings)["install.sql"].encode())
+    assert [playlist.verdict for playlist, _ in audit.scan(db, settings)] == ["repairable"]
+    (tmp_path / "install.sql").write_bytes(render.install_sql(settings).encode())
     assert psql("-f", tmp_path / "install.sql").stderr == ""
-    assert [
-        check for check in verify.run(db, settings, count=20, sample=1) if not check.passed
-    ] == []
+    assert [check for check in gate.run(db, settings, count=20, sample=1) if not check.passed] == []
     assert [*backfill.run(db, settings)][-1].repaired == 1
-    assert restore.run(db, settings).restored == 1
+    assert [*restore.run(db, settings)][-1].written == 1
     install.switch(db, settings, "A")
     install.uninstall(db, settings)
     assert catalog(db) == before
@@ -201,9 +193,9 @@ def test_alembic_upgrades_and_downgrades(db, run, alembic, tmp_path):
 
 
 def test_alembic_takes_colons_and_percent_signs_as_text(db, alembic, tmp_path):
-    first = render.alembic_files(Settings(), None)
+    first = formats.runner_file("alembic", Settings())
     settings, _ = awkward_table(db, ' :name %s %(x)s \\ """ \r')
-    second = render.alembic_files(settings, next(iter(first)).split("_")[0])
+    second = formats.runner_file("alembic", settings, down_revision=next(iter(first))[:12])
     for name, source in (first | second).items():
         (tmp_path / "versions" / name).write_text(source)
     alembic("upgrade", "head")

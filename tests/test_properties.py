@@ -6,9 +6,11 @@ import hypothesis
 from hypothesis import strategies as st
 
 from helpers import one, printed, write
-from playlist_normalizer import Settings, documents, install, jsontext, normalize, verify
+from playlist_normalizer import Settings, jsontext, normalize
 from playlist_normalizer.jsontext import Number
+from playlist_normalizer.operate import install
 from playlist_normalizer.reference import DEFAULTS, codec
+from playlist_normalizer.verify import documents, gate
 
 texts = st.text(st.characters(min_codepoint=1, codec="utf-8"), max_size=8)
 numbers = st.integers(-(2**33), 2**33) | st.decimals(-1000, 2**32, places=2).map(str).map(Number)
@@ -68,7 +70,7 @@ def other_settings(draw):
 @hypothesis.given(settings=other_settings())
 def test_parity_and_idempotence_hold_for_other_settings(db, settings):
     install.apply(db, settings)
-    assert [check for check in verify.run(db, settings, count=200) if not check.passed] == []
+    assert [check for check in gate.run(db, settings, count=200) if not check.passed] == []
 
     maker = documents.Maker(settings, Random(1))
     for _ in range(30):

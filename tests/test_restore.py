@@ -4,7 +4,6 @@ import psycopg
 import pytest
 
 from helpers import FIXED, OTHER, SDK, catalog, is_one_sentence, one, stored, write, write_many
-from playlist_normalizer import restore
 
 BARE = '[{"track_id": 28622946, "timestamp": 17}]'  # another way to come to FIXED
 
@@ -62,8 +61,7 @@ def test_two_backfills_are_both_undone(cli, db, config):
     assert stored(db) == ['[{"track_id": 1}]']
 
 
-def test_locked_and_rejected_rows_are_reported(cli, repaired, monkeypatch):
-    monkeypatch.setattr(restore.time, "sleep", lambda _: None)
+def test_locked_and_rejected_rows_are_reported(cli, repaired, no_pauses):
     repaired.execute(
         f"ALTER TABLE playlists ADD CHECK (playlist_id <> 4 OR playlist_contents <> '{SDK}')"
     )

@@ -6,8 +6,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from helpers import one, printed, write
-from playlist_normalizer import Settings, documents, install, jsontext, normalize
+from helpers import one, printed, stored, write
+from playlist_normalizer import Settings, database, jsontext, normalize
+from playlist_normalizer.operate import install
+from playlist_normalizer.problems import Code
+from playlist_normalizer.verify import documents
 
 CASES = documents.worked_cases()
 each_case = pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
@@ -19,8 +22,8 @@ def sql_problems(db, text):
 
 
 @each_case
-def test_the_reference_gives_the_stated_answer(db, case):
-    before = jsontext.dumps(case["input"])
+def test_the_reference_gives_the_stated_answer(one_install, case):
+    db, before = one_install, jsontext.dumps(case["input"])
     result, problems = normalize(case["input"])
     assert printed(db, result) == printed(db, case["output"])
     assert [list(problem) for problem in problems] == case["problems"]
@@ -28,20 +31,45 @@ def test_the_reference_gives_the_stated_answer(db, case):
 
 
 @each_case
-def test_the_trigger_gives_the_stated_answer(installed, warnings, case):
-    sent = jsontext.dumps(case["input"])
-    assert write(installed, sent) == printed(installed, case["output"])
-    assert sql_problems(installed, sent) == case["problems"]
+def test_the_trigger_gives_the_stated_answer(one_install, case):
+    sent, warnings = jsontext.dumps(case["input"]), []
+    with database.notices(one_install, warnings.append):
+        assert write(one_install, sent) == printed(one_install, case["output"])
+    assert sql_problems(one_install, sent) == case["problems"]
     assert len(warnings) == bool(case["problems"])
+
+
+@pytest.mark.parametrize("code", Code)
+@pytest.mark.parametrize("sound", [{"track": 7, "time": 1}, {"track_id": "5z9kr6", "timestamp": 1}])
+def test_no_shortcut_skips_a_problem(one_install, code, sound):
+    """A new code fails here until it has a worked case, and every path reports that case."""
+    flawed = [
+        case["input"] if index is None else {"track_ids": [sound, entry, sound]}
+        for case in CASES
+        for index, found in case["problems"]
+        if found == code
+        for document in (case["input"], case["output"])
+        for entry in ([None] if index is None else [document["track_ids"][index]])
+    ]
+    if code == Code.TOO_MANY_ENTRIES:
+        flawed = [{"track_ids": [sound] * 100_001}]
+    flawed = [item for item in flawed if code in [found for _, found in normalize(item)[1]]]
+    assert flawed
+    for document in flawed:
+        warnings = []
+        with database.notices(one_install, warnings.append):
+            write(one_install, jsontext.dumps(document))
+        assert code in "".join(warnings)
+        assert code in [found for _, found in sql_problems(one_install, jsontext.dumps(document))]
 
 
 def test_the_reference_takes_what_plain_json_gives():
     document = json.loads('[{"track": 200.0}, {"track": 1e400}, {"track": NaN}, {"track": true}]')
-    before = copy.copy(document)
+    before = copy.deepcopy(document)
     result, problems = normalize(document)
     assert json.dumps(result["track_ids"][0]) == '{"track": 200}'
     assert problems == [(1, "unresolved_track"), (2, "unresolved_track"), (3, "unresolved_track")]
-    assert document == before
+    assert repr(document) == repr(before)  # NaN equals nothing
 
 
 @pytest.mark.parametrize(
@@ -118,3 +146,27 @@ def test_fill_time_from_leaves_the_time_out_if_the_column_has_none(db, warnings,
     install.apply(db, Settings(fill_time_from="updated_at"))
     assert write(db, '[{"track_id": 1}]') == '{"track_ids": [{"track": 1}]}'
     assert warnings == []
+
+
+@pytest.mark.parametrize(
+    ("earlier", "carried"),
+    [
+        ("1725985700960.123", True),
+        ("9" * 40, True),
+        ("1e40", False),
+        ("1e131000", False),
+        ("1e-16000", False),
+        ("1." + "0" * 41, False),
+    ],
+    ids=range(6),
+)
+def test_only_a_time_of_sane_size_is_carried_over(db, earlier, carried):
+    settings = Settings(fill_time_from="updated_at")
+    previous = f'[{{"track": 1, "time": {earlier}}}, {{"track": 1, "time": 5}}]'
+    write(db, previous)
+    install.apply(db, settings)
+    db.execute("""UPDATE playlists SET playlist_contents = '[{"track": 1}]'""")
+    expected = f'{{"track_ids": [{{"time": {earlier if carried else 5}, "track": 1}}]}}'
+    assert stored(db) == [expected]
+    result, _ = normalize([{"track": 1}], settings, previous=jsontext.loads(previous))
+    assert printed(db, result) == expected

@@ -58,7 +58,7 @@ def test_it_works_read_only_and_for_any_role(run, server, installed):
             f"CREATE {FUNCTION}.decode_hashid(other text) RETURNS bigint RETURN 1",
             {"hand-edited", "probe-failed"},
         ),
-        (f"DROP {FUNCTION}.hashid_slot", {"hand-edited", "probe-failed"}),
+        (f"DROP {FUNCTION}.hashid_number", {"hand-edited", "probe-failed"}),
         (f"DROP {FUNCTION}.manifest", {"hand-edited"}),
         (
             f"CREATE OR REPLACE {FUNCTION}.manifest() RETURNS jsonb RETURN to_jsonb(1)",

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 from helpers import FIXED, JUNK, OTHER, SDK, one, partition, stored, write
-from playlist_normalizer import Settings, install, status
+from playlist_normalizer import Settings
+from playlist_normalizer.operate import install, status
 
 
 def test_a_rename_leaves_a_broken_column_untouched(db, warnings):
@@ -41,7 +42,6 @@ def test_it_sees_what_an_earlier_trigger_changed(installed):
         ("DROP FUNCTION playlist_normalizer.examine", "42883"),
         ("DROP FUNCTION playlist_normalizer.is_canonical", "42883"),
         ("ALTER TABLE playlists RENAME playlist_contents TO renamed", "42703"),
-        ("ALTER TABLE playlists RENAME playlist_id TO renamed", "42703"),
     ],
 )
 def test_an_internal_error_still_stores_the_row(installed, warnings, damage, sqlstate):

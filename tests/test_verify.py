@@ -7,68 +7,82 @@ from xml.etree import ElementTree
 import pytest
 
 from helpers import FIXED, INSERT_TRIGGER, SDK, catalog, is_one_sentence, one, write
-from playlist_normalizer import Settings, database, install, render, scratch, verify
+from playlist_normalizer import Settings, database, scratch
+from playlist_normalizer.generate import lookup, render
+from playlist_normalizer.operate import install
+from playlist_normalizer.verify import gate
 
 SMALL = Settings(max_entries=300)
 SMALL_TOML = "max_entries = 300"
-ROW = render.program(SMALL, installed=True).context["digit_rows"][37][0]
-SLOTS = render.program(SMALL, installed=True).context["slot_rows"][3]
+WHEN = 'pg_catalog.record_image_ne(ROW(OLD."playlist_contents"), ROW(NEW."playlist_contents"))'
+LOOKUP = lookup.build(SMALL)
+ROW, LOTTERIES = LOOKUP.alphabets[37], LOOKUP.lotteries
 
 FAULTS = {
-    "swapped track precedence": ("coalesce(track_1, track_2)", "coalesce(track_2, track_1)"),
-    "swapped time precedence": ("coalesce(time_2, time_1)", "coalesce(time_1, time_2)"),
-    "no lottery check": ("n % 100 % 44 * 45 <> row_start", "false"),
-    "no leading-zero check": ("AND length(bytes) > 8", "AND false"),
-    "no padding check": ('= hashid COLLATE "C" THEN', "IS NOT NULL THEN"),
+    "swapped track precedence": (
+        "integer := coalesce(in_track, in_track_id)",
+        "integer := coalesce(in_track_id, in_track)",
+    ),
+    "swapped time precedence": (
+        "in_metadata_timestamp, in_timestamp)",
+        "in_timestamp, in_metadata_timestamp)",
+    ),
+    "no lottery check": ("CASE WHEN get_byte(core, 0)\n", "CASE WHEN true OR get_byte(core, 0)\n"),
+    "no leading-zero check": ("AND length(core) > 2", "AND false"),
+    "no padding check": ('5) = hashid COLLATE "C" THEN', "5) IS NOT NULL THEN"),
     "no int4 check of a hashid": (
-        "OR n > 2147483647 THEN NULL",
-        "THEN NULL WHEN n > 2147483647 THEN 1",
+        "CASE WHEN n <= 2147483647 THEN",
+        "CASE WHEN n > 2147483647 THEN 1 WHEN n >= 0 THEN",
     ),
-    "one wrong digit byte": (ROW, ROW[:40] + ROW[42:44] + ROW[42:]),
-    "one wrong slot byte": (SLOTS, SLOTS[:6] + "05" + SLOTS[8:]),
-    "a dropped entry": (
-        "jsonb_agg(normalized ORDER BY entry_index)",
-        "jsonb_agg(normalized ORDER BY entry_index) FILTER (WHERE track IS NOT NULL)",
+    "one wrong digit byte": (ROW, ROW[:19] + ROW[20] + ROW[19] + ROW[21:]),
+    "one wrong lottery byte": (LOTTERIES, LOTTERIES[:41] + "c" + LOTTERIES[42:]),
+    "a stranger read as a digit": (
+        "nullif(position(substr(core, 4, 1) IN alphabet), 0)",
+        "greatest(position(substr(core, 4, 1) IN alphabet), 1)",
     ),
-    "lost order": (
-        "jsonb_agg(normalized ORDER BY entry_index)",
-        "jsonb_agg(normalized ORDER BY track)",
-    ),
-    "lost order in the shortcut": ("ORDER BY ordinality  --", "ORDER BY sent  --"),
-    "a rounded track": ("min_scale((entry -> key)::numeric) = 0", "true"),
+    "a dropped entry": ("            END)),\n", "            END) FILTER (WHERE is_plain)),\n"),
+    "lost order": ("ORDER BY ordinality OFFSET 0", "ORDER BY entry OFFSET 0"),
+    "lost order in the shortcut": ("FROM numbers OFFSET 0", "FROM numbers ORDER BY n OFFSET 0"),
+    "a rounded track": ("min_scale(number) = 0", "true"),
     "a rounded time": (
-        "entry ->> 'timestamp' AS time_1",
-        "split_part(entry ->> 'timestamp', '.', 1) AS time_1",
+        "entry ->> 'timestamp' END",
+        "split_part(entry ->> 'timestamp', '.', 1) END",
     ),
     "an early exit for 200.0": ("::text COLLATE \"C\", '.') = 0", "::text COLLATE \"C\", '?') = 0"),
-    "an early exit for a bad time": ('$.track_ids[*].time.type() != "number" ||', ""),
-    "an early exit past an alias": ('exists($.track_ids[*]."metadata_timestamp") ||', ""),
+    "an early exit for a bad time": ('$."track_ids"[*]."time".type() != "number" ||', ""),
+    "an early exit past an alias": ('exists($."track_ids"[*]."metadata_timestamp") ||', ""),
     "an early exit past the limit": ("size() > 300", "size() > 301"),
+    "an early exit for track 0": ('"track" < 1', '"track" < 0'),
+    "a shortcut for track 0": ("END, 0) AS track", "END, NULL) AS track"),
+    "a shortcut for two track keys": ("in_track_id) = 1", "in_track_id) >= 1"),
     "a limit off by one": ("<= 300 THEN list", "< 300 THEN list"),
     "an entry's other keys dropped": ("AND values_used =", "AND values_used <="),
     "an array taken for a time": ("ascii('[')", "ascii('?')"),
-    "a document's other keys dropped": ("(contents - 'track_ids') || result", "result"),
+    "a document's other keys dropped": ("contents - 'track_ids' || result", "result"),
     "a decimal of 19 digits": ("[0-9]{1,18}", "[0-9]{1,19}"),
     "an unreported problem": ("THEN 'ambiguous_digits' END", "THEN NULL END"),
-    "no warning": ("examined.problem_count > 0", "false"),
-    "a result that is not stored": ("IF contents IS NOT NULL THEN", "IF TG_OP = 'INSERT' THEN"),
-    "a WHEN blind to 200.0": (
-        "record_image_ne(ROW(old.%3$I), ROW(new.%3$I))",
-        "old.%3$I <> new.%3$I",
+    "no warning": ("IF problem_count > 0 THEN", "IF false THEN"),
+    "a result that is not stored": (
+        "coalesce(examined.result, sent)",
+        "CASE TG_OP WHEN 'INSERT' THEN examined.result ELSE sent END",
     ),
-    "a WHEN that rewrites on a rename": ("record_image_ne(ROW(old.%3$I), ROW(new.%3$I))", "true"),
+    "a WHEN blind to 200.0": (WHEN, "OLD.playlist_contents <> NEW.playlist_contents"),
+    "a WHEN that rewrites on a rename": (WHEN, "true"),
     "fill: the last earlier time": (
-        "ORDER BY track, entry_index",
-        "ORDER BY track, entry_index DESC",
+        "ORDER BY track, ordinality",
+        "ORDER BY track, ordinality DESC",
     ),
-    "fill: rounded seconds": ("floor(epoch)", "round(epoch)"),
-    "fill: a zero kept": ("@ <= 0", "@ < 0"),
+    "fill: rounded seconds": (
+        "floor(extract(epoch FROM moment))",
+        "round(extract(epoch FROM moment))",
+    ),
+    "fill: a zero kept": ("$ <= 0", "$ < 0"),
 }
 
 
 def plant(db, settings, fault):
     right, wrong = FAULTS[fault]
-    text = render.sql_files(settings)["install.sql"]
+    text = render.install_sql(settings)
     assert right in text
     without_self_test = text.replace("RAISE EXCEPTION 'the self-test", "RAISE DEBUG '")
     db.execute(without_self_test.replace(right, wrong))
@@ -78,14 +92,14 @@ def plant(db, settings, fault):
 def test_a_planted_fault_is_caught(db, fault):
     settings = replace(SMALL, fill_time_from="updated_at" if fault.startswith("fill") else None)
     plant(db, settings, fault)
-    assert any(check.mismatches for check in verify.run(db, settings))
+    assert any(check.mismatches for check in gate.run(db, settings))
 
 
 @pytest.mark.parametrize("fill", [None, "updated_at"])
 def test_the_same_run_passes_with_no_fault_planted(db, fill):
     settings = replace(SMALL, fill_time_from=fill)
     install.apply(db, settings)
-    assert [check.passed for check in verify.run(db, settings)] == [True] * 4
+    assert [check.passed for check in gate.run(db, settings)] == [True] * 4
 
 
 def test_a_mismatch_shows_one_entry_with_both_results(cli, db, config, tmp_path):
@@ -127,7 +141,7 @@ def test_a_right_install_passes_and_nothing_is_written_or_left(cli, db, config, 
 
 def test_the_id_sweep_finds_a_wrong_byte(db):
     plant(db, SMALL, "one wrong digit byte")
-    *_, sweep = verify.run(db, SMALL, count=0, ids=range(20_000))
+    *_, sweep = gate.run(db, SMALL, count=0, ids=range(20_000))
     assert sweep.first.aspect == "decode_hashid"
 
 

@@ -1,10 +1,12 @@
 """Validated, frozen settings."""
 
 import difflib
+import hashlib
 import re
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from hashids import Hashids
 
@@ -15,9 +17,15 @@ MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer name short, and says so only in 
 MAX_MIN_LENGTH = 1000
 MAX_KEYS = 32
 MAX_FILE_BYTES = 64 * 1024
+# The settings that decide which track a string stands for.
+DECODER = ("salt", "min_length", "alphabet", "digit_strings")
 
 _NAME_PART = r'"(?:[^"]|"")+"|[^."][^.]*'
-_KEY_LISTS = {"track_keys": "track", "time_keys": "time", "metadata_time_keys": "metadata_time"}
+_FIELD_OF_LIST = {
+    "track_keys": "track_field",
+    "time_keys": "time_field",
+    "metadata_time_keys": "metadata_time_field",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +45,39 @@ class Settings:
     digit_strings: str = "hashid-first"
     max_entries: int = 100_000
     fill_time_from: str | None = None
+    list_key: str = "track_ids"
+    track_field: str = "track"
+    time_field: str = "time"
+    metadata_time_field: str = "metadata_time"
+    backfill: bool = True
+
+    @property
+    def entry_fields(self) -> tuple[str, str, str]:
+        """The keys that readers look for in an entry."""
+        return self.track_field, self.time_field, self.metadata_time_field
+
+    @property
+    def any_time_keys(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.time_keys + self.metadata_time_keys))
+
+    @property
+    def sdk_keys(self) -> tuple[str, str]:
+        """The first track key and the first time key that get renamed, where there is one."""
+        track, time = (
+            next((key for key in keys if key not in self.entry_fields), keys[0])
+            for keys in (self.track_keys, self.time_keys)
+        )
+        return track, time
 
     def __post_init__(self) -> None:
-        for key in _KEY_LISTS:
-            object.__setattr__(self, key, _key_list(key, getattr(self, key)))
+        for key in "list_key", *_FIELD_OF_LIST.values():
+            _check_text(key, getattr(self, key))
+        if len(set(self.entry_fields)) < 3:
+            raise BadInput("track_field, time_field and metadata_time_field must all differ.")
+        for key in _FIELD_OF_LIST:
+            object.__setattr__(self, key, _key_list(self, key))
+        if not isinstance(self.backfill, bool):
+            raise _bad("backfill", "must be true or false")
         if shared := set(self.track_keys) & {*self.time_keys, *self.metadata_time_keys}:
             raise _bad("track_keys", f"cannot hold {min(shared)!r}, which is also a time key")
         split_table(self.table, "table")
@@ -53,6 +90,9 @@ class Settings:
         _check_range("max_entries", self.max_entries, 1, INT4_MAX)
         if self.digit_strings not in ("hashid-first", "decimal-first"):
             raise _bad("digit_strings", 'must be "hashid-first" or "decimal-first"')
+
+
+_DEFAULT_FIELDS = Settings.track_field, Settings.time_field, Settings.metadata_time_field
 
 
 def load(path: Path) -> Settings:
@@ -76,6 +116,20 @@ def load(path: Path) -> Settings:
         raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not valid TOML: {error}.") from None
+
+
+def record(settings: Settings) -> dict[str, Any]:
+    """Give the settings as an install records them: one spelling for each, and no salt."""
+    table = (
+        '"{}"'.format(part.replace('"', '""')) if "." in part or part[0] == '"' else part
+        for part in split_table(settings.table, "table")
+    )
+    values = asdict(settings) | {key: list(getattr(settings, key)) for key in _FIELD_OF_LIST}
+    return values | {"table": ".".join(table), "salt": f"sha256:{digest(settings.salt)}"}
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def split_table(table: str, key: str) -> tuple[str, str]:
@@ -128,17 +182,20 @@ def _check_range(key: str, value: object, low: int, high: int) -> None:
         raise _bad(key, f"must be a whole number from {low} to {high}")
 
 
-def _key_list(key: str, keys: object) -> tuple[str, ...]:
+def _key_list(settings: Settings, key: str) -> tuple[str, ...]:
+    keys, own = getattr(settings, key), getattr(settings, _FIELD_OF_LIST[key])
+    if keys is getattr(Settings, key) and settings.entry_fields != _DEFAULT_FIELDS:
+        # A list that was left out follows the fields.
+        keys = [own, *(alias for alias in keys[1:] if alias not in settings.entry_fields)]
     if not isinstance(keys, list | tuple) or not all(isinstance(item, str) for item in keys):
         raise _bad(key, "must be a list of strings")
     for item in keys:
         _check_text(key, item)
     if len(keys) > MAX_KEYS or len(set(keys)) < len(keys):
         raise _bad(key, f"must hold at most {MAX_KEYS} keys, each once")
-    own = _KEY_LISTS[key]
     if own not in keys:
         raise _bad(key, f"must hold {own!r}, or a canonical entry could not be read")
-    for other in _KEY_LISTS.values():
+    for other in settings.entry_fields:
         if other != own and other in keys:
             raise _bad(key, f"cannot hold {other!r}, or normalizing twice could differ from once")
     return tuple(keys)

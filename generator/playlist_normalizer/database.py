@@ -1,28 +1,30 @@
-"""Connecting, short transactions, and the bounded wait for locks."""
+"""Connecting, short transactions, and making sense of the server's errors."""
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import psycopg
-import tenacity
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from playlist_normalizer import render, slots
-from playlist_normalizer.config import Settings
-from playlist_normalizer.errors import BadInput, DatabaseFailure, Failure, Finding
+from playlist_normalizer.errors import REFUSAL, BadInput, DatabaseFailure, Failure, Finding
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 T = TypeVar("T")
+R = TypeVar("R")
 
-DEFAULT_WAIT = 60.0
-_LOCK_ERRORS = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected)
+# Under these settings an id's text reads back as the same id.
+EXACT_IDS = (
+    "SET LOCAL DateStyle = iso; SET LOCAL IntervalStyle = postgres;"
+    "SET LOCAL extra_float_digits = 1;"
+)
 
 
 def connect(dsn: str) -> Connection:
     """An empty `dsn` leaves everything to libpq's PG* variables."""
+    dsn = _without_driver(dsn)
     given = _parse(dsn)
     options: dict[str, Any] = {}
     if "connect_timeout" not in given and "PGCONNECT_TIMEOUT" not in os.environ:
@@ -40,11 +42,35 @@ def connect(dsn: str) -> Connection:
     return connection
 
 
+def reopener(connection: Connection) -> Callable[[], Connection]:
+    """Give a function that opens another connection like this one, also after it is lost."""
+    given = {
+        item.keyword.decode(): item.val.decode() for item in connection.pgconn.info if item.val
+    }
+    return lambda: connect(make_conninfo(**given))
+
+
+def without_password(dsn: str) -> str:
+    given = _parse(_without_driver(dsn))
+    return make_conninfo(**{key: value for key, value in given.items() if "password" not in key})
+
+
+def _without_driver(dsn: str) -> str:
+    """SQLAlchemy's URLs name a driver, as in postgresql+psycopg2://."""
+    return re.sub(r"^(postgres(?:ql)?)\+\w+://", r"\1://", dsn)
+
+
 def _parse(dsn: str) -> dict[str, Any]:
     """libpq's errors quote the pieces of a string it misread, and a password may be among them."""
     try:
         given = conninfo_to_dict(dsn)
-    except (psycopg.ProgrammingError, UnicodeError):
+    except (psycopg.ProgrammingError, UnicodeError) as error:
+        unknown = re.search(r'query parameter: "(\w+)"', str(error))
+        # Before an @, what looks like a parameter may be a part of the password.
+        if unknown and re.search(rf"[?&]{unknown[1]}=", dsn.rpartition("@")[2]):
+            raise BadInput(
+                f"PostgreSQL does not know the URL's parameter {unknown[1]}; leave it out."
+            ) from None
         raise BadInput(
             "The connection string is neither a postgresql:// URL nor key=value pairs."
         ) from None
@@ -61,10 +87,11 @@ def reading(connection: Connection) -> Iterator[None]:
     """A read-only transaction in which no row is hidden and names print the same for everyone."""
     with connection.transaction(force_rollback=True):
         connection.execute(
-            "SET TRANSACTION READ ONLY; SET LOCAL search_path = pg_catalog, pg_temp;"
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
+            "SET LOCAL search_path = pg_catalog, pg_temp;"
             "SET LOCAL quote_all_identifiers = off; SET LOCAL row_security = off;"
             "SET LOCAL jit = off; SET LOCAL lock_timeout = '5s';"
-            "SET LOCAL enable_memoize = off"  # a cache of whole documents would only cost memory
+            f"SET LOCAL TimeZone = UTC; SET LOCAL bytea_output = hex; {EXACT_IDS}"
         )
         yield
 
@@ -81,31 +108,33 @@ def notices(connection: Connection, receive: Callable[[str], None]) -> Iterator[
         connection.remove_notice_handler(handler)
 
 
-def table_faults(connection: Connection, settings: Settings) -> list[str]:
-    rows = connection.execute(render.render("queries/table_faults.sql", settings))
-    return list(dict.fromkeys(fault for (fault,) in rows if fault))
-
-
-def patiently(
-    connection: Connection, settings: Settings, wait: float, attempt: Callable[[], T]
-) -> T:
-    """Repeat `attempt` while it times out on a lock. Queued writers get through in the pauses."""
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(_LOCK_ERRORS),
-        wait=tenacity.wait_exponential(multiplier=0.5, max=4) + tenacity.wait_random(0, 0.25),
-        stop=tenacity.stop_before_delay(wait),
-        reraise=True,
-    )
+def bisect(
+    items: Sequence[T],
+    attempt: Callable[[Sequence[T]], R],
+    is_local: Callable[[psycopg.Error], bool],
+    give_up: Callable[[T, psycopg.Error], R],
+) -> Iterator[R]:
+    """Try `items` together. After an error that one of them may have caused, try each half."""
     try:
-        return retrying(attempt)
-    except _LOCK_ERRORS:
-        holders = connection.execute(render.render("queries/blockers.sql", settings)).fetchall()
-        named = "; ".join(holder for (holder,) in holders) or "a session that has since let go"
-        raise DatabaseFailure(f"Gave up waiting for a lock, which is held by {named}.") from None
+        result = attempt(items)
+    except psycopg.Error as error:
+        if not items or not is_local(error):
+            raise
+        if len(items) > 1:
+            for half in items[: len(items) // 2], items[len(items) // 2 :]:
+                yield from bisect(half, attempt, is_local, give_up)
+            return
+        result = give_up(items[0], error)
+    yield result
+
+
+def is_odd_value(error: psycopg.Error) -> bool:
+    """Tell a data exception, or a limit such as the stack's depth."""
+    return (error.sqlstate or "").startswith(("22", "54"))
 
 
 def explain(error: psycopg.Error) -> Failure:
     """Give a driver's error as one sentence."""
     message = " ".join((error.diag.message_primary or str(error).split("\n")[0]).split())
     sentence = f"{message[:1].upper()}{message[1:].rstrip('.')}."
-    return Finding(sentence) if error.sqlstate == slots.REFUSAL else DatabaseFailure(sentence)
+    return Finding(sentence) if error.sqlstate == REFUSAL else DatabaseFailure(sentence)

@@ -1,5 +1,7 @@
 """Expected failures. Each carries one sentence for the user, and its exit code."""
 
+REFUSAL = "PN001"  # the SQLSTATE of a finding: exit code 1, where other errors give 3
+
 
 class Failure(Exception):
     exit_code: int

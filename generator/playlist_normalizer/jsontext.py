@@ -1,5 +1,6 @@
 """JSON text in and out, with every number kept exactly as it was written."""
 
+import re
 from decimal import Decimal, InvalidOperation
 from typing import Any, Self
 
@@ -25,10 +26,15 @@ class Number(Decimal):
         return self.text
 
 
+def loads_shallow(text: str) -> Any:
+    """Parse text that is known to be JSON, and to be nested less than MAX_DEPTH deep."""
+    return simplejson.loads(text, parse_int=_integer, parse_float=Number)
+
+
 def loads(text: str) -> Any:
     too_deep = BadInput(f"nested more than {MAX_DEPTH} levels deep")
     try:
-        document = simplejson.loads(text, parse_int=Number, parse_float=Number)
+        document = loads_shallow(text)
     except simplejson.JSONDecodeError as error:
         reason = error.msg.removesuffix(" at").removesuffix(" starting").replace(" %r", "")
         raise BadInput(f"not JSON ({reason} at column {error.pos + 1})") from None
@@ -44,6 +50,34 @@ def loads(text: str) -> Any:
 def dumps(document: Any) -> str:
     """Give one line of printable ASCII."""
     return simplejson.dumps(document, use_decimal=True)
+
+
+def why_unstorable(value: Any) -> str | None:
+    """Give the reason, if jsonb would refuse what JSON allows."""
+    if isinstance(value, dict | list):
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        for part in parts:
+            if reason := why_unstorable(part):
+                return reason
+    elif isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
+        return "a string holds a character that PostgreSQL cannot store"
+    elif isinstance(value, Decimal) and (
+        value.adjusted() > 131071 or int(value.as_tuple().exponent) < -16383
+    ):
+        return "a number has more digits than PostgreSQL can store"
+    return None
+
+
+def stored_order(value: Any) -> Any:
+    """Give an object with its keys in the order in which PostgreSQL prints them."""
+    if not isinstance(value, dict):
+        return value
+    return dict(sorted(value.items(), key=lambda item: (len(item[0].encode()), item[0])))
+
+
+def _integer(text: str) -> int | Number:
+    """Python's int is the smaller and the faster, but it has a limit, and no negative zero."""
+    return int(text) if len(text) < 20 and text != "-0" else Number(text)
 
 
 def _depth(document: Any) -> int:

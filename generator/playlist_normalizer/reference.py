@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from hashids import Hashids
 
 from playlist_normalizer.config import INT4_MAX, INT4_MIN, Settings
+from playlist_normalizer.problems import Code
 
 DEFAULTS = Settings()
+SANE_DIGITS = 40  # a time that is carried over has at most so many, on each side of its point
 
 
 class Problem(NamedTuple):
@@ -32,54 +34,64 @@ def normalize(
     """
     if document is None or document == {}:
         return document, []
-    wrapped = {"track_ids": document} if isinstance(document, list) else document
-    if not isinstance(wrapped, dict) or not isinstance(wrapped.get("track_ids"), list):
-        return document, [Problem(None, "unrecognized_shape")]
-    if len(wrapped["track_ids"]) > settings.max_entries:
-        return document, [Problem(None, "too_many_entries")]
+    list_key = settings.list_key
+    wrapped = {list_key: document} if isinstance(document, list) else document
+    if not isinstance(wrapped, dict) or not isinstance(wrapped.get(list_key), list):
+        return document, [Problem(None, Code.UNRECOGNIZED_SHAPE.value)]
+    if len(wrapped[list_key]) > settings.max_entries:
+        return document, [Problem(None, Code.TOO_MANY_ENTRIES.value)]
 
     earlier_times = _times_by_track(previous, settings) if settings.fill_time_from else {}
     entries, problems = [], []
-    for index, entry in enumerate(wrapped["track_ids"]):
+    for index, entry in enumerate(wrapped[list_key]):
         track, result, codes = _normalize_entry(entry, settings)
         if settings.fill_time_from and track is not None:
-            result = _fill_time(result, earlier_times.get(track), row_time)
+            result = _fill_time(result, settings.time_field, earlier_times.get(track), row_time)
         entries.append(result)
-        problems += [Problem(index, code) for code in codes]
-    return {**wrapped, "track_ids": entries}, problems
+        problems += [Problem(index, code.value) for code in codes]
+    return {**wrapped, list_key: entries}, problems
 
 
-def _normalize_entry(entry: Any, settings: Settings) -> tuple[int | None, Any, list[str]]:
+def _normalize_entry(entry: Any, settings: Settings) -> tuple[int | None, Any, list[Code]]:
     """Give the entry's track, its new form, and its problem codes."""
     if not isinstance(entry, dict):
-        return None, entry, ["not_an_object"]
+        return None, entry, [Code.NOT_AN_OBJECT]
     offered = [entry[key] for key in settings.track_keys if entry.get(key) is not None]
     readings = [_readings(value, settings) for value in offered]
     chosen = next(filter(None, readings), None)
     if chosen is None:
-        return None, entry, ["unresolved_track"]
+        return None, entry, [Code.UNRESOLVED_TRACK]
     track = chosen[0]
 
     time_keys = {*settings.time_keys, *settings.metadata_time_keys}
     bad_times = {key for key in time_keys if not _is_number_or_null(entry.get(key))}
-    removed = {*settings.track_keys, *time_keys} - bad_times - {"track", "time", "metadata_time"}
+    removed = {*settings.track_keys, *time_keys} - bad_times - {*settings.entry_fields}
     result = {key: value for key, value in entry.items() if key not in removed}
-    result["track"] = track
-    for field, keys in ("time", settings.time_keys), ("metadata_time", settings.metadata_time_keys):
-        if numbers := [entry[key] for key in keys if _is_number(entry.get(key))]:
+    result[settings.track_field] = track
+    for field, keys in (
+        (settings.time_field, settings.time_keys),
+        (settings.metadata_time_field, settings.metadata_time_keys),
+    ):
+        if numbers := [entry[key] for key in keys if is_number(entry.get(key))]:
             result[field] = numbers[0]
 
     found = {
-        "conflicting_track": any(reading[:1] != [track] for reading in readings),
-        "bad_time": bool(bad_times),
-        "ambiguous_digits": len(set(chosen)) > 1,
+        Code.CONFLICTING_TRACK: any(reading[:1] != [track] for reading in readings),
+        Code.BAD_TIME: bool(bad_times),
+        Code.AMBIGUOUS_DIGITS: len(set(chosen)) > 1,
+        Code.ZERO_TRACK: track == 0,
     }
     return track, result, [code for code, applies in found.items() if applies]
 
 
+def read_track(value: Any, settings: Settings) -> int | None:
+    """Give the track that `value` resolves to."""
+    return next(iter(_readings(value, settings)), None)
+
+
 def _readings(value: Any, settings: Settings) -> list[int]:
     """Give every track that `value` could mean, the preferred one first."""
-    if _is_number(value):
+    if is_number(value):
         return [int(value)] if INT4_MIN <= value <= INT4_MAX and value == int(value) else []
     if not isinstance(value, str):
         return []
@@ -91,41 +103,50 @@ def _readings(value: Any, settings: Settings) -> list[int]:
     return [number for number in both if INT4_MIN <= number <= INT4_MAX]
 
 
-def entries_of(document: Any) -> list[Any]:
+def entries_of(document: Any, settings: Settings) -> list[Any]:
     """Give the document's entries; one of an unrecognized shape has none."""
-    entries = document.get("track_ids") if isinstance(document, dict) else document
+    entries = document.get(settings.list_key) if isinstance(document, dict) else document
     return entries if isinstance(entries, list) else []
 
 
 def _times_by_track(document: Any, settings: Settings) -> dict[int, Any]:
-    """Give the first positive time of each track in `document`."""
-    entries = entries_of(document)
+    """Give the first positive time of sane size that each track has in `document`."""
+    entries = entries_of(document, settings)
     times: dict[int, Any] = {}
     if len(entries) <= settings.max_entries:
         for entry in entries:
             track, result, _ = _normalize_entry(entry, settings)
-            if track is not None and _is_number(result.get("time")) and result["time"] > 0:
-                times.setdefault(track, result["time"])
+            if track is not None and _is_sane_time(result.get(settings.time_field)):
+                times.setdefault(track, result[settings.time_field])
     return times
 
 
-def _fill_time(entry: dict[str, Any], earlier: Any, row_time: datetime | None) -> dict[str, Any]:
-    time = entry.get("time")
-    if time is None or (_is_number(time) and time <= 0):
+def _is_sane_time(value: Any) -> bool:
+    """One time can be copied into every entry, so its size would multiply."""
+    if not is_number(value) or not 0 < value < 10**SANE_DIGITS:
+        return False
+    return int(Decimal(str(value)).as_tuple().exponent) >= -SANE_DIGITS
+
+
+def _fill_time(
+    entry: dict[str, Any], field: str, earlier: Any, row_time: datetime | None
+) -> dict[str, Any]:
+    time = entry.get(field)
+    if time is None or (is_number(time) and time <= 0):
         if earlier is not None:
-            return {**entry, "time": earlier}
+            return {**entry, field: earlier}
         if row_time is not None:
             epoch = datetime(1970, 1, 1, tzinfo=UTC if row_time.tzinfo else None)
-            return {**entry, "time": (row_time - epoch) // timedelta(seconds=1)}
+            return {**entry, field: (row_time - epoch) // timedelta(seconds=1)}
     return entry
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
 def _is_number_or_null(value: Any) -> bool:
-    return value is None or _is_number(value)
+    return value is None or is_number(value)
 
 
 @lru_cache(maxsize=50_000)  # the same tracks come up in playlist after playlist

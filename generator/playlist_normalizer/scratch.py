@@ -57,7 +57,7 @@ class Server:
 
 
 def example_schema() -> str:
-    return (resources.files(__package__) / "data/example_schema.sql").read_text("utf-8")
+    return (resources.files(__package__) / "example_schema.sql").read_text("utf-8")
 
 
 def machine_binaries() -> Path | None:

@@ -1,13 +1,24 @@
 """The command line: options, printing and exit codes. The work is done elsewhere."""
 
 import io
+import logging
 import sys
 
 import click
 import psycopg
 
 from playlist_normalizer import database
-from playlist_normalizer.cli import audit, demo, generate, manage, normalize, repair, verify
+from playlist_normalizer.cli import (
+    audit,
+    demo,
+    explain,
+    generate,
+    manage,
+    mend,
+    normalize,
+    repair,
+    verify,
+)
 from playlist_normalizer.cli.output import complain
 from playlist_normalizer.errors import BadInput, Failure
 
@@ -23,7 +34,9 @@ from playlist_normalizer.errors import BadInput, Failure
         manage.enable,
         manage.uninstall,
         audit.audit,
+        explain.explain,
         repair.backfill,
+        mend.mend,
         repair.restore,
         verify.verify,
     ],
@@ -40,8 +53,11 @@ def cli() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    logging.getLogger("psycopg").addHandler(logging.NullHandler())  # errors get one sentence
     failure: Failure
     try:
+        if sys.stdout is None:
+            raise BadInput("Standard output is closed, so the report would be lost.")
         sys.exit(cli.main(prog_name="playlist-normalizer", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

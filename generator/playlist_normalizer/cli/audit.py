@@ -1,30 +1,51 @@
 import dataclasses
+from datetime import datetime, timedelta
+from pathlib import Path
 
 import click
 
-from playlist_normalizer.audit import Summary, Tally, scan
-from playlist_normalizer.backfill import estimate_rows
-from playlist_normalizer.cli import options
-from playlist_normalizer.cli.output import exit_if, progress, say, say_json
+from playlist_normalizer.cli import audit_report, next_step, options, prometheus
+from playlist_normalizer.cli.output import exit_if, progress, say_json, say_step, say_wrapped
 from playlist_normalizer.config import Settings
-
-_VERDICTS = {"canonical": "canonical", "repairable": "repairable", "needs_person": "need a person"}
-_TRACKS_SHOWN = 5
+from playlist_normalizer.diagnose.audit import UNREADABLE, Summary, scan
+from playlist_normalizer.diagnose.rows import Scope
+from playlist_normalizer.operate import journal, table
 
 
 @click.command()
-@click.option("--junction", metavar="TABLE", help="Also compare with this table's live tracks.")
+@options.junction
 @click.option(
     "--list",
     "as_list",
     is_flag=True,
     help="In place of the summary, print a JSON line for each playlist that needs attention.",
 )
+@click.option(
+    "--strict", is_flag=True, help="Exit 1 if any live playlist is wrong, and only for live ones."
+)
+@click.option(
+    "--since", type=options.Moment(), help="Look only at rows changed since then, such as 1h."
+)
+@options.time_column
+@click.option(
+    "--prometheus",
+    "metrics",
+    type=options.FILE,
+    help="Also write the counts for node_exporter's textfile collector.",
+)
 @options.dsn
 @options.as_json
 @options.settings
 def audit(
-    junction: str | None, as_list: bool, dsn: str | None, as_json: bool, settings: Settings
+    junction: str | None,
+    as_list: bool,
+    strict: bool,
+    since: datetime | timedelta | None,
+    time_column: str | None,
+    metrics: Path | None,
+    dsn: str | None,
+    as_json: bool,
+    settings: Settings,
 ) -> None:
     """Count the playlists that are already broken.
 
@@ -33,50 +54,41 @@ def audit(
 
     Example: playlist-normalizer audit --junction playlist_tracks
     """
-    summary = Summary()
-    with (
-        options.connect(dsn) as connection,
-        progress(estimate_rows(connection, settings) or None) as show,
-    ):
-        for playlist in scan(connection, settings, junction):
-            summary.add(playlist)
-            if as_list and playlist.needs_attention:
-                line = dataclasses.asdict(playlist)
-                del line["example"]
-                say_json(line)
-            if summary.playlists % 2000 == 0:
-                show(summary.playlists, f"read {summary.playlists:,}")
-    if not as_list:
-        say_json(summary) if as_json else say(*describe(summary))
-    exit_if(not summary.clean)
+    if time_column is not None and since is None:
+        raise click.UsageError("--time-column goes with --since.")
+    if metrics and not metrics.parent.is_dir():
+        raise click.UsageError(f"--prometheus: there is no folder {metrics.parent}.")
+    summary, scope = Summary(), Scope(junction)
+    with options.connect(dsn) as connection:
+        install = next_step.check_install(connection, settings)
+        if since is not None:
+            moment = journal.moment(connection, settings, since)
+            scope = Scope(junction, time_column or options.TIME_COLUMN, moment)
+        with progress(table.estimate_rows(connection, settings) or None) as show:
+            for playlist, unknown_keys in scan(connection, settings, scope):
+                summary.add(playlist, unknown_keys)
+                if as_list and playlist.needs_attention:
+                    line = dataclasses.asdict(playlist)
+                    del line["example"]
+                    say_json(line)
+                if summary.playlists % 2000 == 0 and not strict:  # cron would mail these
+                    show(summary.playlists, f"read {summary.playlists:,}")
 
-
-def describe(summary: Summary) -> list[str]:
-    def row(label: str, tally: Tally) -> str:
-        return f"{label:<22}{tally.playlists:>10,}{tally.fail_read:>22,}"
-
-    lines = [f"{'':<22}{'playlists':>10}{'fail the API read':>22}"]
-    lines += [row(label, summary.verdicts[verdict]) for verdict, label in _VERDICTS.items()]
-    if summary.problems:
-        lines += ["", "By problem:"]
-        lines += [row(f"  {code}", tally) for code, tally in sorted(summary.problems.items())]
-    for playlist in summary.examples:
-        before, after = playlist.example or []
-        lines += ["", f"Playlist {playlist.id}:", f"  before  {before}", f"  after   {after}"]
-    if summary.junction:
-        agrees, empty, differs = (
-            summary.junction.get(key, 0) for key in ("agrees", "stored_empty", "differs")
-        )
-        lines += ["", f"Junction: {agrees:,} agree, {empty:,} stored empty, {differs:,} differ."]
-        lines += [
-            f"  playlist {playlist.id}: only in the junction {_few(playlist.only_in_junction)},"
-            f" only in the contents {_few(playlist.only_in_contents)}"
-            for playlist in summary.junction_examples
-        ]
-    ending = f"A backfill would change {summary.would_change:,} of {summary.playlists:,} playlists."
-    return [*lines, "", ending]
-
-
-def _few(tracks: list[int] | None) -> str:
-    more = len(tracks or ()) - _TRACKS_SHOWN
-    return str((tracks or [])[:_TRACKS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    if metrics:
+        prometheus.write(metrics, summary, settings)
+    step = next_step.choose(
+        settings,
+        install,
+        junction,
+        advice=bool(summary.unknown_keys.advice()),
+        repairable=bool(summary.would_change),
+        wrong=bool(summary.live.wrong or summary.junction["stored_empty"]),
+        differs=bool(summary.junction["differs"]),
+        unreadable=UNREADABLE in summary.problems,
+    )
+    if as_json and not as_list:
+        say_json(audit_report.as_json(summary) | {"next": step[1]})
+    elif not as_list:
+        say_wrapped(*audit_report.as_lines(summary, scope))
+        say_step(*step)
+    exit_if(summary.live.broken if strict else summary.findings)

@@ -5,13 +5,18 @@ from typing import Any
 import click
 import psycopg
 
-from playlist_normalizer import audit, backfill, database, install, jsontext, render, restore
-from playlist_normalizer.cli import options
+from playlist_normalizer import database, jsontext
+from playlist_normalizer.cli import explain, options
 from playlist_normalizer.cli.output import printable
 from playlist_normalizer.config import Settings
-from playlist_normalizer.documents import sdk_key
+from playlist_normalizer.diagnose import audit
+from playlist_normalizer.diagnose import explain as explaining
+from playlist_normalizer.generate import render
+from playlist_normalizer.operate import backfill, install, restore
 from playlist_normalizer.reference import DEFAULTS, codec
 from playlist_normalizer.scratch import example_schema, server
+
+_SQL = render.statements("cli/demo.sql")
 
 
 @click.command()
@@ -24,7 +29,7 @@ def demo(settings: Settings) -> None:
     Example: playlist-normalizer demo
     """
     names = {key: getattr(DEFAULTS, key) for key in ("table", "column", "id_column", "schema")}
-    settings = dataclasses.replace(settings, **names, fill_time_from=None)
+    settings = dataclasses.replace(settings, **names, fill_time_from=None, backfill=True)
     with server() as running, database.connect(running.dsn()) as connection:
         for line in _story(connection, settings):
             click.secho(printable(line), bold=not line.startswith(" "))
@@ -32,16 +37,16 @@ def demo(settings: Settings) -> None:
 
 def _story(connection: database.Connection, settings: Settings) -> Iterator[str]:
     def run(name: str, *arguments: Any) -> list[str]:
-        cursor = connection.execute(render.statement(f"demo/{name}", settings), arguments or None)
+        cursor = connection.execute(_SQL(name, settings), arguments or None)
         return [row[0] for row in cursor] if cursor.description else []
 
-    def write(playlist: int, *ids: str) -> None:
-        track, time = sdk_key(settings.track_keys, "track"), sdk_key(settings.time_keys, "time")
-        entries = [{track: hashid, time: 1700000000} for hashid in ids]
-        run("write", playlist, jsontext.dumps({"track_ids": entries}))
+    def write(playlist: int, *ids: str, key: str = settings.sdk_keys[0]) -> None:
+        entries = [{key: hashid, settings.sdk_keys[1]: 1700000000} for hashid in ids]
+        run("write", playlist, jsontext.dumps({settings.list_key: entries}))
 
-    def show(playlist: int) -> Iterator[str]:
-        yield f"   stored    {run('stored', playlist)[0]}"
+    def show(playlist: int, *, stored: bool = True) -> Iterator[str]:
+        if stored:
+            yield f"   stored    {run('stored', playlist)[0]}"
         try:
             titles = run("read", playlist)
         except psycopg.DataError as error:
@@ -66,16 +71,24 @@ def _story(connection: database.Connection, settings: Settings) -> Iterator[str]
     warnings: list[str] = []
     with database.notices(connection, warnings.append):
         write(3, "no such id!", hashids[1])
-    yield from show(3)
     yield from (f"   WARNING   {warning}" for warning in warnings)
 
-    yield "4. Playlist 1 is still broken. `audit` finds it, and `backfill` repairs it."
-    verdicts = (f"{item.id} {item.verdict}" for item in audit.scan(connection, settings))
-    yield f"   audit     {', '.join(verdicts)}"
+    yield "4. Playlist 1 is still broken. `explain` says why, and `backfill` repairs it."
+    explained = explain.as_lines(explaining.explain(connection, settings, "1"))
+    yield from (f" {line}" for line in explained[1:3])
     *_, totals = backfill.run(connection, settings)
     yield f"   backfill  scanned {totals.scanned}, repaired {totals.repaired}"
-    yield from show(1)
+    yield from show(1, stored=False)
 
     yield "5. `restore` undoes the backfill, from its journal."
-    yield f"   restore   restored {restore.run(connection, settings).restored}"
-    yield from show(1)
+    *_, outcome = restore.run(connection, settings)
+    yield f"   restore   restored {outcome.written}"
+    yield from show(1, stored=False)
+
+    yield "6. The SDK renames a key, in playlist 4. The alarm, `audit --strict`, names it."
+    write(4, *hashids, key=f"{settings.sdk_keys[0]}_v2")
+    summary = audit.Summary()
+    for playlist, unknown_keys in audit.scan(connection, settings):
+        summary.add(playlist, unknown_keys)
+    yield f"   alarm     {summary.live.wrong} live playlists are wrong"
+    yield from (f"   advice    {advice}" for advice in summary.unknown_keys.advice())

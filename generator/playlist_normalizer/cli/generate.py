@@ -1,12 +1,14 @@
+import codecs
 import difflib
 from pathlib import Path
 
 import click
 
-from playlist_normalizer import render
+from playlist_normalizer import config
 from playlist_normalizer.cli import options
-from playlist_normalizer.cli.output import exit_if, say
+from playlist_normalizer.cli.output import complain, exit_if, replacing, say
 from playlist_normalizer.config import Settings
+from playlist_normalizer.generate import formats
 
 
 @click.command()
@@ -22,43 +24,74 @@ from playlist_normalizer.config import Settings
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(["sql", "alembic"]),
+    type=click.Choice(["sql", *formats.FORMATS]),
     default="sql",
     show_default=True,
-    help="install.sql and uninstall.sql, or one Alembic revision.",
+    help="sql is install.sql and uninstall.sql, to run by hand. Any other is a runner's one file.",
 )
+@click.option("--name", metavar="NAME", help="The migration's name, with or without its version.")
 @click.option("--down-revision", metavar="ID", help="The Alembic revision that this one follows.")
+@click.option(
+    "--down-config", type=options.FILE, help="Going down installs these earlier settings again."
+)
 @options.settings
 def generate(
-    out: Path, check: bool, kind: str, down_revision: str | None, settings: Settings
+    out: Path,
+    check: bool,
+    kind: str,
+    name: str | None,
+    down_revision: str | None,
+    down_config: Path | None,
+    settings: Settings,
 ) -> None:
     """Write the migration for your settings.
 
     The same settings always give the same bytes.
 
-    Example: playlist-normalizer generate --config normalizer.toml --out migrations
+    Example: playlist-normalizer generate --format dbmate --name normalizer --out db/migrations
     """
-    if kind == "alembic":
-        files = render.alembic_files(settings, down_revision)
-    elif down_revision is None:
-        files = render.sql_files(settings)
-    else:
+    if down_revision is not None and kind != "alembic":
         raise click.UsageError("--down-revision goes with --format alembic.")
+    if name is not None and kind == "sql":
+        raise click.UsageError("--name goes with a runner's --format, such as plain.")
+    earlier = config.load(down_config) if down_config else None
+    beside = sorted(path.name for path in out.glob("*"))
+    if kind == "sql":
+        files = formats.sql_files(settings, earlier)
+        if any(file.lower().endswith(".sql") and file not in files for file in beside):
+            complain(
+                f"warning: {out} holds other SQL files. A runner that takes the whole folder would"
+                " install the trigger, then uninstall it: use --format plain, or your runner's."
+            )
+    else:
+        files = formats.runner_file(
+            kind,
+            settings,
+            name=formats.DEFAULT_NAME if name is None else name,
+            earlier=earlier,
+            down_revision=down_revision,
+            beside=beside,
+        )
 
     if check:
-        exit_if(sum(_is_stale(out / name, text) for name, text in files.items()))
+        takes_bom = kind in ("sql", "alembic")
+        exit_if(sum(_is_stale(out / file, text, takes_bom) for file, text in files.items()))
         return
     out.mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        with click.open_file(out / name, "wb", atomic=True) as file:
-            file.write(text.encode())
-        say(f"Wrote {out / name}.")
+    for file, text in files.items():
+        with replacing(out / file) as stream:
+            stream.write(text.encode())
+        say(f"Wrote {out / file}.")
 
 
-def _is_stale(path: Path, text: str) -> bool:
-    """A BOM or CRLF, as a checkout on Windows may add, does not make a file stale."""
+def _is_stale(path: Path, text: str, takes_bom: bool) -> bool:
+    """CRLF, as a checkout on Windows may add, does not make a file stale."""
+    again = "run the same command without --check"
     if not path.exists():
-        say(f"{path} is missing: run `playlist-normalizer generate`.")
+        say(f"{path} is missing: {again}.")
+        return True
+    if not takes_bom and path.read_bytes().startswith(codecs.BOM_UTF8):
+        say(f"{path} starts with a BOM, on which runners fail: {again}.")
         return True
     saved = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
     wanted = text.strip().splitlines()
@@ -66,5 +99,5 @@ def _is_stale(path: Path, text: str) -> bool:
         say(f"{path} is current.")
         return False
     say(*difflib.unified_diff(saved, wanted, str(path), f"{path} (generated)", lineterm=""))
-    say(f"{path} is stale: run `playlist-normalizer generate`.")
+    say(f"{path} is stale: {again}.")
     return True

@@ -1,12 +1,18 @@
 """The commands that install, inspect, pause and remove the trigger."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import click
 
-from playlist_normalizer import install, render
-from playlist_normalizer.cli import options
+from playlist_normalizer.cli import hints, options
 from playlist_normalizer.cli.output import exit_if, say, say_json
 from playlist_normalizer.config import Settings
-from playlist_normalizer.status import inspect
+from playlist_normalizer.generate import render
+from playlist_normalizer.generate.render import Guard
+from playlist_normalizer.operate import cautions, install
+from playlist_normalizer.operate.cautions import Caution
+from playlist_normalizer.operate.status import inspect
 
 
 @click.command()
@@ -18,16 +24,19 @@ from playlist_normalizer.status import inspect
 def apply(dry_run: bool, wait: float, dsn: str | None, as_json: bool, settings: Settings) -> None:
     """Install, upgrade or repair the trigger.
 
-    It runs the text of install.sql, and tries again while the table is locked.
+    It runs the text of install.sql, and tries again while the table is locked. With no settings
+    file, it refuses to replace other settings.
 
     Example: playlist-normalizer apply --dsn postgresql:///audius
     """
     if dry_run:
-        text = render.render("install.sql", settings)
+        text = render.install_sql(settings)
         say_json({"sql": text}) if as_json else click.echo(text.encode(), nl=False)
         return
+    guard = Guard.NOTHING if hints.config_file.get() else Guard.SETTINGS
     with options.connect(dsn) as connection:
-        _report("applied", install.apply(connection, settings, wait), as_json, settings)
+        notices = install.apply(connection, settings, wait, guard=guard)
+        _report("applied", notices, as_json, settings, cautions.of_install(connection, settings))
 
 
 @click.command()
@@ -43,6 +52,8 @@ def status(dsn: str | None, as_json: bool, settings: Settings) -> None:
     """
     with options.connect(dsn) as connection:
         found = inspect(connection, settings)
+    faults = [replace(fault, remedy=hints.with_config(fault.remedy)) for fault in found.faults]
+    found = replace(found, faults=faults, warnings=_completed(found.warnings))
     if as_json:
         say_json(found)
     else:
@@ -80,7 +91,9 @@ def enable(always: bool, wait: float, dsn: str | None, as_json: bool, settings: 
     """
     with options.connect(dsn) as connection:
         notices = install.switch(connection, settings, "A" if always else "O", wait)
-    _report("enabled always" if always else "enabled", notices, as_json, settings)
+        found = cautions.of_install(connection, settings)
+    warnings = [caution for caution in found if always and caution.code == "keyless_subscriber"]
+    _report("enabled always" if always else "enabled", notices, as_json, settings, warnings)
 
 
 @click.command()
@@ -103,8 +116,23 @@ def uninstall(purge: bool, wait: float, dsn: str | None, as_json: bool, settings
     _report("uninstalled", notices, as_json, settings)
 
 
-def _report(result: str, notices: list[str], as_json: bool, settings: Settings) -> None:
+def _completed(warnings: Sequence[Caution]) -> list[Caution]:
+    return [replace(warning, detail=hints.with_config(warning.detail)) for warning in warnings]
+
+
+def _report(
+    result: str,
+    notices: list[str],
+    as_json: bool,
+    settings: Settings,
+    warnings: Sequence[Caution] = (),
+) -> None:
+    notices = [notice for notice in notices if notice not in {item.detail for item in warnings}]
+    warnings = _completed(warnings)
     if as_json:
-        say_json({"result": result, "table": settings.table, "notices": notices})
+        say_json(
+            {"result": result, "table": settings.table, "notices": notices, "warnings": warnings}
+        )
     else:
         say(f"{settings.table}: {result}.", *(f"note: {notice}." for notice in notices))
+        say(*(f"warning: {warning.detail}." for warning in warnings))

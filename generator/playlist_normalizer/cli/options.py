@@ -1,16 +1,29 @@
 """The options that several commands share."""
 
 import os
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from playlist_normalizer import config, database
+from playlist_normalizer.cli import hints
 from playlist_normalizer.config import Settings
+from playlist_normalizer.operate.locks import DEFAULT_WAIT
+from playlist_normalizer.operate.pacing import BATCH_SIZE
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+TIME_COLUMN = "updated_at"
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def _load(_context: click.Context, _option: click.Parameter, path: Path | None) -> Settings:
+    hints.config_file.set(path)
     return Settings() if path is None else config.load(path)
 
 
@@ -26,13 +39,33 @@ class Seconds(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         return seconds
 
 
+class Moment(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """A span before now, or an ISO 8601 time, which is UTC if it names no zone."""
+
+    name = "time"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> datetime | timedelta:
+        if span := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhdw])", value):
+            length = timedelta(**{_UNITS[span[2]]: float(span[1])})
+            if timedelta() < length < timedelta(days=100 * 366):
+                return length
+        try:
+            moment = datetime.fromisoformat(value)
+        except ValueError:
+            self.fail("give a span such as 90m, 1h or 2d, or an ISO 8601 time.", param, ctx)
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
 settings = click.option(
     "--config",
     "settings",
     type=click.Path(path_type=Path),
     metavar="FILE",
     callback=_load,
-    help="Settings, in TOML. With none, the defaults are Audius's.",
+    envvar="PLAYLIST_NORMALIZER_CONFIG",
+    help="Settings, in TOML. Else the file in PLAYLIST_NORMALIZER_CONFIG, else Audius's defaults.",
 )
 dsn = click.option(
     "--dsn",
@@ -43,10 +76,40 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Report in JSON."
 wait = click.option(
     "--wait",
     type=Seconds(),
-    default=database.DEFAULT_WAIT,
+    default=DEFAULT_WAIT,
     show_default=True,
     help="How long to keep trying for a lock.",
 )
+junction = click.option(
+    "--junction",
+    metavar="TABLE",
+    help="A table of each playlist's tracks, filled by another decoder.",
+)
+time_column = click.option(
+    "--time-column",
+    metavar="COLUMN",
+    help=f"The timestamp of a row's last change.  [default: {TIME_COLUMN}]",
+)
+force = click.option(
+    "--force", is_flag=True, help="Go on even if most sampled hashids do not decode."
+)
+
+
+def pacing(command: Command) -> Command:
+    command = click.option(
+        "--max-lag", type=Seconds(), help="Pause while a replica is further behind than this."
+    )(command)
+    command = click.option(
+        "--delay", type=Seconds(), default=0, help="A pause after each batch that wrote."
+    )(command)
+    return click.option(
+        "--batch-size",
+        type=click.IntRange(1, 100_000),
+        metavar="N",
+        default=BATCH_SIZE,
+        show_default=True,
+        help="The most rows in one transaction. Large or slow rows go in smaller batches.",
+    )(command)
 
 
 def connect(dsn: str | None) -> database.Connection:

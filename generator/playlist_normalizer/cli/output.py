@@ -2,17 +2,22 @@
 
 import dataclasses
 import json
+import os
 import re
+import shutil
 import sys
+import textwrap
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from playlist_normalizer.cli import hints
 from playlist_normalizer.errors import Finding
 
 _SECONDS_BETWEEN_LINES = 2
@@ -28,9 +33,30 @@ def say(*lines: str) -> None:
         click.echo(printable(line))
 
 
+def say_wrapped(*lines: str) -> None:
+    """Fit the terminal. A line goes on below the start of its last column."""
+    width = max(40, min(100, shutil.get_terminal_size().columns))
+    for line in map(printable, lines):
+        label = re.match(r"  +(\S+( \S+)*  +)?", line)
+        indent = " " * (label.end() if label and label.end() <= 20 else 2)
+        wrapped = textwrap.wrap(line, width, subsequent_indent=indent, break_on_hyphens=False)
+        click.echo("\n".join(wrapped))
+
+
+def say_step(sentence: str, commands: list[str]) -> None:
+    """A command stays on one line, so that it can be copied."""
+    say_wrapped(sentence)
+    say(*(f"  {command}" for command in commands))
+
+
+def few(items: Sequence[object] | None, shown: int, total: int | None = None) -> str:
+    more = (total or len(items or ())) - shown
+    return ", ".join(map(str, (items or [])[:shown])) + (f" and {more:,} more" if more > 0 else "")
+
+
 def complain(line: str) -> None:
     """A usage error quotes its arguments, and a misplaced connection string may be among them."""
-    click.echo(printable(_PASSWORD.sub(r"\1\2***", line)), err=True)
+    click.echo(printable(hints.with_config(_PASSWORD.sub(r"\1\2***", line))), err=True)
 
 
 def say_json(report: Any) -> None:
@@ -43,9 +69,23 @@ def exit_if(finding: object) -> None:
 
 
 @contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file whole or not at all. click's atomic mode keeps half a file after an error."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
 def progress(total: int | None) -> Iterator[Callable[[int, str], None]]:
     """Show progress on standard error: a bar on a terminal, else a plain line now and then."""
-    if sys.stderr.isatty():
+    if sys.stderr and sys.stderr.isatty():
         columns = BarColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
         console = Console(stderr=True)
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:

@@ -1,39 +1,49 @@
-"""The commands that change old rows."""
+"""`backfill` and `restore`, and what they share with `mend --apply`."""
 
 import dataclasses
+import sys
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
 
 import click
 
-from playlist_normalizer import backfill as backfilling
 from playlist_normalizer import database
-from playlist_normalizer import restore as restoring
-from playlist_normalizer.cli import options
+from playlist_normalizer.cli import hints, options
 from playlist_normalizer.cli.output import complain, exit_if, progress, say, say_json
 from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.errors import Finding
+from playlist_normalizer.operate import backfill as backfilling
+from playlist_normalizer.operate import cautions, journal, table
+from playlist_normalizer.operate import restore as restoring
+from playlist_normalizer.operate.pacing import Pace
+from playlist_normalizer.operate.rewriter import Outcome
 
 _IDS_SHOWN = 20
+ROW_SKIPS = {
+    "locked": "locked by other sessions",
+    "rejected": "rejected by a constraint or trigger",
+}
+_RESTORE_SKIPS = {
+    "edited": "edited since the backfill",
+    "deleted": "deleted since the backfill",
+    "ambiguous": "where rows share the id and the contents, and no key tells which was changed",
+    **ROW_SKIPS,
+    "not_in_journal": "not in the journal",
+}
 
 
 @click.command()
-@click.option(
-    "--batch-size",
-    type=click.IntRange(1, 100_000),
-    metavar="N",
-    default=backfilling.BATCH_SIZE,
-    show_default=True,
-    help="Rows in each transaction.",
-)
-@click.option(
-    "--delay", type=options.Seconds(), default=0, help="A pause after each batch that wrote."
-)
+@options.pacing
 @click.option("--dry-run", is_flag=True, help="Count what would change; lock and write nothing.")
-@click.option("--force", is_flag=True, help="Go on even if most sampled hashids do not decode.")
+@options.force
 @options.dsn
 @options.as_json
 @options.settings
 def backfill(
     batch_size: int,
     delay: float,
+    max_lag: float | None,
     dry_run: bool,
     force: bool,
     dsn: str | None,
@@ -48,59 +58,93 @@ def backfill(
     Example: playlist-normalizer backfill --batch-size 200 --delay 0.1
     """
     verb = "would repair" if dry_run else "repaired"
-    with (
-        options.connect(dsn) as connection,
-        database.notices(connection, complain),
-        progress(backfilling.estimate_rows(connection, settings) or None) as show,
-    ):
-        for totals in backfilling.run(
-            connection, settings, batch_size=batch_size, delay=delay, dry_run=dry_run, force=force
-        ):
-            counts = f"{totals.scanned:,}, {verb} {totals.repaired:,}"
-            show(totals.scanned, f"scanned {counts}")
+    pace = Pace(batch_size, delay, max_lag, dry_run, complain)
+    with options.connect(dsn) as connection, database.notices(connection, complain):
+        warnings = announce(connection, settings, ask=not dry_run)
+        undo = hints.undo(journal.moment(connection, settings, timedelta()), dsn)
+        with progress(table.estimate_rows(connection, settings) or None) as show:
+            for totals in backfilling.run(connection, settings, pace, force=force):
+                counts = f"{totals.scanned:,}, {verb} {totals.repaired:,}"
+                show(totals.scanned, f"scanned {counts}")
+    wrote = totals.repaired and not dry_run
     if as_json:
-        say_json({**dataclasses.asdict(totals), "dry_run": dry_run})
+        extras = {"dry_run": dry_run, "warnings": warnings, "undo": undo if wrote else None}
+        say_json(dataclasses.asdict(totals) | extras)
     else:
         say(f"Scanned {counts}.")
         if totals.locked:
             say(f"{totals.locked:,} stayed locked by other sessions: run the backfill again.")
         if totals.failed:
             say(f"{totals.failed:,} could not be repaired; the warnings above name them.")
+        if wrote:
+            say("To undo this run:", f"  {undo}")
     exit_if(totals.locked or totals.failed or (dry_run and totals.repaired))
 
 
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Restore every journaled playlist.")
+@click.option("--since", type=options.Moment(), help="Undo only the changes made since then.")
+@options.pacing
+@click.option("--dry-run", is_flag=True, help="Count what would be undone; lock and write nothing.")
 @options.dsn
 @options.as_json
 @options.settings
 def restore(
-    ids: tuple[str, ...], everything: bool, dsn: str | None, as_json: bool, settings: Settings
+    ids: tuple[str, ...],
+    everything: bool,
+    since: datetime | timedelta | None,
+    batch_size: int,
+    delay: float,
+    max_lag: float | None,
+    dry_run: bool,
+    dsn: str | None,
+    as_json: bool,
+    settings: Settings,
 ) -> None:
-    """Put back what the backfill replaced.
+    """Put back what a backfill or a mend replaced.
 
-    It skips playlists whose contents were edited since, and then exits 1.
+    It skips playlists whose contents were edited since, and then exits 1. An integer id can also
+    be given as its hashid.
 
     Example: playlist-normalizer restore 17 4211
     """
-    if everything == bool(ids):
-        raise click.UsageError("Give either playlist ids or --all.")
+    if everything + bool(ids) + (since is not None) != 1:
+        raise click.UsageError("Give one of playlist ids, --all and --since.")
+    verb = "Would restore" if dry_run else "Restored"
+    pace = Pace(batch_size, delay, max_lag, dry_run, complain)
     with options.connect(dsn) as connection:
-        outcome = restoring.run(connection, settings, None if everything else ids)
-    skipped = {
-        "edited since the backfill": outcome.edited,
-        "deleted since the backfill": outcome.deleted,
-        "locked by other sessions": outcome.locked,
-        "rejected by a constraint or trigger": outcome.rejected,
-        "not in the journal": outcome.not_in_journal,
-    }
+        moment = None if since is None else journal.moment(connection, settings, since)
+        outcome = follow(restoring.run(connection, settings, pace, ids=ids, since=moment), verb)
+    skipped = {reason: outcome.skipped[reason] for reason in _RESTORE_SKIPS}
     if as_json:
-        say_json(outcome)
+        say_json({"restored": outcome.written, **skipped, "dry_run": dry_run})
     else:
-        say(f"Restored {outcome.restored:,}.")
-        for reason, left in skipped.items():
-            if left:
-                more = ", ... (--json lists all)" if len(left) > _IDS_SHOWN else "."
-                say(f"Skipped {len(left):,} {reason}: {', '.join(left[:_IDS_SHOWN])}{more}")
+        say(f"{verb} {outcome.written:,}.", *skips(outcome, _RESTORE_SKIPS))
     exit_if(any(skipped.values()))
+
+
+def announce(connection: Connection, settings: Settings, *, ask: bool) -> list[cautions.Caution]:
+    """Say what changing old rows will set off. On a terminal, ask before harming replication."""
+    found = cautions.of_repair(connection, settings)
+    for caution in found:
+        complain(f"warning: {caution.detail}.")
+    harmful = any(caution.code in cautions.HARM_REPLICATION for caution in found)
+    at_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+    if ask and harmful and at_terminal and not click.confirm("Go on?", err=True):
+        raise Finding("Stopped at your word; nothing was changed.")
+    return found
+
+
+def follow(running: Iterator[Outcome], verb: str) -> Outcome:
+    with progress(None) as show:
+        for outcome in running:
+            show(outcome.written, f"{verb.lower()} {outcome.written:,}")
+    return outcome
+
+
+def skips(outcome: Outcome, reasons: Mapping[str, str]) -> Iterator[str]:
+    for reason, phrase in reasons.items():
+        if left := outcome.skipped[reason]:
+            more = ", ... (--json lists all)" if len(left) > _IDS_SHOWN else "."
+            yield f"Skipped {len(left):,} {phrase}: {', '.join(left[:_IDS_SHOWN])}{more}"

@@ -6,11 +6,12 @@ from xml.etree import ElementTree
 
 import click
 
-from playlist_normalizer import database, install, render, scratch
-from playlist_normalizer import verify as verifying
-from playlist_normalizer.cli import options
+from playlist_normalizer import database, scratch
+from playlist_normalizer.cli import hints, inputs, options
 from playlist_normalizer.cli.output import exit_if, printable, progress, say, say_json
 from playlist_normalizer.config import INT4_MAX, Settings
+from playlist_normalizer.operate import install
+from playlist_normalizer.verify import cases, gate, parity
 
 
 def _id_range(_context: click.Context, _option: click.Parameter, value: str | None) -> range:
@@ -36,7 +37,7 @@ def _id_range(_context: click.Context, _option: click.Parameter, value: str | No
     "--count",
     type=click.IntRange(0, 10_000_000),
     metavar="N",
-    default=verifying.COUNT,
+    default=gate.COUNT,
     show_default=True,
     help="How many documents to generate.",
 )
@@ -47,11 +48,9 @@ def _id_range(_context: click.Context, _option: click.Parameter, value: str | No
     "--ids", metavar="FROM:TO", callback=_id_range, help="Decode every id in this inclusive range."
 )
 @click.option(
-    "--junit",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Also write a JUnit report.",
+    "--cases", "cases_file", type=options.FILE, help="Add your own JSON Lines of input and output."
 )
+@click.option("--junit", type=options.FILE, help="Also write a JUnit report.")
 @options.dsn
 @options.as_json
 @options.settings
@@ -61,6 +60,7 @@ def verify(
     count: int,
     sample: int,
     ids: range,
+    cases_file: Path | None,
     junit: Path | None,
     dsn: str | None,
     as_json: bool,
@@ -76,21 +76,28 @@ def verify(
         raise click.UsageError("--scratch has a database of its own: leave out --dsn and --sample.")
     if junit:  # an earlier report must not stand for a run that never ends
         junit.parent.mkdir(parents=True, exist_ok=True)
-        _write_junit(junit, [verifying.Check("verify", errors=["the run did not finish"])])
+        _write_junit(junit, [gate.Check("verify", errors=["the run did not finish"])])
+    own_cases = []
+    if cases_file:
+        with inputs.json_lines(cases_file) as lines:
+            own_cases = cases.read(lines)
     with (
         _scratch_install(settings) if use_scratch else options.connect(dsn) as connection,
         progress(len(ids) or None) as show,
     ):
-        running = verifying.run(
+        running = gate.run(
             connection,
             settings,
             seed=seed,
             count=count,
             sample=sample,
             ids=ids,
+            cases=own_cases,
             on_ids=lambda done: show(done, f"decoded {done:,} of {len(ids):,} ids"),
         )
         checks = list(running)
+    for check in checks:
+        check.errors = [hints.with_config(error) for error in check.errors]
     passed = all(check.passed for check in checks)
     if junit:
         _write_junit(junit, checks)
@@ -104,12 +111,12 @@ def verify(
 @contextmanager
 def _scratch_install(settings: Settings) -> Iterator[database.Connection]:
     with scratch.server() as server, database.connect(server.dsn()) as connection:
-        connection.execute(render.statement("verify/scratch_table", settings))
+        connection.execute(parity.SQL("scratch_table", settings))
         install.apply(connection, settings)
         yield connection
 
 
-def _print(checks: list[verifying.Check]) -> None:
+def _print(checks: list[gate.Check]) -> None:
     for check in checks:
         skipped = f", {check.skipped:,} skipped" if check.skipped else ""
         line = f"{'ok  ' if check.passed else 'FAIL'} {check.name}"
@@ -121,26 +128,30 @@ def _print(checks: list[verifying.Check]) -> None:
         say("", *_mismatch(first))
 
 
-def _mismatch(check: verifying.Check) -> list[str]:
+def _mismatch(check: gate.Check) -> list[str]:
     if not (found := check.first):
         return []
     entry = "" if found.entry_index is None else f", entry {found.entry_index}"
     return [
         f"{found.aspect} differs for {found.source}{entry}:",
         f"  sent       {found.sent}",
+        *[f"  expected   {found.expected}"] * (found.expected is not None),
         f"  reference  {found.reference}",
         f"  database   {found.database}",
     ]
 
 
-def _write_junit(path: Path, checks: list[verifying.Check]) -> None:
+def _write_junit(path: Path, checks: list[gate.Check]) -> None:
     failures = str(sum(not check.passed for check in checks))
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(
         root, "testsuite", name="playlist-normalizer", tests=str(len(checks)), failures=failures
     )
+    suite.set("time", f"{sum(check.seconds for check in checks):.3f}")
     for check in checks:
-        case = ElementTree.SubElement(suite, "testcase", classname="verify", name=check.name)
+        case = ElementTree.SubElement(
+            suite, "testcase", classname="verify", name=check.name, time=f"{check.seconds:.3f}"
+        )
         if lines := [printable(line) for line in check.errors + _mismatch(check)]:
             ElementTree.SubElement(case, "failure", message=lines[0]).text = "\n".join(lines)
     ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)

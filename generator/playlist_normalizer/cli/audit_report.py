@@ -1,0 +1,82 @@
+"""An audit's summary, as lines and as JSON."""
+
+from typing import Any
+
+from playlist_normalizer.cli.output import few
+from playlist_normalizer.diagnose.audit import UNREADABLE, Summary, Tally
+from playlist_normalizer.diagnose.rows import Scope
+
+FAULTS = {
+    "fails_read": "fail the read",
+    "hides_entries": "hide entries",
+    "zero_track": "hold track 0",
+    "no_time": "lack a time",
+}
+_VERDICTS = {"canonical": "canonical", "repairable": "repairable", "needs_person": "need a person"}
+_KEYS_SHOWN = 10
+
+
+def as_json(summary: Summary) -> dict[str, Any]:
+    live = vars(summary.live) | {"playlists": summary.states["live"]}
+    return vars(summary) | {
+        "live": live,
+        "unknown_keys": summary.unknown_keys.entries(),
+        "advice": [advice._asdict() for advice in summary.unknown_keys.advice()],
+    }
+
+
+def as_lines(summary: Summary, scope: Scope) -> list[str]:
+    def row(label: str, tally: Tally) -> str:
+        return f"{label:<20}{tally.playlists:>9,}{tally.fail_read:>11,}"
+
+    lines = [f"Rows changed since {scope.since:%F %T %Z} only.", ""] if scope.since else []
+    lines += [f"{'':<20}{'playlists':>9}{'fail read':>11}"]
+    lines += [row(label, summary.verdicts[verdict]) for verdict, label in _VERDICTS.items()]
+    if summary.problems:
+        lines += ["", "By problem:"]
+        lines += [row(f"  {code}", tally) for code, tally in sorted(summary.problems.items())]
+    for playlist in summary.examples:
+        before, after = playlist.example or []
+        lines += ["", f"Playlist {playlist.id}:", f"  before  {before}", f"  after   {after}"]
+    return [*lines, *_junction(summary), *_entries(summary), "", *_ending(summary)]
+
+
+def _junction(summary: Summary) -> list[str]:
+    count = summary.junction
+    if not count:
+        return []
+    lines = [
+        "",
+        f"Junction: {count['agrees']:,} agree, {count['stored_empty']:,} stored empty,"
+        f" {count['differs']:,} differ.",
+    ]
+    if unproven := count["nothing_resolves"]:
+        lines += [f"  {unproven:,} more resolve to nothing, beside an empty junction."]
+    return lines + [
+        f"  playlist {playlist.id}: only in the junction [{few(playlist.only_in_junction, 5)}],"
+        f" only in the contents [{few(playlist.only_in_contents, 5)}]"
+        for playlist in summary.junction_examples
+    ]
+
+
+def _entries(summary: Summary) -> list[str]:
+    lines = []
+    if summary.no_time:
+        lines += ["", f"{summary.no_time:,} entries have no time, and show as 1969."]
+    if unknown := summary.unknown_keys.entries():
+        counts = [f"`{key[:40]}` ({entries:,})" for key, entries in unknown.items()]
+        lines += ["", f"Unknown keys, with their entries: {few(counts, _KEYS_SHOWN)}."]
+    return lines + [f"{advice}." for advice in summary.unknown_keys.advice()]
+
+
+def _ending(summary: Summary) -> list[str]:
+    live, history, deleted = (summary.states[state] for state in ("live", "history", "deleted"))
+    lines = [
+        f"Rows: {live:,} live, {history:,} history, {deleted:,} deleted.",
+        f"A backfill would change {summary.would_change:,} of {summary.playlists:,} playlists.",
+    ]
+    if unreadable := summary.problems.get(UNREADABLE):
+        lines += [f"{unreadable.playlists:,} are too large or too deep to judge."]
+    faults = [f"{n:,} {FAULTS[fault]}" for fault, n in summary.live.faults.items() if n]
+    lines += [f"{summary.live.wrong:,} live playlists are still wrong{':' if faults else '.'}"]
+    return lines + [f"  {', '.join(faults)}."] * bool(faults)

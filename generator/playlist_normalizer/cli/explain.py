@@ -1,0 +1,124 @@
+import dataclasses
+from typing import Any
+
+import click
+
+from playlist_normalizer.cli import next_step, options
+from playlist_normalizer.cli.output import exit_if, few, say, say_json, say_step, say_wrapped
+from playlist_normalizer.config import Settings
+from playlist_normalizer.diagnose import explain as explaining
+from playlist_normalizer.diagnose.audit import UNREADABLE
+from playlist_normalizer.diagnose.explain import Explanation, Version
+from playlist_normalizer.diagnose.readers import Reading
+
+_SHOWN = 20  # tracks, problems and changes; --json has all
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@options.junction
+@options.dsn
+@options.as_json
+@options.settings
+def explain(
+    ids: tuple[str, ...], junction: str | None, dsn: str | None, as_json: bool, settings: Settings
+) -> None:
+    """Show what readers get from a playlist, and why.
+
+    An integer id can also be given as its hashid. It only reads, and needs nothing installed. It
+    exits 1 for a playlist that is broken, or that is not there.
+
+    Example: playlist-normalizer explain 7eP5n --junction playlist_tracks
+    """
+    with options.connect(dsn) as connection:
+        install = next_step.check_install(connection, settings)
+        found = [explaining.explain(connection, settings, typed, junction) for typed in ids]
+    steps = [_step(playlist, settings, install, junction) for playlist in found]
+    if as_json:
+        say_json({"playlists": list(map(_as_json, found, steps))})
+    else:
+        for number, (playlist, step) in enumerate(zip(found, steps, strict=True)):
+            say(*[""] * bool(number))
+            say_wrapped(*as_lines(playlist))
+            say_step(*step)
+    exit_if(any(playlist.broken for playlist in found))
+
+
+def _step(
+    playlist: Explanation, settings: Settings, install: str, junction: str | None
+) -> next_step.Step:
+    if not playlist.current:
+        return "Next, check the id, and that this is the right database.", []
+    verdicts = [row.verdict for row in playlist.current]
+    if all(verdict.state == "deleted" for verdict in verdicts):
+        return "The playlist is deleted, so readers do not show it. There is nothing to run.", []
+    return next_step.choose(
+        settings,
+        install,
+        junction,
+        advice=any(row.advice for row in playlist.current),
+        repairable=any(verdict.would_change for verdict in verdicts),
+        wrong=any(verdict.faults or verdict.junction == "stored_empty" for verdict in verdicts),
+        differs=any(verdict.junction == "differs" for verdict in verdicts),
+        unreadable=any(UNREADABLE in verdict.codes for verdict in verdicts),
+    )
+
+
+def _as_json(playlist: Explanation, step: next_step.Step) -> dict[str, Any]:
+    report = dataclasses.asdict(playlist)
+    for row in report["rows"]:
+        verdict = row.pop("verdict")
+        row |= {key: value for key, value in verdict.items() if key not in ("id", "example")}
+        row["advice"] = [advice._asdict() for advice in row["advice"]]
+    return report | {"broken": playlist.broken, "next": step[1]}
+
+
+def as_lines(playlist: Explanation) -> list[str]:
+    name = f"Playlist {playlist.id}" + (f" ({playlist.hashid})" if playlist.hashid else "")
+    lines = [] if playlist.current else [f"{name} has no current row."]
+    for row in playlist.current:
+        lines += [f"{name}, {row.verdict.state}:", *_version(row)]
+    if history := len(playlist.rows) - len(playlist.current):
+        lines += [f"  history         {history:,} earlier row(s), which readers do not see"]
+    if playlist.junction is not None:
+        lines += [f"  junction        {_tracks(playlist.junction['tracks'])}"]
+        if removed := playlist.junction["removed"]:
+            lines += [f"  removed there   {_tracks(removed)}"]
+    if not playlist.journal:
+        nothing = "none that this role can read" if playlist.journal is None else "no change"
+        return [*lines, f"  journal         {nothing}"]
+    return lines + [
+        f"  journal         changed at {change.changed_at}, from"
+        f" {change.entries_before or 'no'} entries to {change.entries_after or 'none'}"
+        for change in playlist.journal[-_SHOWN:]
+    ]
+
+
+def _version(row: Version) -> list[str]:
+    if row.now is None or row.after_backfill is None:
+        return [f"  {UNREADABLE}      too large or too deep to judge"]
+    later = _reading(row.after_backfill) if row.verdict.would_change else "the same"
+    lines = [f"  readers get     {_reading(row.now)}", f"  after backfill  {later}"]
+    for problem in row.problems[:_SHOWN]:
+        where = "" if problem.entry_index is None else f" at entry {problem.entry_index}"
+        lines += [f"  problem         {problem.code}{where}: {problem.entry}"]
+    if len(row.problems) > _SHOWN:
+        lines += [f"  problem         and {len(row.problems) - _SHOWN:,} more; --json lists all"]
+    if row.after_backfill and 0 in row.after_backfill.tracks:
+        lines += ["  lost tracks     track 0 is what an edit made of a hidden entry"]
+    return lines + [f"  advice          {advice}" for advice in row.advice]
+
+
+def _reading(reading: Reading) -> str:
+    if reading.fails:
+        return "an error"
+    notes = {
+        f"{reading.hidden:,} entries hidden": reading.hidden,
+        "no list where they look": reading.hidden_list,
+        f"{reading.no_time:,} with no time, shown as 1969": reading.no_time,
+    }
+    return "; ".join([_tracks(reading.tracks), *(note for note in notes if notes[note])])
+
+
+def _tracks(tracks: list[int]) -> str:
+    return f"{len(tracks):,} track(s): {few(tracks, _SHOWN)}" if tracks else "no tracks"

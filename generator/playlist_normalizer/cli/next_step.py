@@ -1,0 +1,58 @@
+"""What to run next, for `audit` and `explain`."""
+
+from playlist_normalizer import database
+from playlist_normalizer.cli import hints
+from playlist_normalizer.cli.output import complain
+from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.generate.render import REVISION
+from playlist_normalizer.operate import manifest, status
+
+Step = tuple[str, list[str]]  # a sentence, and its commands
+
+
+def check_install(connection: Connection, settings: Settings) -> str:
+    """Warn if the install's settings are not these. Give "other", "current" or "missing"."""
+    with database.reading(connection):
+        differing = status.other_settings(connection, settings)
+        revision = manifest.read(connection, settings).get("revision")
+    for difference in differing:
+        complain(f"warning: {difference}; check --config.")
+    return "other" if differing else "current" if revision == REVISION else "missing"
+
+
+def choose(
+    settings: Settings,
+    install: str,
+    junction: str | None,
+    *,
+    advice: bool,
+    repairable: bool,
+    wrong: bool,
+    differs: bool,
+    unreadable: bool,
+) -> Step:
+    has_file = hints.config_file.get() is not None
+    with_file = [] if has_file else ["--config", "FILE"]
+    apply, backfill = hints.command("apply"), hints.command("backfill")
+    mend = hints.command(
+        "mend", "--plan", "plan.jsonl", *(["--junction", junction] if junction else [])
+    )
+    if install == "other" and not has_file:
+        return "Next, pass the --config that the trigger was installed with.", []
+    if advice:
+        commands = [hints.command(name, *with_file) for name in ("apply", "backfill")]
+        return "Next, change the settings file as advised above, and run:", commands
+    if repairable or unreadable:
+        caveat = "If many differ from the junction, check the salt first. " * differs
+        setting = "" if settings.backfill else "remove `backfill = false`, and "
+        ready = install == "current" and settings.backfill
+        if repairable:
+            return f"{caveat}Next, {setting}run:", [backfill] if ready else [apply, backfill]
+        if not wrong:
+            return "Next, look at the unreadable rows by hand. This names them:", [
+                hints.command("audit", "--list")
+            ]
+    if wrong or differs:
+        return "A backfill cannot help. Next, see what can be proposed:", [mend]
+    return "There is nothing to run.", []

@@ -1,0 +1,45 @@
+"""An audit's counts, for node_exporter's textfile collector."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
+
+from playlist_normalizer.config import Settings
+from playlist_normalizer.diagnose.audit import JUNCTION_RESULTS, UNREADABLE, Summary, Tally
+from playlist_normalizer.problems import Code
+
+_KEYS_SHOWN = 20  # each is a time series of its own
+
+
+def write(path: Path, summary: Summary, settings: Settings) -> None:
+    """Replace the file in one step. A count of zero is written too, so that an alert can clear."""
+    registry = CollectorRegistry()
+
+    def gauge(name: str, meaning: str, values: Mapping[str, float] | float, by: str = "") -> None:
+        labels = ["table", by] if by else ["table"]
+        metric = Gauge(name, meaning, labels, "playlist_normalizer", registry=registry)
+        if isinstance(values, Mapping):
+            for label, value in values.items():
+                metric.labels(settings.table, label).set(value)
+        else:
+            metric.labels(settings.table).set(values)
+
+    codes = {str(c): summary.problems.get(c, Tally()).playlists for c in (*Code, UNREADABLE)}
+    verdicts = {verdict: tally.playlists for verdict, tally in summary.verdicts.items()}
+    keys = dict(list(summary.unknown_keys.entries().items())[:_KEYS_SHOWN])
+    gauge("rows", "Rows that the audit looked at.", summary.states, "state")
+    gauge("verdict_rows", "Rows with each verdict.", verdicts, "verdict")
+    gauge("problem_rows", "Rows with each problem.", codes, "code")
+    gauge("would_change_rows", "Rows that a backfill would change.", summary.would_change)
+    gauge("live_wrong", "Live playlists that are wrong for a reader.", summary.live.wrong)
+    gauge("live_broken", "Live playlists that fail a strict audit.", summary.live.broken)
+    gauge("live_faults", "Live playlists with each fault.", summary.live.faults, "fault")
+    gauge("no_time_entries", "Entries that have no time.", summary.no_time)
+    gauge("unknown_key_entries", "Entries with each key that no setting names.", keys, "key")
+    if summary.junction:
+        results = {result: summary.junction[result] for result in JUNCTION_RESULTS}
+        gauge("junction_rows", "Rows, by how they compare with the junction.", results, "result")
+    gauge("audit_timestamp_seconds", "When the last audit finished.", time.time())
+    write_to_textfile(str(path), registry)

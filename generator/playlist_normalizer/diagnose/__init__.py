@@ -1,0 +1,1 @@
+"""Read stored rows and judge them with the reference. These modules change nothing."""

@@ -1,0 +1,179 @@
+"""Judge each stored playlist with the reference, and add up the verdicts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from playlist_normalizer import jsontext
+from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.diagnose import keys, readers, rows
+from playlist_normalizer.diagnose.rows import Row, Scope
+from playlist_normalizer.problems import SETTLED_BY_REPAIR
+from playlist_normalizer.reference import entries_of
+
+EXAMPLES = 3
+UNREADABLE = "unreadable"
+VERDICTS = ("canonical", "repairable", "needs_person")
+FAULTS = ("fails_read", "hides_entries", "zero_track", "no_time")
+JUNCTION_RESULTS = ("agrees", "stored_empty", "differs", "nothing_resolves")
+
+
+@dataclass
+class Playlist:
+    id: str
+    verdict: str = "canonical"
+    would_change: bool = False
+    fails_read: bool = False
+    codes: list[str] = field(default_factory=list)
+    example: list[str] | None = None  # the first entry that changes: before, and after
+    junction: str | None = None
+    only_in_junction: list[int] | None = None
+    only_in_contents: list[int] | None = None
+    state: str = "live"  # or "history", or "deleted"
+    faults: list[str] = field(default_factory=list)  # what readers get wrong today
+    no_time: int = 0  # entries that would have no time after a backfill
+
+    @property
+    def junction_disagrees(self) -> bool:
+        return self.junction in ("stored_empty", "differs")
+
+    @property
+    def is_finding(self) -> bool:
+        """Whether it makes a plain audit exit 1. A backfill may change an unreadable row."""
+        return self.would_change or self.junction_disagrees or UNREADABLE in self.codes
+
+    @property
+    def is_broken(self) -> bool:
+        return self.is_finding or bool(self.faults)
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.verdict != "canonical" or self.is_broken
+
+
+@dataclass
+class Tally:
+    playlists: int = 0
+    fail_read: int = 0
+
+    def add(self, playlist: Playlist) -> None:
+        self.playlists += 1
+        self.fail_read += playlist.fails_read
+
+
+@dataclass
+class Live:
+    wrong: int = 0  # for a reader, today
+    faults: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(FAULTS, 0)))
+    would_change: int = 0
+    broken: int = 0  # wrong, or a finding
+
+
+@dataclass
+class Summary:
+    playlists: int = 0
+    would_change: int = 0
+    verdicts: dict[str, Tally] = field(default_factory=lambda: {key: Tally() for key in VERDICTS})
+    problems: dict[str, Tally] = field(default_factory=dict)
+    junction: Counter[str] = field(default_factory=Counter)
+    examples: list[Playlist] = field(default_factory=list)
+    junction_examples: list[Playlist] = field(default_factory=list)
+    states: Counter[str] = field(default_factory=lambda: Counter(live=0, history=0, deleted=0))
+    live: Live = field(default_factory=Live)
+    findings: int = 0
+    no_time: int = 0
+    unknown_keys: keys.Tally = field(default_factory=keys.Tally)
+
+    def add(self, playlist: Playlist, unknown_keys: keys.Tally | None) -> None:
+        self.playlists += 1
+        self.states[playlist.state] += 1
+        self.would_change += playlist.would_change
+        self.findings += playlist.is_finding
+        self.no_time += playlist.no_time
+        self.verdicts[playlist.verdict].add(playlist)
+        for code in playlist.codes:
+            self.problems.setdefault(code, Tally()).add(playlist)
+        if playlist.example and len(self.examples) < EXAMPLES:
+            self.examples.append(playlist)
+        if playlist.junction:
+            self.junction[playlist.junction] += 1
+            if playlist.junction_disagrees and len(self.junction_examples) < EXAMPLES:
+                self.junction_examples.append(playlist)
+        if playlist.state == "live" and playlist.is_broken:
+            self.live.broken += 1
+            self.live.wrong += bool(playlist.faults)
+            self.live.would_change += playlist.would_change
+            self.live.faults.update(playlist.faults)
+        if unknown_keys:
+            self.unknown_keys.add(unknown_keys)
+
+
+def scan(
+    connection: Connection, settings: Settings, scope: Scope | None = None
+) -> Iterator[tuple[Playlist, keys.Tally | None]]:
+    scope = scope or Scope()
+    return rows.scan(connection, settings, scope, lambda row: judge(row, settings, scope))
+
+
+def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Tally | None]:
+    state = "live" if row.live else "deleted" if row.is_current else "history"
+    playlist, compared = (
+        Playlist(row.id, state=state),
+        scope.junction is not None and row.is_current,
+    )
+    if row.flawless:
+        if compared:
+            _compare(playlist, row, row.tracks or [], empty=False)
+        return playlist, None
+    if row.text is None:
+        playlist.verdict, playlist.codes = "needs_person", [UNREADABLE]
+        return playlist, None
+
+    document = jsontext.loads_shallow(row.text)
+    result, problems = row.repaired(document, settings)
+    now = later = readers.read(document, settings)
+    playlist.fails_read, playlist.faults = now.fails, now.faults
+    playlist.codes = sorted({code for _, code in problems})
+    if readers.differs(document, result, settings):
+        playlist.would_change, playlist.verdict = True, "repairable"
+        playlist.example = _example(document, result, settings)
+        later = readers.read(result, settings)
+    if not SETTLED_BY_REPAIR.issuperset(playlist.codes):
+        playlist.verdict = "needs_person"
+    playlist.no_time = later.no_time
+    if compared:
+        _compare(playlist, row, later.tracks, empty=is_empty(document, settings))
+    unknown_keys = keys.tally(entries_of(document, settings), settings)
+    return playlist, unknown_keys if unknown_keys.keys else None
+
+
+def is_empty(document: Any, settings: Settings) -> bool:
+    entries = document.get(settings.list_key) if isinstance(document, dict) else document
+    return document is None or document == {} or entries == []
+
+
+def excerpt(value: Any) -> str:
+    """Give a value as one short line of ASCII, as the trigger's WARNING does."""
+    text = jsontext.dumps(jsontext.stored_order(value))
+    return re.sub(r"(?<=.{157}).{4,}", "...", text[:200])
+
+
+def _example(document: Any, result: Any, settings: Settings) -> list[str] | None:
+    pairs = zip(entries_of(document, settings), entries_of(result, settings), strict=True)
+    for was, becomes in pairs:
+        if was is not becomes and readers.differs([was], [becomes], settings):
+            return [excerpt(was), excerpt(becomes)]
+    return None
+
+
+def _compare(playlist: Playlist, row: Row, tracks: list[int], *, empty: bool) -> None:
+    linked = set(row.linked or ())
+    playlist.only_in_junction = sorted(linked.difference(tracks))
+    playlist.only_in_contents = sorted(set(tracks) - linked)
+    if playlist.only_in_junction or playlist.only_in_contents:
+        playlist.junction = "stored_empty" if empty else "differs"
+    else:  # with no track on either side, a list of entries has confirmed nothing
+        playlist.junction = "agrees" if tracks or empty else "nothing_resolves"

@@ -1,0 +1,107 @@
+"""All that is known of one playlist."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import psycopg
+
+from playlist_normalizer import database, jsontext
+from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.diagnose import audit, keys, readers, rows
+from playlist_normalizer.errors import BadInput
+from playlist_normalizer.generate import render
+from playlist_normalizer.operate import journal, table
+from playlist_normalizer.reference import codec, entries_of
+
+
+@dataclass(frozen=True)
+class Problem:
+    entry_index: int | None
+    code: str
+    entry: str  # an excerpt
+
+
+@dataclass
+class Version:
+    """One row of the playlist."""
+
+    verdict: audit.Playlist
+    now: readers.Reading | None = None  # None for an unreadable row
+    after_backfill: readers.Reading | None = None
+    problems: list[Problem] = field(default_factory=list)
+    advice: list[keys.Advice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Change:
+    change_id: int
+    changed_at: str
+    entries_before: int | None
+    entries_after: int | None
+
+
+@dataclass
+class Explanation:
+    id: str
+    hashid: str | None
+    rows: list[Version] = field(default_factory=list)  # current ones first
+    junction: dict[str, list[int]] | None = None
+    journal: list[Change] | None = None  # None if there is none that this role may read
+
+    @property
+    def current(self) -> list[Version]:
+        return [row for row in self.rows if row.verdict.state != "history"]
+
+    @property
+    def broken(self) -> bool:
+        return not self.current or any(row.verdict.is_broken for row in self.current)
+
+
+def explain(
+    connection: Connection, settings: Settings, typed: str, junction: str | None = None
+) -> Explanation:
+    described = table.describe(connection, settings)
+    row_id = described.read_id(typed, settings)
+    if row_id is None:
+        raise BadInput(f"{typed[:100]!r} is neither a playlist's id nor the hashid of one.")
+    hashid = codec(settings).encode(int(row_id)) if described.has_integer_ids else None
+    found, scope = Explanation(row_id, hashid or None), rows.Scope(junction, only_id=row_id)
+
+    def judge(row: rows.Row) -> Version:
+        if junction is not None:
+            found.junction = {"tracks": row.linked or [], "removed": row.removed or []}
+        return _version(row, settings, scope)
+
+    try:
+        versions = list(rows.scan(connection, settings, scope, judge))
+    except psycopg.errors.NumericValueOutOfRange:  # no row can have such an id
+        versions = []
+    except psycopg.DataError as error:
+        raise BadInput(str(database.explain(error))) from None
+    found.rows = sorted(versions, key=lambda version: version.verdict.state == "history")
+    if journal.is_readable(connection, settings):
+        spellings = journal.spellings(connection, settings, described, row_id)
+        with database.reading(connection):
+            query = render.render("diagnose/explain.sql", settings)
+            found.journal = [Change(*change) for change in connection.execute(query, [spellings])]
+    return found
+
+
+def _version(row: rows.Row, settings: Settings, scope: rows.Scope) -> Version:
+    verdict, unknown_keys = audit.judge(row, settings, scope)
+    if row.text is None:
+        return Version(verdict)
+    document = jsontext.loads_shallow(row.text)
+    result, problems = row.repaired(document, settings)
+
+    def at(index: int | None) -> Any:
+        return document if index is None else entries_of(document, settings)[index]
+
+    return Version(
+        verdict,
+        readers.read(document, settings),
+        readers.read(result, settings),
+        [Problem(index, code, audit.excerpt(at(index))) for index, code in problems],
+        unknown_keys.advice() if unknown_keys else [],
+    )

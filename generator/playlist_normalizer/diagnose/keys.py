@@ -1,0 +1,111 @@
+"""The keys that no setting names, and what their values say they are."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from playlist_normalizer.config import Settings
+from playlist_normalizer.reference import is_number, read_track
+
+MAX_KEYS = 200  # different keys that are tallied, in one playlist and in all
+_MAX_KEY_LENGTH = 200
+_TIME_NAME = re.compile(r"(?i:time|date|stamp|_at$)|At$")
+_TRACK_NAME = re.compile(r"(?i)track|song")
+_ID_NAME = re.compile(r"(?i:(^|_)id$)|I[dD]$")
+
+
+class Advice(NamedTuple):
+    key: str
+    entries: int
+    setting: str
+
+    def __str__(self) -> str:
+        have = "1 entry has" if self.entries == 1 else f"{self.entries:,} entries have"
+        values = "resolve" if self.setting == "track_keys" else "look like times"
+        return f"{have} `{self.key}`, and its values {values}: add it to `{self.setting}`"
+
+
+@dataclass
+class Tally:
+    """For each key, the number of entries that have it, and of those that say more about it."""
+
+    keys: dict[str, Counter[str]] = field(default_factory=dict)
+
+    def note(self, key: str, facts: Counter[str] | list[str]) -> None:
+        if key in self.keys or len(self.keys) < MAX_KEYS:
+            self.keys.setdefault(key, Counter()).update(facts)
+
+    def add(self, other: "Tally") -> None:
+        for key, facts in other.keys.items():
+            self.note(key, facts)
+
+    def entries(self) -> dict[str, int]:
+        return dict(Counter({key: n["entries"] for key, n in self.keys.items()}).most_common())
+
+    def advice(self) -> list[Advice]:
+        found = []
+        for key, entries in self.entries().items():
+            count = self.keys[key]
+            # Wrong advice would store wrong tracks, so a key that disagrees with them gets none.
+            if count["is_track"] * 2 > count["trackless"] and count["disagrees"] <= count["agrees"]:
+                found.append(Advice(key, entries, "track_keys"))
+            elif count["is_time"] >= 0.9 * entries:
+                if "meta" in key.lower():
+                    found.append(Advice(key, entries, "metadata_time_keys"))
+                elif count["timeless"]:
+                    found.append(Advice(key, entries, "time_keys"))
+        return found
+
+
+def tally(entries: list[Any], settings: Settings) -> Tally:
+    found, known = Tally(), {*settings.track_keys, *settings.any_time_keys}
+    for index, entry in enumerate(entries):
+        if isinstance(entry, dict) and not known.issuperset(entry):
+            unknown = {key: entry[key] for key in entry if key not in known}
+            _note_entry(found, index, entry, unknown, settings)
+    return found
+
+
+def _note_entry(
+    found: Tally, index: int, entry: dict[str, Any], unknown: dict[str, Any], settings: Settings
+) -> None:
+    offered = [entry[key] for key in settings.track_keys if entry.get(key) is not None]
+    tracks = {read_track(value, settings) for value in offered} - {None}
+    timeless = not any(is_number(entry.get(key)) for key in settings.time_keys)
+    claims = {key: _claim(key, value, index, settings) for key, value in unknown.items()}
+    best = [key for key, claim in claims.items() if claim and claim == max(claims.values())]
+    for key, value in unknown.items():
+        agrees = read_track(value, settings) in tracks
+        facts = {
+            "entries": True,
+            "trackless": not offered,
+            "is_track": not offered and best == [key],
+            "agrees": agrees,
+            "disagrees": bool(tracks) and not agrees,
+            "timeless": timeless,
+            "is_time": _looks_like_time(key, value),
+        }
+        found.note(key[:_MAX_KEY_LENGTH], [fact for fact, holds in facts.items() if holds])
+
+
+def _claim(key: str, value: Any, index: int, settings: Settings) -> int:
+    """Rank a key's claim to hold the entry's track. Most whole numbers resolve, so names count."""
+    if read_track(value, settings) is None:
+        return 0
+    if not _ID_NAME.search(key) and is_number(value):
+        is_position = value in (index, index + 1)
+        named = _TRACK_NAME.search(key) and not _TIME_NAME.search(key)
+        if is_position or (_looks_like_time(key, value) and not named):
+            return 0
+    if _TRACK_NAME.search(key):
+        return 3
+    return 2 if isinstance(value, str) or _ID_NAME.search(key) else 1
+
+
+def _looks_like_time(key: str, value: Any) -> bool:
+    """Tell a number with a time's name, or from 2008 to 2033 in seconds or in milliseconds."""
+    if not is_number(value) or _ID_NAME.search(key):
+        return False
+    in_range = 12 * 10**8 <= value <= 2 * 10**9 or 12 * 10**11 <= value <= 2 * 10**12
+    return bool(in_range or (_TIME_NAME.search(key) and value >= 0))

@@ -1,0 +1,70 @@
+"""What the readers make of a stored document.
+
+One is SQL that joins on (entry ->> 'track')::int. The other is a struct of an integer and two
+floats. docs/rules.md describes them.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from playlist_normalizer.config import INT4_MAX, INT4_MIN, Settings
+from playlist_normalizer.reference import entries_of, is_number
+
+
+@dataclass
+class Reading:
+    fails: bool = False
+    tracks: list[int] = field(default_factory=list)
+    hidden: int = 0  # entries that readers overlook
+    hidden_list: bool = False  # the document holds something, but not where they look
+    no_time: int = 0  # entries with a track, that show as 1969
+
+    @property
+    def faults(self) -> list[str]:
+        found = {
+            "fails_read": self.fails,
+            "hides_entries": self.hidden or self.hidden_list,
+            "zero_track": 0 in self.tracks,
+            "no_time": self.no_time,
+        }
+        return [fault for fault, applies in found.items() if applies]
+
+
+def read(document: Any, settings: Settings) -> Reading:
+    """`document` is as PostgreSQL prints it, so a whole number with no fraction is an int."""
+    reading = Reading()
+    if isinstance(document, dict):
+        reading.fails = not isinstance(document.get(settings.list_key, []), list)
+        reading.hidden_list = bool(document) and settings.list_key not in document
+    else:
+        reading.fails = document is not None
+
+    track_field, time_field, metadata_time_field = settings.entry_fields
+    for entry in entries_of(document, settings):
+        if not isinstance(entry, dict):
+            reading.fails |= entry is not None
+            reading.hidden += 1
+            continue
+        track, time = entry.get(track_field), entry.get(time_field)
+        for value in time, entry.get(metadata_time_field):
+            if value is not None and not is_number(value):
+                reading.fails = True
+        if type(track) is int and INT4_MIN <= track <= INT4_MAX:
+            reading.tracks.append(track)
+            reading.no_time += time is None
+        else:
+            reading.fails |= track is not None
+            reading.hidden += 1
+    return reading
+
+
+def differs(document: Any, result: Any, settings: Settings) -> bool:
+    """Tell whether normalizing changed the bytes. To Python, as to jsonb, 200.0 equals 200."""
+    return bool(document != result) or any(
+        type(was.get(key)) is not type(becomes.get(key))
+        for was, becomes in zip(
+            entries_of(document, settings), entries_of(result, settings), strict=True
+        )
+        if was is not becomes
+        for key in settings.entry_fields
+    )

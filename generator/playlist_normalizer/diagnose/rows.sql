@@ -1,0 +1,99 @@
+{% block bounds %}
+SELECT
+    (SELECT playlist.{{ id }} FROM {{ table }} AS playlist ORDER BY 1 LIMIT 1)::text,
+    (SELECT playlist.{{ id }} FROM {{ table }} AS playlist ORDER BY 1 DESC LIMIT 1)::text,
+    EXISTS (SELECT FROM {{ table }})
+{% endblock %}
+
+{# The id at which a page from $1 to $2 is full. It reads only each value's stored size. A row that
+   is older than $3 costs next to nothing. #}
+{% block page_end %}
+SELECT id::text FROM (
+    SELECT id, sum(weight) OVER (ORDER BY id) AS total
+    FROM (
+        SELECT playlist.{{ id }}, {{ page_bytes // page_rows }} + CASE WHEN {{ recent }} THEN
+            {{ page_bytes // page_rows * 4 }} + coalesce(pg_column_size(playlist.{{ column }}), 0)
+                * CASE WHEN pg_column_compression(playlist.{{ column }}) IS NULL THEN 1 ELSE 10::bigint END
+            ELSE 0 END
+        FROM {{ table }} AS playlist
+        WHERE {{ in_range }}
+        ORDER BY 1 LIMIT {{ page_rows }}
+    ) AS ahead(id, weight)
+) AS running
+WHERE total >= {{ page_bytes }}
+LIMIT 1
+{% endblock %}
+
+{# Each row of a page. A flawless one, which is canonical, not empty, and has a time in each entry
+   and no other key, stays on the server. Any other gets an estimate of its printed size, or NULL if it is too
+   deep or too large. A number can print 10,000 times longer than it is stored, so the estimate
+   reads its count of digits from its binary form. #}
+{% block measure %}
+SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time, row_time, flawless,
+    CASE
+        WHEN flawless THEN 0
+        WHEN pg_column_size(contents) > {{ row_bytes }} THEN NULL
+        WHEN contents @? 'strict $.**{ {{ max_depth }} }' THEN NULL
+        ELSE pg_column_size(contents) + (
+            SELECT coalesce(sum(scale(n) + CASE WHEN abs(n) < 1 THEN 0
+                ELSE 4 * (get_byte(numeric_send(n), 2) * 256 + get_byte(numeric_send(n), 3)) END), 0)
+            FROM jsonb_array_elements(jsonb_path_query_array(contents,
+                'strict $.** ? (@.type() == "number") ? (@ < 1 || @ > 1e18)')) AS odd(value),
+                LATERAL (SELECT value::numeric) AS number(n))
+    END,
+{% if junction %}
+    CASE WHEN flawless THEN jsonb_path_query_array(contents, {{ E }}'$.{{ list.member }}[*].{{ track.member }}') END,
+    linked.tracks, linked.removed
+{% else %}
+    NULL, NULL, NULL
+{% endif %}
+FROM (
+    SELECT playlist.{{ id }}, playlist.tableoid, playlist.ctid, {{ is_current }}, {{ is_delete }},
+        playlist.{{ column }},
+{% for name in fill, time_column %}
+        {{ "CASE WHEN isfinite(playlist.%s) THEN floor(extract(epoch FROM playlist.%s))::bigint END" % (name, name) if name else "NULL" }}{{ "," if loop.first }}
+{% endfor %}
+    FROM {{ table }} AS playlist
+    WHERE {{ in_range }} AND {{ recent }}
+    ORDER BY 1 OFFSET 0
+) AS stored(id, part, address, is_current, is_delete, packed, fill_time, row_time),
+LATERAL (
+    -- The empty path unpacks a large value once.
+    SELECT coalesce(packed, 'null') #> '{}' AS contents, packed IS NULL AS is_null OFFSET 0
+) AS unpacked,
+{% if junction %}
+LATERAL (
+    SELECT
+        array_agg(link.track_id::bigint {{ link_order }}) FILTER (WHERE {{ link_removed }} IS NOT TRUE) AS tracks,
+        array_agg(link.track_id::bigint {{ link_order }}) FILTER (WHERE {{ link_removed }}) AS removed
+    FROM {{ junction }} AS link
+    WHERE link.{{ id }}{{ link_cast }} {{ equals }} stored.id AND link.track_id IS NOT NULL
+) AS linked,
+{% endif %}
+LATERAL (
+    SELECT CASE
+        WHEN {{ "true" if fetch_all else "false" }} OR NOT
+{% include "shared/is_canonical.sql" %}
+            THEN false
+        WHEN contents -> {{ list.text }} = '[]' OR
+{% include "shared/lacks_times.sql" %}
+            THEN false
+        ELSE jsonb_array_length(jsonb_path_query_array(contents, {{ E }}'$.{{ list.member }}[*].*.type()'))
+            = jsonb_array_length(jsonb_path_query_array(contents, {{ E }}'$.{{ list.member }}[*].{{ metadata_time.member }}.type()'))
+            + 2 * jsonb_array_length(contents -> {{ list.text }})
+    END AS flawless
+    OFFSET 0
+) AS verdict
+{% endblock %}
+
+{# Escapes can make a string's text longer than the estimate. #}
+{% block fetch %}
+SELECT part, address::text, CASE WHEN octet_length(printed) <= {{ row_bytes }} THEN printed END
+FROM (
+    SELECT playlist.tableoid, playlist.ctid, coalesce(playlist.{{ column }}::text, 'null')
+    FROM {{ table }} AS playlist
+    WHERE playlist.ctid = ANY ($2::tid[])
+        AND (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest($1::oid[], $2::tid[]))
+    OFFSET 0
+) AS found(part, address, printed)
+{% endblock %}

@@ -1,0 +1,24 @@
+-- The parts of Audius's schema that the normalizer meets. The demo, the tests and the benchmarks
+-- load it into their throwaway servers.
+
+CREATE TABLE public.playlists (
+    playlist_id integer NOT NULL,
+    txhash varchar NOT NULL DEFAULT '',  -- changes with every edit
+    playlist_name varchar,
+    playlist_contents jsonb NOT NULL,
+    is_current boolean NOT NULL DEFAULT true,
+    is_delete boolean NOT NULL DEFAULT false,
+    updated_at timestamp NOT NULL DEFAULT (now() AT TIME ZONE 'UTC'),
+    PRIMARY KEY (playlist_id, txhash)
+);
+
+CREATE TABLE public.tracks (track_id integer PRIMARY KEY, title text);
+
+-- Written by the indexer, with a decoder of its own.
+CREATE TABLE public.playlist_tracks (
+    playlist_id integer NOT NULL,
+    track_id integer NOT NULL,
+    is_removed boolean NOT NULL DEFAULT false,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (playlist_id, track_id)
+);

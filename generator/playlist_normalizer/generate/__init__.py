@@ -1,0 +1,1 @@
+"""Settings -> text. Nothing here connects to a database."""

@@ -1,0 +1,158 @@
+"""Settings -> the values that templates may use.
+
+This is the only way from a user's text into SQL: every string here is quoted by `psycopg.sql`,
+or is JSON on one line, for a comment or a dollar-quoted constant.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from itertools import count
+from typing import Any
+
+from psycopg import sql
+
+from playlist_normalizer import config
+from playlist_normalizer.config import MAX_NAME_BYTES, Settings, digest, split_table
+from playlist_normalizer.errors import REFUSAL
+from playlist_normalizer.generate import lookup
+from playlist_normalizer.problems import Code
+from playlist_normalizer.reference import SANE_DIGITS
+
+BYPASS = "playlist_normalizer.bypass"
+
+
+def name(*parts: str) -> str:
+    return sql.Identifier(*parts).as_string()
+
+
+def text(value: str) -> str:
+    return sql.Literal(value).as_string().lstrip()
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Key:
+    """A key of a document or of an entry."""
+
+    text: str  # as a SQL string
+    member: str  # in double quotes, for jsonpath or JSON inside a string that starts with `E`
+    word: str  # to build a variable's name from
+    own: bool  # whether the readers expect this key
+
+
+def slots(settings: Settings) -> dict[str, Any]:
+    return {
+        **_names(settings),
+        **_keys(settings),
+        **_lookup(lookup.build(settings)),
+        "lock_key": int(digest(f"playlist-normalizer {settings.schema}")[:15], 16),
+        "bypass": BYPASS,
+        "refusal": REFUSAL,
+        "code": {code.value: text(code.value) for code in Code},
+        "sane_digits": SANE_DIGITS,
+        "max_entries": settings.max_entries,
+        "min_length": settings.min_length,
+        "hashid_first": settings.digit_strings == "hashid-first",
+        "with_backfill": settings.backfill,
+        "alphabet_text": text(settings.alphabet),
+        "hashids_look_like_words": not re.search("[^a-z]", settings.alphabet),
+        "recorded": {key: as_json(value) for key, value in config.record(settings).items()},
+        "tag": _tag(settings),
+    }
+
+
+def _names(settings: Settings) -> dict[str, Any]:
+    table, fill = split_table(settings.table, "table"), settings.fill_time_from
+    schema = re.escape(settings.schema.replace('"', '""'))
+    names = {
+        "schema": settings.schema,
+        "column": settings.column,
+        "id": settings.id_column,
+        "fill": fill,
+        "insert_trigger": _trigger_name(settings, "insert"),
+        "update_trigger": _trigger_name(settings, "update"),
+    }
+    return {
+        **{slot: value and name(value) for slot, value in names.items()},
+        **{f"{slot}_text": value and text(value) for slot, value in names.items()},
+        "schema_call_pattern": text(rf'(^|[^\w"$])("{schema}"|{schema})\s*\.\s*"*'),
+        "table": name(*table),
+        "table_schema": name(table[0]),
+        "table_text": text(name(*table)),
+        "table_setting": text(config.record(settings)["table"]),
+        "journal": name(settings.schema, "journal"),
+        "journal_text": text(name(settings.schema, "journal")),
+    }
+
+
+def _trigger_name(settings: Settings, event: str) -> str:
+    """Triggers fire in the order of their names, and ours should see the final value."""
+    plain = f"zzz_{settings.schema}_{event}"
+    if len(plain.encode()) <= MAX_NAME_BYTES:
+        return plain
+    return f"zzz_{digest(settings.schema)}_{event}"
+
+
+def _keys(settings: Settings) -> dict[str, Any]:
+    every = [settings.list_key, *settings.track_keys, *settings.any_time_keys]
+
+    def key(value: str) -> Key:
+        member = text(as_json(value)).removeprefix("E")[1:-1]
+        word = value if re.fullmatch("[a-z][a-z_]{0,40}", value) else f"key_{every.index(value)}"
+        return Key(text(value), member, word, value in settings.entry_fields)
+
+    def keys(values: Iterable[str]) -> list[Key]:
+        return [key(value) for value in values]
+
+    return {
+        "list": key(settings.list_key),
+        "track": key(settings.track_field),
+        "time": key(settings.time_field),
+        "metadata_time": key(settings.metadata_time_field),
+        "track_keys": keys(settings.track_keys),
+        "time_keys": keys(settings.time_keys),
+        "metadata_time_keys": keys(settings.metadata_time_keys),
+        "any_time_keys": keys(settings.any_time_keys),
+        "aliases": [alias for alias in keys(every[1:]) if not alias.own],
+        "E": "E" if "\\" in as_json(every) else "",
+    }
+
+
+def _tag(settings: Settings) -> str:
+    """A suffix for dollar-quote tags. A quoted name that held a tag would still end the body."""
+    everything = json.dumps([config.record(settings), astuple(lookup.build(settings))])
+    suffixes = (str(number or "") for number in count())
+    return next(s for s in suffixes if not re.search(rf"\$[a-z]+{s}\$", everything))
+
+
+def _bytes(characters: str) -> str:
+    """Give a bytea constant that shows its letters as they are."""
+    return text(re.sub(r"[^ -~]|\\", lambda match: f"\\{ord(match[0]):03o}", characters))
+
+
+def _lookup(tables: lookup.Lookup) -> dict[str, Any]:
+    padding = tables.padding
+    return {
+        "base": tables.base,
+        "max_digits": tables.max_digits,
+        "lotteries": _bytes(tables.lotteries),
+        "alphabets": [
+            (_bytes(alphabet), json.dumps(lottery))
+            for lottery, alphabet in zip(tables.lotteries, tables.alphabets, strict=True)
+        ],
+        "padding": padding
+        and {
+            "guards": text(padding.guards),
+            "guard_count": len(padding.guards),
+            "one_guard": text(padding.guards[0]),
+            "same_guards": text(padding.guards[0] * len(padding.guards)),
+            "frames": [text(frame) for frame in padding.frames],
+            "left": padding.left,
+            "starts": [cut + 1 for cut in padding.cuts],
+        },
+    }

@@ -1,0 +1,99 @@
+"""Settings -> SQL text."""
+
+from collections.abc import Callable
+from enum import StrEnum, auto
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from playlist_normalizer import config
+from playlist_normalizer.config import Settings
+from playlist_normalizer.generate import known_answers, quoting, routines
+from playlist_normalizer.reference import DEFAULTS
+
+# Raise this with every release that changes what install.sql creates. A migration refuses to
+# replace or remove an install of a higher revision.
+REVISION = 2
+FILE_PATIENCE = 10  # seconds for which a file tries again for its lock
+
+# Revision 1 recorded a digest of its SQL, and no settings. These are of its default install.
+DEFAULT_FINGERPRINT_1 = "d89eacef0ebeeea0"
+_DEFAULT_DECODER_1 = "a81821667ebe97c8"
+
+_HERE = Path(__file__).parent
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader([_HERE / "templates", _HERE.parent]),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+    auto_reload=False,
+)
+
+
+class Guard(StrEnum):
+    """What a migration refuses to replace, because its user may have forgotten a settings file."""
+
+    NOTHING = auto()
+    DECODER = auto()
+    SETTINGS = auto()
+
+
+def install_sql(
+    settings: Settings, *, guard: Guard | None = None, patience: int = FILE_PATIENCE
+) -> str:
+    """Unless told otherwise, the file for the default settings guards the decoder."""
+    guard = guard or (Guard.DECODER if is_default(settings) else Guard.NOTHING)
+    return render("install.sql", settings, guard=guard, patience=patience)
+
+
+def uninstall_sql(settings: Settings, *, purge: bool = False, patience: int = FILE_PATIENCE) -> str:
+    return render("uninstall.sql", settings, purge=purge, patience=patience)
+
+
+def is_default(settings: Settings) -> bool:
+    return config.record(settings) == config.record(DEFAULTS)
+
+
+def routines_of(settings: Settings) -> dict[str, routines.Routine]:
+    return dict(_context(settings)["routines"])
+
+
+def render(template: str, settings: Settings, **options: Any) -> str:
+    """A string in `options` goes into the SQL as it is, so it must be quoted already."""
+    return _TEMPLATES.get_template(template).render({**_context(settings), **options})
+
+
+def statements(path: str) -> Callable[..., str]:
+    """Give a function (block, settings, **options) that renders one block of a file of queries."""
+
+    def statement(block: str, settings: Settings, **options: Any) -> str:
+        template = _TEMPLATES.get_template(path)
+        context = template.new_context({**_context(settings), **options})
+        return "".join(template.blocks[block](context))
+
+    return statement
+
+
+@cache
+def _context(settings: Settings) -> dict[str, Any]:
+    context = quoting.slots(settings)
+    context |= {"revision": REVISION, "is_default": is_default(settings)}
+
+    def define(template: str) -> tuple[str, dict[str, routines.Routine]]:
+        text = _TEMPLATES.get_template(template).render(context)
+        return text, routines.parse(text, context["schema"], context["tag"])
+
+    context["definitions"], context["routines"] = define("routines/all.sql")
+    context["manifest"], manifest = define("routines/manifest.sql")
+    context["routines"] |= manifest
+    decoder = ("decode_hashid", "hashid_alphabet", "read_track")
+    source = "".join(context["routines"][name].body for name in decoder)
+    return context | {
+        "known_answers": [tuple(map(quoting.text, row)) for row in known_answers.build(settings)],
+        "decoder_settings": config.DECODER,
+        "default_fingerprint_1": DEFAULT_FINGERPRINT_1,
+        "decoder_digests": (_DEFAULT_DECODER_1, config.digest(source)),
+    }

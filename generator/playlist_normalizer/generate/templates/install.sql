@@ -1,0 +1,90 @@
+{% extends "steps/frame.sql" %}
+{% block header %}
+-- Written by `playlist-normalizer generate`. To change it, change the settings and run that again.
+--
+-- Rewrites playlist entries, as they are written, to the form that their readers expect. What it
+-- cannot resolve it keeps as sent, with a WARNING (SQLSTATE 01PN1). An error of its own stores the
+-- row as sent, with a WARNING too (01PN2). Installing it changes no existing row.
+--
+-- Run      psql -v ON_ERROR_STOP=1 -f install.sql
+--          as the table's owner, on PostgreSQL 14 to 18. It is one statement, so all of it happens
+--          or none, inside or outside a transaction. It can be run again.
+{% if guard == "decoder" %}
+--          It refuses to replace an install with another salt or decoder, unless you first
+--          SET playlist_normalizer.replace_decoder = on.
+{% endif %}
+-- Creates  one BEFORE INSERT and one BEFORE UPDATE trigger on the table, and a schema with
+{% if with_backfill %}
+--          their functions, a backfill procedure and its empty journal table. What is marked
+{% else %}
+--          their functions. It drops an earlier backfill, and its journal if empty. What is marked
+{% endif %}
+--          API below is yours to call, and the rest may change. The self-test makes one more
+--          table and trigger, and rolls them back.
+-- Runs as  The trigger function is SECURITY DEFINER: it runs as the table's owner, who owns all of
+--          this. It reads and writes no table. Every other routine runs as its caller.
+-- Grants   USAGE on the schema to PUBLIC, if it creates the schema. Functions that only compute
+--          keep PostgreSQL's default, EXECUTE for PUBLIC.
+-- Revokes  all on the trigger function from everyone but the owner, on every run.
+{% if with_backfill %}
+--          The same for the backfill's routines and the journal, but only as it creates them.
+{% endif %}
+--          Your other grants are kept.
+-- Locks    SHARE ROW EXCLUSIVE on the table, at the end, and only if a trigger has to change:
+--          writers wait for it. ACCESS EXCLUSIVE, for which readers wait too, only if it must drop
+--          a trigger of ours that was renamed, copied, or left on a table that was swapped out.
+--          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
+--          tries again for {{ patience }} s. Inside a transaction, the lock lasts until that commits.
+-- Mind     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
+--          transactions that have inserted a row with a foreign key to it. And this one's WHEN
+--          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
+-- Undo     uninstall.sql
+--
+-- Settings, apart from the salt:
+{% for key, value in recorded.items() if key != "salt" and value != "null" %}
+--   {{ key }} = {{ value }}
+{% endfor %}
+
+{% endblock %}
+{% block variables %}
+    table_owner regrole;
+    old_routines oid[];
+    old_journal regclass;
+    drop_strays text;
+{% endblock %}
+{% block needs_set %}
+
+        OR NOT pg_has_role(item.owner, CASE WHEN item.has_set_option THEN 'SET' ELSE 'MEMBER' END)
+   {% endblock %}
+{% block body %}
+{% if guard != "nothing" %}
+{% include "steps/guard.sql" +%}
+{% endif %}
+{% include "steps/preflight.sql" +%}
+{% include "steps/manifest.sql" +%}
+PERFORM set_config('search_path', caller_path, true);
+EXECUTE ddl;
+
+{{ definitions }}
+{% if with_backfill %}
+{% include "steps/journal.sql" +%}
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+FOR item IN
+{% include "shared/published_journal.sql" %}
+LOOP
+    RAISE NOTICE '%', item.detail;
+END LOOP;
+{% else %}
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- An earlier install may have had the backfill.
+{% with purge = false %}
+{% include "steps/drop_journal.sql" %}
+{% endwith %}
+{% endif %}
+
+{% include "steps/ownership.sql" +%}
+{% include "steps/self_test.sql" +%}
+{% include "steps/triggers.sql" %}
+{% endblock %}

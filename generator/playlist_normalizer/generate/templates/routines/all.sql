@@ -1,0 +1,14 @@
+{% include "routines/hashid.sql" +%}
+{% include "routines/entries.sql" +%}
+{% include "routines/shortcuts.sql" +%}
+{% include "routines/document.sql" +%}
+{% if fill %}
+{% include "routines/fill.sql" +%}
+{% endif %}
+{% include "routines/trigger.sql" %}
+{% if with_backfill %}
+
+{% include "routines/repair.sql" +%}
+{% include "routines/salt.sql" +%}
+{% include "routines/backfill.sql" %}
+{% endif %}

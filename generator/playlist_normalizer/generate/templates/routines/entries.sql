@@ -1,0 +1,97 @@
+{% set first, second = ("decode_hashid", "read_decimal") if hashid_first else ("read_decimal", "decode_hashid") %}
+---------------------------------------------------------------------------------------------------
+-- The rules for one entry
+---------------------------------------------------------------------------------------------------
+
+-- A whole number that fits int4. Nested CASE fixes the order of the tests: a cast alone would
+-- round 200.5, and fail on 1e400.
+CREATE OR REPLACE FUNCTION {{ schema }}.read_number(number numeric)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+    SELECT CASE WHEN number BETWEEN -2147483648 AND 2147483647 THEN
+        CASE WHEN min_scale(number) = 0 THEN number::integer END
+    END
+$body{{ tag }}$;
+
+-- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
+CREATE OR REPLACE FUNCTION {{ schema }}.read_decimal(string text)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+    SELECT CASE WHEN string COLLATE "C" < ':' AND right(string, 1) COLLATE "C" < ':'
+        AND string COLLATE "C" ~ '^[+-]{0,1}[0-9]{1,18}$' THEN
+        CASE WHEN string::bigint BETWEEN -2147483648 AND 2147483647 THEN string::integer END
+    END
+$body{{ tag }}$;
+
+-- The track that a value resolves to, or NULL.
+CREATE OR REPLACE FUNCTION {{ schema }}.read_track(value jsonb)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+    SELECT CASE jsonb_typeof(value)
+        WHEN 'number' THEN {{ schema }}.read_number(value::numeric)
+        WHEN 'string' THEN coalesce(
+            {{ schema }}.{{ first }}(value #>> '{}'),
+            {{ schema }}.{{ second }}(value #>> '{}'))
+    END
+$body{{ tag }}$;
+
+-- The entry in its canonical form, and its problem codes. With no track, it stays as it was sent.
+CREATE OR REPLACE FUNCTION {{ schema }}.read_entry(
+    entry jsonb, OUT normalized jsonb, OUT codes text[])
+RETURNS record
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $body{{ tag }}$
+DECLARE
+{% for key in track_keys %}
+    in_{{ key.word }} integer := {{ schema }}.read_track(entry -> {{ key.text }});
+{% endfor %}
+    track integer := coalesce({% for key in track_keys %}in_{{ key.word }}{{ ", " if not loop.last }}{% endfor %});
+    chosen jsonb := CASE
+{% for key in track_keys %}
+        WHEN in_{{ key.word }} IS NOT NULL THEN entry -> {{ key.text }}
+{% endfor %}
+    END;
+{% for key in any_time_keys %}
+    type_of_{{ key.word }} text := jsonb_typeof(entry -> {{ key.text }});
+{% endfor %}
+BEGIN
+    IF track IS NULL THEN
+        normalized := entry;
+        codes := ARRAY[CASE jsonb_typeof(entry)
+            WHEN 'object' THEN {{ code.unresolved_track }} ELSE {{ code.not_an_object }} END];
+        RETURN;
+    END IF;
+
+    -- The other track keys go, and so do the other time keys, unless they hold something odd.
+    normalized := entry - ARRAY[
+{% for key in any_time_keys if not key.own %}
+        CASE WHEN type_of_{{ key.word }} IN ('number', 'null') THEN {{ key.text }} END,
+{% endfor %}
+        {{ track_keys | map(attribute="text") | join(", ") }}
+    ] || jsonb_strip_nulls(jsonb_build_object(
+        {{ track.text }}, track,
+{% for field, keys in [(time, time_keys), (metadata_time, metadata_time_keys)] %}
+        {{ field.text }}, CASE 'number'
+{% for key in keys %}
+            WHEN type_of_{{ key.word }} THEN entry -> {{ key.text }}
+{% endfor %}
+        END{{ "));" if loop.last else "," }}
+{% endfor %}
+
+    codes := array_remove(ARRAY[
+        CASE
+{% for key in track_keys %}
+            {{ "WHEN" if loop.first else "  OR" }} in_{{ key.word }} IS DISTINCT FROM track AND entry -> {{ key.text }} <> 'null'
+{% endfor %}
+            THEN {{ code.conflicting_track }} END,
+        CASE
+{% for key in any_time_keys %}
+            {{ "WHEN" if loop.first else "  OR" }} type_of_{{ key.word }} NOT IN ('number', 'null')
+{% endfor %}
+            THEN {{ code.bad_time }} END,
+        CASE WHEN jsonb_typeof(chosen) = 'string'
+            AND {{ schema }}.{{ second }}(chosen #>> '{}') <> track
+            THEN {{ code.ambiguous_digits }} END,
+        CASE WHEN track = 0 THEN {{ code.zero_track }} END
+    ], NULL);
+END
+$body{{ tag }}$;

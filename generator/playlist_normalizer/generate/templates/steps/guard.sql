@@ -1,0 +1,56 @@
+{% set by_command = guard == "settings" %}
+---------------------------------------------------------------------------------------------------
+-- These are the default settings. They must not replace yours by accident: under another decoder
+-- a few ids would be stored as the wrong track.
+---------------------------------------------------------------------------------------------------
+
+DECLARE
+    differing text;
+BEGIN
+    IF installed -> 'settings' IS NOT NULL THEN
+        SELECT string_agg(key, ', ') INTO differing
+        FROM jsonb_each($json{{ tag }}${
+{% for key in recorded if by_command or key in decoder_settings %}
+            "{{ key }}": {{ recorded[key] }}{{ "," if not loop.last }}
+{% endfor %}
+        }$json{{ tag }}$)
+        WHERE value IS DISTINCT FROM installed -> 'settings' -> key;
+    ELSIF installed ->> 'fingerprint' IS DISTINCT FROM '{{ default_fingerprint_1 }}' THEN
+        -- Neither revision 1 nor a damaged manifest records settings, but the decoder's source tells.
+        SELECT 'the decoder' INTO differing FROM pg_proc
+        WHERE pronamespace = our_schema AND trigger_function IS NOT NULL AND proname IN (
+            'decode_hashid', 'hashid_alphabet', 'hashid_bytes', 'hashid_digit', 'read_track')
+        HAVING left(encode(sha256(convert_to(
+            replace(string_agg(prosrc, '' ORDER BY proname), chr(13), ''), 'UTF8')), 'hex'), 16)
+            NOT IN ('{{ decoder_digests | join("', '") }}');
+{% if by_command %}
+        IF installed -> 'fingerprint' IS NOT NULL THEN
+            differing := coalesce(differing, 'revision 1 does not record which');
+        END IF;
+{% endif %}
+    END IF;
+    FOR item IN
+{% filter indent(4, first=true) %}
+{% include "shared/other_schema.sql" %}
+{% endfilter %}
+            AND trigger_function IS NULL
+    LOOP
+        differing := format('schema %I', item.other);
+    END LOOP;
+
+{% if by_command %}
+    IF differing IS NOT NULL THEN
+        RAISE EXCEPTION 'the install has other settings (%), so nothing was changed: name the '
+            'settings that you want with `playlist-normalizer apply --config FILE`; '
+            'an empty file means the defaults', differing USING ERRCODE = '{{ refusal }}';
+    END IF;
+{% else %}
+    IF differing IS NOT NULL
+        AND current_setting('playlist_normalizer.replace_decoder', true) IS DISTINCT FROM 'on'
+    THEN
+        RAISE EXCEPTION 'the install has another decoder (%), so nothing was changed: generate the '
+            'file with your --config, or, to replace the decoder on purpose, first run '
+            'SET playlist_normalizer.replace_decoder = on', differing USING ERRCODE = '{{ refusal }}';
+    END IF;
+{% endif %}
+END;

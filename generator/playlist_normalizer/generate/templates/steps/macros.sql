@@ -1,0 +1,37 @@
+{# Runs DDL under the caller's search_path. #}
+{% macro as_caller(indent=0) %}
+{{ " " * indent }}PERFORM set_config('search_path', caller_path, true);
+{{ caller() -}}
+{{ " " * indent }}SET LOCAL search_path = pg_catalog, pg_temp;
+{%- endmacro %}
+
+{# Repeats its body until that gets its locks. #}
+{% macro retry_on_lock() %}
+-- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
+-- for all partitions together, then lets go and lets them through.
+LOOP
+    DECLARE
+        deadline timestamptz := clock_timestamp() + interval '500 ms';
+        member regclass := target;
+    BEGIN
+{{ caller() }}        EXIT;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        IF clock_timestamp() > give_up_at THEN
+            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', member
+                USING ERRCODE = 'lock_not_available';
+        END IF;
+        PERFORM pg_sleep(0.5);
+    END;
+END LOOP;
+{%- endmacro %}
+
+{# Inside retry_on_lock. `mode` is a SQL expression. #}
+{% macro lock_tables(mode) %}
+        FOREACH member IN ARRAY table_family LOOP
+            CONTINUE WHEN (SELECT relkind = 'f' FROM pg_class WHERE oid = member);  -- foreign
+            PERFORM set_config('lock_timeout', greatest(1,
+                floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
+            EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member,
+                {{ mode }});
+        END LOOP;
+{%- endmacro %}

@@ -1,0 +1,31 @@
+{% from "steps/macros.sql" import as_caller %}
+---------------------------------------------------------------------------------------------------
+-- The manifest: what is installed, for `playlist-normalizer status` and for the next migration.
+-- Beside each routine is a digest of its arguments and its result.
+---------------------------------------------------------------------------------------------------
+
+{% call as_caller() %}
+{{ manifest -}}
+{% endcall +%}
+
+-- Drop what CREATE OR REPLACE cannot mend: a routine that only the old install had, or one whose
+-- arguments or result differ. One that bears our name, but that we did not make, stops the run.
+ddl := '';
+FOR item IN
+    SELECT pg_proc.oid::regprocedure AS routine,
+        installed -> 'routines' -> signature IS NOT NULL
+            OR installed -> 'routines' IS NULL AND trigger_function IS NOT NULL AS ours,
+        wanted ->> signature IS DISTINCT FROM left(encode(sha256(convert_to(
+            concat(pg_get_function_arguments(oid), pg_get_function_result(oid)), 'UTF8')), 'hex'), 16) AS unfit
+    FROM (SELECT {{ schema }}.manifest() -> 'routines') AS manifest(wanted),
+        jsonb_object_keys(coalesce(installed -> 'routines', '{}') || wanted) AS signature
+    JOIN pg_proc ON oid = to_regprocedure(format('%I.%s', {{ schema_text }}, signature))
+    WHERE oid = ANY (old_routines)
+LOOP
+    IF NOT item.ours THEN
+        RAISE EXCEPTION '% exists and is not ours: choose another "schema"', item.routine
+            USING ERRCODE = '{{ refusal }}';
+    ELSIF item.unfit THEN
+        ddl := ddl || format('DROP ROUTINE %s;', item.routine);
+    END IF;
+END LOOP;

@@ -1,0 +1,39 @@
+{% from "steps/macros.sql" import as_caller %}
+---------------------------------------------------------------------------------------------------
+-- The table and the schema
+---------------------------------------------------------------------------------------------------
+
+FOR item IN
+{% include "shared/table_faults.sql" %}
+LOOP
+    IF item.fault IS NOT NULL THEN
+        RAISE EXCEPTION '%', item.fault USING ERRCODE = 'object_not_in_prerequisite_state';
+    END IF;
+END LOOP;
+
+table_owner := (SELECT relowner FROM pg_class WHERE oid = target);
+IF our_schema IS NULL THEN
+    ddl := format('CREATE SCHEMA %I AUTHORIZATION %s', {{ schema_text }}, table_owner);
+    IF NOT has_database_privilege(current_database(), 'CREATE') THEN
+        RAISE EXCEPTION '% may not create a schema here: have the database''s owner run %',
+            current_user, ddl USING ERRCODE = 'insufficient_privilege';
+    END IF;
+{% call as_caller(4) %}
+    EXECUTE ddl;
+    COMMENT ON SCHEMA {{ schema }} IS 'Created by playlist-normalizer';
+    GRANT USAGE ON SCHEMA {{ schema }} TO PUBLIC;
+{% endcall +%}
+END IF;
+
+-- The schema's owner can replace the functions, and those run as the table's owner.
+FOR item IN
+    SELECT nspowner::regrole AS owner FROM pg_namespace
+    WHERE oid = our_schema AND NOT pg_has_role(nspowner, table_owner, 'USAGE')
+LOOP
+    RAISE EXCEPTION 'schema % belongs to %, but must belong to the table''s owner, %',
+        quote_ident({{ schema_text }}), item.owner, table_owner
+        USING ERRCODE = 'insufficient_privilege';
+END LOOP;
+
+old_routines := ARRAY(SELECT oid FROM pg_proc WHERE pronamespace = our_schema);
+old_journal := to_regclass({{ journal_text }});

@@ -1,0 +1,57 @@
+{% from "steps/macros.sql" import as_caller, retry_on_lock, lock_tables %}
+---------------------------------------------------------------------------------------------------
+-- The triggers. Only this step makes anyone wait, and only if a trigger has to change.
+---------------------------------------------------------------------------------------------------
+
+-- Ours, but renamed or copied by hand, or left on a table that was swapped for this one.
+SELECT string_agg(format('DROP TRIGGER %I ON %s;', tgname, tgrelid::regclass), '') INTO drop_strays
+FROM pg_trigger
+WHERE tgfoid = trigger_function AND (tgrelid = former_table OR tgrelid = target
+    AND tgname NOT IN ({{ insert_trigger_text }}, {{ update_trigger_text }}));
+
+{% call retry_on_lock() %}
+        -- The guard: both triggers are there, just as they would be created.
+        EXIT WHEN drop_strays IS NULL AND NOT EXISTS (
+{% include "shared/triggers.sql" %}
+            EXCEPT
+            SELECT tgname, pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = target);
+
+{{ lock_tables("CASE WHEN drop_strays IS NULL THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END") }}
+
+        -- Replacing a trigger enables it. So each partition gets back the state that it had; where
+        -- this trigger was missing, that of the other one, or of the former table.
+        SELECT coalesce(string_agg(format('ALTER TABLE ONLY %s %s TRIGGER %I;', part, CASE tgenabled
+            WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA'
+        END, name), ''), '') INTO ddl
+        FROM unnest(table_family) AS part,
+            unnest(ARRAY[{{ insert_trigger_text }}, {{ update_trigger_text }}]) AS name,
+            LATERAL (
+                SELECT tgenabled FROM pg_trigger
+                WHERE tgrelid IN (part, former_table) AND (tgname = name OR tgfoid = trigger_function)
+                ORDER BY tgrelid = part DESC, tgname = name DESC LIMIT 1
+            ) AS earlier
+        WHERE tgenabled <> 'O' AND (part = target OR target IN (SELECT pg_partition_ancestors(part)));
+
+{% call as_caller(8) %}
+        EXECUTE coalesce(drop_strays, '');
+
+        CREATE OR REPLACE TRIGGER {{ insert_trigger }}
+            BEFORE INSERT ON {{ table }} FOR EACH ROW
+            EXECUTE FUNCTION {{ schema }}.normalize_row();
+
+        -- This compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
+        CREATE OR REPLACE TRIGGER {{ update_trigger }}
+            BEFORE UPDATE ON {{ table }} FOR EACH ROW
+            WHEN (pg_catalog.record_image_ne(ROW(OLD.{{ column }}), ROW(NEW.{{ column }})))
+            EXECUTE FUNCTION {{ schema }}.normalize_row();
+
+        EXECUTE ddl;
+{% endcall +%}
+{% endcall +%}
+
+IF former_table IS NOT NULL THEN
+    RAISE NOTICE 'the triggers have moved here from %', former_table;
+END IF;
+IF EXISTS (SELECT FROM pg_trigger WHERE tgfoid = trigger_function AND tgenabled IN ('D', 'R')) THEN
+    RAISE NOTICE 'a trigger was disabled, and stays so';
+END IF;

@@ -1,0 +1,1 @@
+"""Inspect and change a database. These modules take a connection and print nothing."""

@@ -1,0 +1,54 @@
+"""Drive the installed backfill. Its logic is in SQL, where `CALL backfill()` takes the same steps.
+
+Taking the steps from here keeps each statement short, so a statement_timeout or a pooler is no bar.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.generate import render
+from playlist_normalizer.operate import status
+from playlist_normalizer.operate.locks import DEFAULT_WAIT, retry_on_lock
+from playlist_normalizer.operate.pacing import Pace
+
+_SQL = render.statements("operate/backfill.sql")
+
+
+@dataclass(frozen=True)
+class Progress:
+    scanned: int
+    repaired: int  # in a dry run: would be
+    locked: int
+    failed: int
+
+
+def run(
+    connection: Connection, settings: Settings, pace: Pace | None = None, *, force: bool = False
+) -> Iterator[Progress]:
+    """Give the totals after each committed batch; there is at least one."""
+    pace = pace or Pace()
+    status.require_backfill(connection, settings, "The backfill")
+
+    def call(step: str, *arguments: Any) -> Any:
+        def attempt() -> Any:
+            with connection.transaction():
+                [(progress,)] = connection.execute(_SQL(step, settings), arguments)
+                return progress
+
+        return retry_on_lock(connection, settings, DEFAULT_WAIT, attempt)
+
+    state = call("start", pace.batch_size, force)
+    while True:
+        pace.wait_for_replicas(connection, settings)
+        state = call("step", Jsonb(state), pace.delay, pace.dry_run)
+        if state["scanned"] or state["done"]:  # the salt check comes first
+            yield Progress(state["scanned"], state["repaired"], state["locked"], state["failed"])
+        if state["done"]:
+            return
+        time.sleep(state["pause"])

@@ -1,0 +1,60 @@
+"""What an install recorded about itself, and how that differs from the settings at hand."""
+
+from typing import Any
+
+import psycopg
+
+from playlist_normalizer import config
+from playlist_normalizer.config import INT4_MAX, Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.generate import quoting, render
+from playlist_normalizer.reference import DEFAULTS, codec
+
+
+def read(connection: Connection, settings: Settings) -> dict[str, Any]:
+    """A manifest that is gone or broken reads as empty, and then shows up as a hand edit."""
+    try:
+        with connection.transaction():
+            row = connection.execute(render.render("shared/manifest.sql", settings)).fetchone()
+    except psycopg.DataError:
+        return {}
+    return (row and row[0]) or {}
+
+
+def changes(connection: Connection, settings: Settings) -> list[str]:
+    """Give a phrase for each setting that `settings` would change."""
+    manifest = read(connection, settings)
+    recorded = manifest.get("settings")
+    if manifest.get("fingerprint") == render.DEFAULT_FINGERPRINT_1:
+        recorded = config.record(DEFAULTS)
+    if isinstance(recorded, dict):
+        return [
+            "salt, to another"
+            if key == "salt"
+            else f"{key}, from {quoting.as_json(recorded.get(key))} to {quoting.as_json(value)}"
+            for key, value in config.record(settings).items()
+            if recorded.get(key) != value
+        ]
+    if "fingerprint" not in manifest:
+        return []
+    if not _decodes_alike(connection, settings):
+        return ["the decoder (salt, min_length or alphabet)"]
+    return ["settings that revision 1 did not record"] if render.is_default(settings) else []
+
+
+def other_schema(connection: Connection, settings: Settings) -> str | None:
+    """Give the schema of another install that serves the same column."""
+    row = connection.execute(render.render("shared/other_schema.sql", settings)).fetchone()
+    return str(row[0]) if row else None
+
+
+def _decodes_alike(connection: Connection, settings: Settings) -> bool:
+    numbers = [0, 1, 123456, 28622946, INT4_MAX]
+    query = f"SELECT {quoting.name(settings.schema)}.decode_hashid(unnest($1::text[]))"
+    try:
+        with connection.transaction(force_rollback=True):
+            connection.execute("SET TRANSACTION READ ONLY")
+            rows = connection.execute(query, [[codec(settings).encode(n) for n in numbers]])
+            return [number for (number,) in rows] == numbers
+    except psycopg.ProgrammingError:
+        return True  # it is missing, or closed to this role, so nothing speaks against it

@@ -1,0 +1,19 @@
+{% block check %}
+SELECT count(id::{{ id_type }}), count(before::jsonb), count(after::jsonb)
+FROM unnest($1::text[], $2::text[], $3::text[]) AS line(id, before, after)
+{% endblock %}
+
+{# The live rows of each line's playlist: whether they hold `before`, and whether `after`. #}
+{% block rows %}
+SELECT line.number - 1, playlist.tableoid, playlist.ctid::text,
+    record_image_eq(ROW(playlist.{{ column }}), ROW(line.before::jsonb)),
+    record_image_eq(ROW(playlist.{{ column }}), ROW(line.after::jsonb))
+FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS line(id, before, after, number)
+JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} line.id::{{ id_type }}
+WHERE {{ is_current }} AND NOT {{ is_delete }}
+{% endblock %}
+
+{% block source %}
+SELECT id, part, address, before::jsonb, after::jsonb
+FROM unnest($1::text[], $2::oid[], $3::tid[], $4::text[], $5::text[]) AS line(id, part, address, before, after)
+{% endblock %}

@@ -1,0 +1,71 @@
+"""Which row of a playlist each of its journaled changes was made to."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+NO_KEY = "[]"  # the key of every row, in a table with no primary key
+
+
+class Change(NamedTuple):
+    change_id: int
+    key: str
+    twin_keys: list[str]  # of the rows that held the new value already
+    old: int  # each value is a number that stands for its bytes
+    new: int
+
+
+@dataclass
+class Row:
+    part: int
+    address: str
+    key: str
+    value: int
+    undone: list[Change] = field(default_factory=list)  # newest first
+
+
+def undo(changes: list[Change], rows: list[Row]) -> str | None:
+    """Move each change that can be undone into its row's `undone`. Give why any are left."""
+    left = {change.change_id: change for change in sorted(changes, reverse=True)}
+    while left:  # a row that was changed twice takes two turns
+        pairs = list(_pairs(list(left.values()), rows))
+        for change, row in pairs:
+            row.undone.append(left.pop(change.change_id))
+            row.value = change.old
+        if not pairs:
+            break
+    if not left:
+        return None
+    if not rows:
+        return "deleted"
+    keys = {row.key for row in rows} - {NO_KEY}
+    held = {row.value for row in rows if not row.undone}
+    twins = {key for change in left.values() for key in change.twin_keys} & keys
+    held &= {row.value for row in rows if row.key not in twins}
+    unsure = any(change.key not in keys and change.new in held for change in left.values())
+    return "ambiguous" if unsure else "edited"
+
+
+def _pairs(changes: list[Change], rows: list[Row]) -> Iterator[tuple[Change, Row]]:
+    """A change belongs to the row with its key, if there still is one."""
+    by_key = {row.key: row for row in rows if row.key != NO_KEY}
+    free = dict(by_key)
+    moved: dict[int, list[Change]] = defaultdict(list)
+    for change in changes:
+        if change.key not in by_key:
+            moved[change.new].append(change)
+        elif change.key in free and free[change.key].value == change.new:
+            yield change, free.pop(change.key)
+
+    # Else it belongs to a row that holds its result, but only where no choice could be wrong.
+    holders: dict[int, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.key == NO_KEY or row.key in free:
+            holders[row.value].append(row)
+    for value, group in moved.items():
+        twins = {key for change in group for key in change.twin_keys}
+        candidates = [row for row in holders[value] if row.key not in twins]
+        one_old_value = len({change.old for change in group}) == 1
+        if twins <= by_key.keys() and len(candidates) <= len(group) and one_old_value:
+            yield from zip(group, candidates, strict=False)

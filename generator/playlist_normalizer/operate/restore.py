@@ -1,0 +1,98 @@
+"""Undo a backfill or a mend from the journal."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import psycopg
+
+from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.errors import Finding
+from playlist_normalizer.generate import render
+from playlist_normalizer.operate import journal, pairing
+from playlist_normalizer.operate.pacing import Pace
+from playlist_normalizer.operate.rewriter import Outcome, Rewriter, Task, columns_of
+
+_SQL = render.statements("operate/restore.sql")
+
+
+def run(
+    connection: Connection,
+    settings: Settings,
+    pace: Pace | None = None,
+    *,
+    ids: Sequence[str] = (),
+    since: datetime | None = None,
+) -> Iterator[Outcome]:
+    """Restore the chosen playlists, or all of them. `written` counts the changes undone."""
+    if not journal.exists(connection, settings):
+        raise Finding(f"Schema {settings.schema} has no journal, so there is nothing to restore.")
+    restorer = _Restorer(Rewriter(connection, settings, pace or Pace()), since)
+    if not restorer.rewriter.pace.dry_run:
+        restorer.execute("analyze")
+    found = {typed: restorer.spellings(typed) for typed in ids}
+    chosen = sorted({row_id for spellings in found.values() for row_id in spellings})
+    tasks = restorer.chosen(chosen) if ids else restorer.everything()
+    for totals in restorer.rewriter.run(tasks, restorer.undo):
+        totals.skipped["not_in_journal"] = sorted(typed for typed in found if not found[typed])
+        yield totals
+
+
+class _Restorer:
+    def __init__(self, rewriter: Rewriter, since: datetime | None) -> None:
+        self.rewriter, self.since = rewriter, since
+        self.connection, self.settings = rewriter.connection, rewriter.settings
+
+    def execute(self, block: str, *arguments: Any, **options: Any) -> psycopg.Cursor:
+        query = _SQL(block, self.settings, **self.rewriter.table.slots, **options)
+        return self.connection.execute(query, arguments or None)
+
+    def spellings(self, typed: str) -> list[str]:
+        table = self.rewriter.table
+        row_id = table.read_id(typed, self.settings)
+        return (
+            []
+            if row_id is None
+            else journal.spellings(self.connection, self.settings, table, row_id)
+        )
+
+    def chosen(self, ids: list[str]) -> list[Task]:
+        return [Task(*row) for row in self.execute("page", ids, None, chosen=True) if row[1]]
+
+    def everything(self) -> Iterator[Task]:
+        last = None
+        while page := self.execute("page", last, self.since, chosen=False).fetchall():
+            last = page[-1][0]
+            yield from (Task(row_id, size) for row_id, size in page if size)
+
+    def undo(self, tasks: Sequence[Task]) -> Outcome:
+        outcome, writes, undone = Outcome(), [], []
+        for row_id, (changes, rows) in self._read([task.id for task in tasks]).items():
+            if reason := pairing.undo(changes, rows):
+                outcome.skipped[reason].append(row_id)
+            for row in rows:
+                if row.undone:
+                    writes.append((row_id, row.undone[-1].change_id, row.part, row.address))
+                    undone += [(row_id, change.change_id) for change in row.undone]
+        if not self.rewriter.pace.dry_run:
+            self.rewriter.write(
+                _SQL("source", self.settings), columns_of(writes, 4), journaled=False
+            )
+            self.execute("forget", *columns_of(undone, 2))
+        outcome.written = len(undone)
+        return outcome
+
+    def _read(self, ids: list[str]) -> dict[str, tuple[list[pairing.Change], list[pairing.Row]]]:
+        playlists: dict[str, tuple[list[pairing.Change], list[pairing.Row]]]
+        playlists = defaultdict(lambda: ([], []))
+        found = self.execute("values", ids, self.since).fetchall()
+        old = {change_id: value for _, kind, _, _, change_id, *_, value in found if kind == "old"}
+        for row_id, kind, part, address, change_id, key, twins, value in found:
+            changes, rows = playlists[row_id]
+            if kind == "row":
+                rows.append(pairing.Row(part, address, key, value))
+            elif kind == "new":
+                changes.append(pairing.Change(change_id, key, twins, old[change_id], value))
+        return playlists

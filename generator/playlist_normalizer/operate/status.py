@@ -1,0 +1,212 @@
+"""Compare the live catalog with what these settings would install. It only reads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import psycopg
+from psycopg.rows import dict_row
+from psycopg.types.json import Jsonb
+
+from playlist_normalizer import database
+from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.errors import Finding
+from playlist_normalizer.generate import render
+from playlist_normalizer.generate.routines import Routine
+from playlist_normalizer.operate import cautions, journal, manifest, table
+
+_SQL = render.statements("operate/status.sql")
+_APPLY = "run `playlist-normalizer apply`"
+_APPLY_FILE = "run `playlist-normalizer apply --config FILE`"
+_ITS_CONFIG = "pass the --config that it was installed with"
+REMEDIES = {
+    "missing": _APPLY,
+    "newer": "upgrade playlist-normalizer",
+    "outdated": _APPLY,
+    "hand-edited": _APPLY,
+    "disabled": "run `playlist-normalizer enable`",
+    "column-renamed": f"put today's column names in the settings, and {_APPLY_FILE}",
+    "probe-failed": _APPLY,
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    state: str
+    detail: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str  # "current", or the first fault's state
+    faults: list[Fault]
+    warnings: list[cautions.Caution]
+
+
+class Trigger(NamedTuple):
+    name: str
+    table: str
+    on_root: bool
+    state: str
+    definition: str
+
+
+def inspect(connection: Connection, settings: Settings) -> Status:
+    with database.reading(connection):
+        faults = list(_faults(connection, settings))
+    state = faults[0].state if faults else "current"
+    return Status(state, faults, cautions.of_install(connection, settings))
+
+
+def require_backfill(connection: Connection, settings: Settings, subject: str) -> None:
+    """Refuse unless the install is current, and has the journal. It may be disabled."""
+    if not settings.backfill:
+        raise Finding(
+            f"{subject} needs the journal, which `backfill = false` leaves out: "
+            f"remove that setting, and {_APPLY}."
+        )
+    for fault in inspect(connection, settings).faults:
+        if fault.state != "disabled":
+            raise Finding(f"{subject} needs a current install, but {fault.detail}: {fault.remedy}.")
+
+
+def other_settings(connection: Connection, settings: Settings) -> list[str]:
+    """Give a sentence for each way in which the install's settings are not these."""
+    schema = manifest.other_schema(connection, settings)
+    if schema is not None and not manifest.read(connection, settings):
+        return [f"{settings.table} is served by an install in schema {schema}"]
+    return [
+        f"the install has other settings: these would change {change}"
+        for change in manifest.changes(connection, settings)
+    ]
+
+
+def triggers(connection: Connection, settings: Settings) -> list[Trigger]:
+    return [Trigger(*row) for row in connection.execute(_SQL("triggers", settings))]
+
+
+def _fault(state: str, detail: str, remedy: str | None = None) -> Fault:
+    return Fault(state, detail, remedy or REMEDIES[state])
+
+
+def _faults(connection: Connection, settings: Settings) -> Iterator[Fault]:
+    routines = render.routines_of(settings)
+    live = {name: _live(connection, settings, routine) for name, routine in routines.items()}
+    unfit = table.faults(connection, settings)
+    differing = other_settings(connection, settings)
+    if not (live["manifest"] or live["normalize_row"]):
+        detail = "; ".join(
+            [f"nothing is installed in schema {settings.schema}", *unfit, *differing]
+        )
+        fit = f"name your table and columns in a settings file, and {_APPLY_FILE}"
+        yield _fault("missing", detail, _ITS_CONFIG if differing else fit if unfit else None)
+        return
+
+    recorded = manifest.read(connection, settings)
+    revision = recorded.get("revision")
+    if isinstance(revision, int) and revision > render.REVISION:
+        yield _fault("newer", f"the install is revision {revision}, and this is {render.REVISION}")
+        return
+    if moved := _moved(connection, settings, recorded, fits=not unfit, alike=not differing):
+        yield moved
+        return
+
+    attached = triggers(connection, settings)
+    if differing:
+        remedy = _ITS_CONFIG if unfit else f"{_ITS_CONFIG}, or, to replace them, {_APPLY_FILE}"
+        yield from (_fault("outdated", detail, remedy) for detail in differing)
+    elif unfit and attached:
+        yield from (_fault("column-renamed", detail) for detail in unfit)
+    elif unfit:
+        yield _fault(
+            "missing", unfit[0], "put the table back, or run `playlist-normalizer uninstall`"
+        )
+    elif recorded and revision != render.REVISION:
+        yield _fault(
+            "outdated", f"the install is revision {revision}, and this is {render.REVISION}"
+        )
+    else:
+        for name, routine in routines.items():
+            if difference := _difference(routine, live[name]):
+                yield _fault("hand-edited", f"{settings.schema}.{routine.signature} {difference}")
+        yield from _trigger_faults(connection, settings, attached)
+        if settings.backfill and not journal.exists(connection, settings):
+            yield _fault("missing", "the backfill's journal is missing")
+        if failure := _probe(connection, settings):
+            yield _fault("probe-failed", failure)
+    for trigger in attached:
+        if trigger.state not in ("O", "A"):
+            yield _fault("disabled", f"trigger {trigger.name} does not fire on {trigger.table}")
+
+
+def _moved(
+    connection: Connection, settings: Settings, recorded: dict[str, Any], *, fits: bool, alike: bool
+) -> Fault | None:
+    """Tell if the triggers are on another table: one that was renamed, swapped, or never this."""
+    found = connection.execute(_SQL("other_table", settings), [Jsonb(recorded)]).fetchone()
+    if not found:
+        return None
+    other, renamed = found
+    detail = f"the triggers are on {other}, and not on {settings.table}"
+    if renamed and fits:
+        remedy = f"{_APPLY} to move them" if alike else f"{_ITS_CONFIG}, and {_APPLY_FILE}"
+    else:
+        remedy = f'name that table in the "table" setting, and {_APPLY_FILE}'
+    return _fault("missing", detail, remedy)
+
+
+def _live(connection: Connection, settings: Settings, routine: Routine) -> dict[str, Any] | None:
+    cursor = connection.cursor(row_factory=dict_row)
+    return cursor.execute(_SQL("routine", settings), [routine.signature]).fetchone()
+
+
+def _difference(routine: Routine, live: dict[str, Any] | None) -> str | None:
+    if live is None:
+        return "is missing"
+    words = routine.attributes.split()
+    expected = {
+        "body": routine.body.replace("\r", ""),
+        "language": words[1],
+        "arguments": routine.arguments,
+        "result": routine.returns,
+        "volatility": "i" if "IMMUTABLE" in words else "v",
+        "parallel": "s" if "PARALLEL" in words else "u",
+        "security": "DEFINER" in words,
+        "strictness": "STRICT" in words,
+        "leakproof": False,
+        "cost": 100,
+        "rows": 1000 if (routine.returns or "").startswith("TABLE") else 0,
+        "settings": [setting.lower() for setting in routine.settings],
+        "owner": True,
+        "grants": False,
+    }
+    live["body"] = live["body"].replace("\r", "")  # install.sql may have been saved with CRLF
+    live["settings"] = [setting.lower() for setting in live["settings"]]
+    changed = [aspect for aspect, value in expected.items() if live[aspect] != value]
+    return f"differs in {', '.join(changed)}" if changed else None
+
+
+def _trigger_faults(
+    connection: Connection, settings: Settings, attached: list[Trigger]
+) -> Iterator[Fault]:
+    rows = connection.execute(render.render("shared/triggers.sql", settings))
+    wanted = {row[0]: row[1] for row in rows}
+    live = {trigger.name: trigger.definition for trigger in attached if trigger.on_root}
+    for name in sorted(wanted.keys() - live.keys()):
+        yield _fault("missing", f"trigger {name} is not on {settings.table}")
+    for name, definition in live.items():
+        if definition != wanted.get(name):
+            yield _fault("hand-edited", f"trigger {name} is not as generated")
+
+
+def _probe(connection: Connection, settings: Settings) -> str | None:
+    try:
+        with connection.transaction():
+            wrong = connection.execute(_SQL("probe", settings)).fetchone()
+    except psycopg.DatabaseError as error:
+        if connection.broken:
+            raise
+        return f"a known document raised an error: {error.diag.message_primary}"
+    return f"the functions give a wrong answer for {wrong[0]}" if wrong else None

@@ -1,0 +1,49 @@
+{% block routine %}
+SELECT
+    prosrc AS body,
+    lanname AS language,
+    pg_get_function_arguments(pg_proc.oid) AS arguments,
+    pg_get_function_result(pg_proc.oid) AS result,
+    provolatile AS volatility,
+    proparallel AS parallel,
+    prosecdef AS security,
+    proisstrict AS strictness,
+    proleakproof AS leakproof,
+    procost AS cost,
+    prorows AS rows,
+    coalesce(proconfig, '{}') AS settings,
+    proowner = (SELECT relowner FROM pg_class WHERE oid = to_regclass({{ table_text }})) AS owner,
+    prosecdef AND EXISTS (
+        SELECT FROM aclexplode(coalesce(proacl, acldefault('f', proowner))) WHERE grantee <> proowner
+    ) AS grants
+FROM pg_proc JOIN pg_language ON pg_language.oid = prolang
+WHERE pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = {{ schema_text }})
+    AND format('%s(%s)', proname, oidvectortypes(proargtypes)) = $1
+{% endblock %}
+
+{# Each trigger on the table or a partition that is ours by its name or by its function. #}
+{% block triggers %}
+SELECT tgname, tgrelid::regclass::text, tgrelid = to_regclass({{ table_text }}), tgenabled,
+    pg_get_triggerdef(oid)
+FROM pg_trigger
+WHERE (tgrelid = to_regclass({{ table_text }})
+        OR tgrelid IN (SELECT relid FROM pg_partition_tree(to_regclass({{ table_text }}))))
+    AND (tgname IN ({{ insert_trigger_text }}, {{ update_trigger_text }})
+        OR tgfoid = to_regprocedure(format('%I.normalize_row()', {{ schema_text }})))
+ORDER BY tgname, tgrelid
+{% endblock %}
+
+{% block other_table %}
+SELECT other::text, renamed FROM (SELECT $1::jsonb) AS manifest(installed), LATERAL (
+{% include "shared/other_table.sql" %}
+) AS found
+{% endblock %}
+
+{# The known documents that come out wrong. #}
+{% block probe %}
+SELECT document::text FROM (
+{% include "shared/known_answers.sql" %}
+) AS known
+WHERE {{ schema }}.normalize_contents(document)::text IS DISTINCT FROM result
+    OR codes <> array_to_string(ARRAY(SELECT code FROM {{ schema }}.problems(document)), ' ')
+{% endblock %}

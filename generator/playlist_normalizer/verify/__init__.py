@@ -1,0 +1,1 @@
+"""The parity gate, and the documents that it makes up."""
