@@ -151,7 +151,7 @@ FOR item IN
 LOOP
     IF NOT pg_has_role(item.owner, 'USAGE')
         OR NOT pg_has_role(item.owner, CASE WHEN item.has_set_option THEN 'SET' ELSE 'MEMBER' END)
- THEN
+    THEN
         RAISE EXCEPTION 'run this as the owner of %, which is %, or first run: GRANT % TO %',
             item.owned, item.owner, item.owner, concat(quote_ident(current_user),
                 CASE WHEN item.has_set_option THEN ' WITH INHERIT TRUE, SET TRUE' END)
@@ -302,7 +302,6 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "read_track(jsonb)": "82bb5a5ed550b53a",
             "read_entry(jsonb)": "b3c23046ca0c737d",
             "is_canonical(jsonb)": "21e97082448d7475",
-            "has_plain_times(jsonb)": "cb5aee9df81b56b7",
             "rewrite_plain_entries(jsonb)": "06695a3e9f970ba8",
             "entries_of(jsonb)": "5b0da895b087dc68",
             "why_unread(jsonb)": "ec8769beea514eb2",
@@ -620,88 +619,83 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     END
 $body$;
 
--- Whether each time in a list, or in one entry, is null or a number of ordinary size. Comparing
--- another type gives "unknown". Lax jsonpath looks through an array, so callers test for those.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".has_plain_times(entries jsonb)
-RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT entries @@ 'lax
-        $."time" < 1 || $."time" > 1e18 ||
-        $."timestamp" < 1 || $."timestamp" > 1e18 ||
-        $."metadata_timestamp" < 1 || $."metadata_timestamp" > 1e18 ||
-        $."metadata_time" < 1 || $."metadata_time" > 1e18' IS FALSE
-$body$;
-
--- Rewrites the plain entries of a list: those with one track key, no problem, and plain times.
--- It gives a document with their tracks and times alone, and with null for each other entry.
--- `complete` tells that nothing was left out. Writing text and parsing it once is much faster than
--- building each entry, and OFFSET 0 has each step computed only once.
+-- Rewrites the plain entries of a list: those with one track key, no problem, and times that are
+-- null or of ordinary size. It gives a document with their tracks and times alone, and with null
+-- for each other entry. `complete` tells that nothing was left out. Writing text and parsing it
+-- once is much faster than building each entry, and OFFSET 0 has each step computed only once.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".rewrite_plain_entries(
     entries jsonb, OUT result jsonb, OUT complete boolean)
 RETURNS record
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    all_times_plain boolean := "playlist_normalizer".has_plain_times(entries);
+    -- One test covers the SDK's times in the whole list. Any type but a number gives "unknown".
+    sdk_times_plain boolean := entries @@ 'lax
+        $."timestamp" < 1 || $."timestamp" > 1e18 ||
+        $."metadata_timestamp" < 1 || $."metadata_timestamp" > 1e18' IS FALSE;
     rewritten text;
     values_used bigint;
 BEGIN
     WITH keys AS (
-        SELECT entry,
-            entry -> 'track' AS in_track,
-            entry -> 'track_id' AS in_track_id
+        SELECT entry, entry -> 'track' AS in_track, entry -> 'track_id' AS in_track_id,
+            coalesce(entry -> 'time', entry -> 'metadata_time') IS NOT NULL AS has_own_times
         FROM jsonb_array_elements(entries) AS entry  -- with no join or sort, the order is kept
         OFFSET 0
     ), offered AS (
-        SELECT entry, CASE WHEN num_nonnulls(in_track, in_track_id) = 1
-            AND (all_times_plain OR "playlist_normalizer".has_plain_times(entry))
+        SELECT entry, has_own_times, CASE WHEN num_nonnulls(in_track, in_track_id) = 1
+            AND (sdk_times_plain AND NOT has_own_times OR entry @@ 'lax
+                $."time" < 1 || $."time" > 1e18 ||
+                $."timestamp" < 1 || $."timestamp" > 1e18 ||
+                $."metadata_timestamp" < 1 || $."metadata_timestamp" > 1e18 ||
+                $."metadata_time" < 1 || $."metadata_time" > 1e18' IS FALSE)
             THEN coalesce(in_track, in_track_id) END AS value
         FROM keys OFFSET 0
-    ), strings AS (
-        SELECT *, CASE WHEN jsonb_typeof(value) = 'string' THEN value #>> '{}' END AS string
-        FROM offered OFFSET 0
     -- These are the steps of decode_hashid for an unpadded id. A call costs more than all of them.
     ), cores AS (
-        SELECT *, "playlist_normalizer".bytes_of(string) AS core FROM strings OFFSET 0
+        SELECT *, CASE WHEN jsonb_typeof(value) = 'string'
+            THEN "playlist_normalizer".bytes_of(value #>> '{}') END AS core
+        FROM offered OFFSET 0
     ), alphabets AS (
         SELECT *, CASE WHEN length(core) >= 5
             THEN "playlist_normalizer".hashid_alphabet(core) END AS alphabet
         FROM cores OFFSET 0
     ), numbers AS (
-        SELECT *, CASE WHEN alphabet IS NOT NULL
-            THEN "playlist_normalizer".hashid_number(core, alphabet) END AS n
+        SELECT *,
+            CASE WHEN alphabet IS NOT NULL THEN "playlist_normalizer".hashid_number(core, alphabet) END AS n,
+            CASE WHEN core IS NULL AND jsonb_typeof(value) = 'number' THEN value::numeric END AS number
         FROM alphabets OFFSET 0
     ), tracks AS (
         SELECT nullif(CASE
-                WHEN string IS NULL THEN CASE WHEN jsonb_typeof(value) = 'number'
-                    THEN "playlist_normalizer".read_number(value::numeric) END
-                WHEN "playlist_normalizer".read_decimal(string) IS NULL THEN coalesce(
+                WHEN core IS NULL THEN "playlist_normalizer".read_number(number)
+                WHEN core > ':' OR ltrim(core, '+-0123456789') <> '' THEN coalesce(  -- no decimal
                     "playlist_normalizer".hashid_checked(core, n),
-                    "playlist_normalizer".decode_hashid(string))
+                    "playlist_normalizer".decode_hashid(value #>> '{}'))
             END, 0) AS track,
-            CASE WHEN value IS NOT NULL THEN entry ->> 'time' END AS in_time,
+            CASE WHEN has_own_times AND value IS NOT NULL THEN entry ->> 'time' END AS in_time,
             CASE WHEN value IS NOT NULL THEN entry ->> 'timestamp' END AS in_timestamp,
             CASE WHEN value IS NOT NULL THEN entry ->> 'metadata_timestamp' END AS in_metadata_timestamp,
-            CASE WHEN value IS NOT NULL THEN entry ->> 'metadata_time' END AS in_metadata_time
+            CASE WHEN has_own_times AND value IS NOT NULL THEN entry ->> 'metadata_time' END AS in_metadata_time
         FROM numbers OFFSET 0
+    ), texts AS (
+        SELECT *, track IS NOT NULL  -- lax jsonpath has looked through any time that is an array
+            AND ascii(in_time) IS DISTINCT FROM ascii('[')
+            AND ascii(in_timestamp) IS DISTINCT FROM ascii('[')
+            AND ascii(in_metadata_timestamp) IS DISTINCT FROM ascii('[')
+            AND ascii(in_metadata_time) IS DISTINCT FROM ascii('[') AS is_plain
+        FROM tracks
     )
     SELECT
-        string_agg(CASE
-            WHEN track IS NULL THEN 'null'
-            WHEN ascii(in_time) = ascii('[') THEN 'null'
-            WHEN ascii(in_timestamp) = ascii('[') THEN 'null'
-            WHEN ascii(in_metadata_timestamp) = ascii('[') THEN 'null'
-            WHEN ascii(in_metadata_time) = ascii('[') THEN 'null'
-            ELSE concat('{"track":', track,
-                ',"time":' || coalesce(in_time, in_timestamp, in_metadata_timestamp),
-                ',"metadata_time":' || coalesce(in_metadata_time, in_metadata_timestamp, in_timestamp),
-                '}')
-        END, ','),
+        string_agg(CASE WHEN is_plain THEN '{"track":' || track::text
+            || coalesce(',"time":' || coalesce(in_time, in_timestamp, in_metadata_timestamp), '')
+            || coalesce(',"metadata_time":' || coalesce(in_metadata_time, in_metadata_timestamp, in_timestamp), '')
+            || '}' ELSE 'null' END, ','),
+        bool_and(is_plain),
         sum(num_nonnulls(track, in_time, in_timestamp, in_metadata_timestamp, in_metadata_time))
-    INTO rewritten, values_used
-    FROM tracks;
+    INTO rewritten, complete, values_used
+    FROM texts;
 
     result := concat('{"track_ids":[', rewritten, ']}');
-    complete := result @@ '$."track_ids"[*] == null' IS FALSE
+    -- If we used every value that the entries hold, then they have no other key.
+    complete := rewritten IS NULL OR complete
         AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'));
 END
 $body$;
@@ -760,15 +754,18 @@ BEGIN
         -- The plain entries get their other keys back, and the rest go through the rules.
         SELECT
             jsonb_build_object('track_ids', jsonb_agg(CASE
-                WHEN is_plain THEN entry - ARRAY['track_id', 'timestamp', 'metadata_timestamp']::text[] || plain
-                ELSE (ruling).normalized
+                WHEN others IS NULL THEN (ruling).normalized
+                WHEN others = '{}' THEN plain
+                ELSE others || plain
             END)),
             coalesce(sum(cardinality((ruling).codes)), 0),
-            array_agg(entry_index) FILTER (WHERE (ruling).codes <> '{}')
+            array_agg(ordinality::integer - 1) FILTER (WHERE (ruling).codes <> '{}')
         INTO result, problem_count, flawed
         FROM (
-            SELECT entry, plain, plain <> 'null' AS is_plain, ordinality::integer - 1 AS entry_index,
-                "playlist_normalizer".read_entry(CASE WHEN plain = 'null' THEN entry END) AS ruling
+            SELECT plain, ordinality,
+                CASE WHEN jsonb_typeof(plain) = 'object'
+                    THEN entry - ARRAY['track_id', 'timestamp', 'metadata_timestamp']::text[] END AS others,
+                "playlist_normalizer".read_entry(CASE WHEN jsonb_typeof(plain) = 'null' THEN entry END) AS ruling
             FROM ROWS FROM (
                 jsonb_array_elements(entries), jsonb_array_elements(result -> 'track_ids')
             ) WITH ORDINALITY AS pair(entry, plain, ordinality)

@@ -133,7 +133,6 @@ our_routines := array_remove(ARRAY(
             'read_track(jsonb)',
             'read_entry(jsonb)',
             'is_canonical(jsonb)',
-            'has_plain_times(jsonb)',
             'rewrite_plain_entries(jsonb)',
             'entries_of(jsonb)',
             'why_unread(jsonb)',

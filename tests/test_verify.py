@@ -40,7 +40,7 @@ FAULTS = {
         "nullif(position(substr(core, 4, 1) IN alphabet), 0)",
         "greatest(position(substr(core, 4, 1) IN alphabet), 1)",
     ),
-    "a dropped entry": ("            END)),\n", "            END) FILTER (WHERE is_plain)),\n"),
+    "a dropped entry": ("            END)),\n", "            END) FILTER (WHERE others IS NOT NULL)),\n"),
     "lost order": ("ORDER BY ordinality OFFSET 0", "ORDER BY entry OFFSET 0"),
     "lost order in the shortcut": ("FROM numbers OFFSET 0", "FROM numbers ORDER BY n OFFSET 0"),
     "a rounded track": ("min_scale(number) = 0", "true"),

@@ -55,7 +55,7 @@
 {% block needs_set %}
 
         OR NOT pg_has_role(item.owner, CASE WHEN item.has_set_option THEN 'SET' ELSE 'MEMBER' END)
-   {% endblock %}
+{{ "   " }}{% endblock %}
 {% block body %}
 {% if guard != "nothing" %}
 {% include "steps/guard.sql" +%}

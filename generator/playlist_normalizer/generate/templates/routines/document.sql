@@ -52,15 +52,18 @@ BEGIN
         -- The plain entries get their other keys back, and the rest go through the rules.
         SELECT
             jsonb_build_object({{ list.text }}, jsonb_agg(CASE
-                WHEN is_plain THEN entry - ARRAY[{{ aliases | map(attribute="text") | join(", ") }}]::text[] || plain
-                ELSE (ruling).normalized
+                WHEN others IS NULL THEN (ruling).normalized
+                WHEN others = '{}' THEN plain
+                ELSE others || plain
             END)),
             coalesce(sum(cardinality((ruling).codes)), 0),
-            array_agg(entry_index) FILTER (WHERE (ruling).codes <> '{}')
+            array_agg(ordinality::integer - 1) FILTER (WHERE (ruling).codes <> '{}')
         INTO result, problem_count, flawed
         FROM (
-            SELECT entry, plain, plain <> 'null' AS is_plain, ordinality::integer - 1 AS entry_index,
-                {{ schema }}.read_entry(CASE WHEN plain = 'null' THEN entry END) AS ruling
+            SELECT plain, ordinality,
+                CASE WHEN jsonb_typeof(plain) = 'object'
+                    THEN entry - ARRAY[{{ aliases | map(attribute="text") | join(", ") }}]::text[] END AS others,
+                {{ schema }}.read_entry(CASE WHEN jsonb_typeof(plain) = 'null' THEN entry END) AS ruling
             FROM ROWS FROM (
                 jsonb_array_elements(entries), jsonb_array_elements(result -> {{ list.text }})
             ) WITH ORDINALITY AS pair(entry, plain, ordinality)
