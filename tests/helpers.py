@@ -1,8 +1,11 @@
+import re
+import shlex
 import sys
 import time
 from pathlib import Path
 
-from playlist_normalizer import jsontext
+from playlist_normalizer import Settings, jsontext
+from playlist_normalizer.reference import codec
 
 ROOT = Path(__file__).parent.parent
 INSTALL, UNINSTALL = ROOT / "sql/install.sql", ROOT / "sql/uninstall.sql"
@@ -65,7 +68,7 @@ def catalog(db):
     rows = db.execute("""
         SELECT pg_describe_object(tableoid, oid, 0), acl FROM (
             SELECT tableoid, oid, nspacl::text FROM pg_namespace WHERE nspname !~ '^pg_'
-            UNION ALL SELECT tableoid, oid, relacl::text FROM pg_class
+            UNION ALL SELECT tableoid, oid, relacl::text FROM pg_class WHERE relname !~ '^pg_toast'
             UNION ALL SELECT tableoid, oid, proacl::text FROM pg_proc
             UNION ALL SELECT tableoid, oid, NULL FROM pg_type
             UNION ALL SELECT tableoid, oid, tgenabled::text FROM pg_trigger
@@ -94,3 +97,28 @@ def wait_until(condition):
 def is_one_sentence(result, code):
     assert (result.code, len(result.err.splitlines())) == (code, 1), result.err
     return True
+
+
+def journaled(db):
+    return one(db, "SELECT count(*) FROM playlist_normalizer.journal")
+
+
+def add_trigger(db, body, timing="BEFORE UPDATE", name="mine", deferred=False):
+    """Give the table a trigger of the user's own. After `body`, it lets the write go on."""
+    kind, when = ("CONSTRAINT", "INITIALLY DEFERRED") if deferred else ("", "")
+    db.execute(f"""
+        CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN {body}; RETURN NEW; END $$;
+        CREATE {kind} TRIGGER {name} {timing} ON playlists {when}
+        FOR EACH ROW EXECUTE FUNCTION {name}()
+    """)
+
+
+def hashid(track):
+    return codec(Settings()).encode(track)
+
+
+def follow(run, dsn, message):
+    """Run the last command that a message suggests."""
+    words = shlex.split(re.findall(r"playlist-normalizer ([a-z][^`\n]*)", message)[-1])
+    return run(*words, *([] if "--dsn" in words else ["--dsn", dsn]))

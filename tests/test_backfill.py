@@ -16,6 +16,7 @@ from helpers import (
     OTHER,
     SDK,
     is_one_sentence,
+    journaled,
     one,
     partition,
     stored,
@@ -27,8 +28,6 @@ from playlist_normalizer import Settings, database, scratch
 from playlist_normalizer.operate import backfill, install
 from playlist_normalizer.operate.pacing import Pace
 from playlist_normalizer.reference import codec
-
-JOURNALED = "SELECT count(*) FROM playlist_normalizer.journal"
 
 
 @pytest.fixture
@@ -58,7 +57,7 @@ def test_it_writes_only_that_column_in_only_the_rows_that_change(cli, db, warnin
     assert stored(db) == [FIXED, FIXED, JUNK, OTHER]
     assert [row[0] for row in after] == [row[0] for row in before]
     assert [a == b for a, b in zip(after, before, strict=True)] == [False, True, True, False]
-    assert one(db, JOURNALED) == 2
+    assert journaled(db) == 2
     assert json.loads(cli("backfill", "--json").out)["repaired"] == 0
 
 
@@ -149,7 +148,7 @@ def test_two_at_once_repair_each_row_once(db, connect):
     with ThreadPoolExecutor() as pool:
         runs = [backfill.run(connect(), Settings(), Pace(batch_size=20)) for _ in range(2)]
         totals = [steps[-1] for steps in pool.map(list, runs)]
-    assert sum(total.repaired for total in totals) == one(db, JOURNALED) == 2000
+    assert sum(total.repaired for total in totals) == journaled(db) == 2000
 
 
 def test_a_wrong_salt_stops_it_before_any_write(cli, db, config):
@@ -189,12 +188,12 @@ def test_it_carries_on_after_a_server_crash(run):
             install.apply(db, Settings())
             slowly = [*COMMAND, "backfill", "--dsn", own.dsn(), "--batch-size=1", "--delay=0.2"]
             with subprocess.Popen(slowly, stderr=subprocess.PIPE, text=True) as first:
-                wait_until(lambda: one(db, JOURNALED))
+                wait_until(lambda: journaled(db))
                 own.control("restart")
                 assert (first.wait(), "Traceback" in first.stderr.read()) == (3, False)
         assert run("backfill", "--dsn", own.dsn()).code == 0
         with database.connect(own.dsn()) as db:
-            assert (stored(db), one(db, JOURNALED)) == ([FIXED] * 100, 100)
+            assert (stored(db), journaled(db)) == ([FIXED] * 100, 100)
 
 
 def edit_and_rename(db, stop, edits):
@@ -231,10 +230,10 @@ def test_killed_and_resumed_beside_a_writer_then_restored(cli, dsn, db, connect)
         writing = pool.submit(edit_and_rename, connect(), stop, edits)
         try:
             for how, code in (signal.SIGKILL, -9), (signal.SIGINT, 130):
-                target = one(db, JOURNALED) + 300
+                target = journaled(db) + 300
                 slowly = [*COMMAND, "backfill", "--dsn", dsn, "--batch-size=20", "--delay=0.05"]
                 with subprocess.Popen(slowly) as running:
-                    wait_until(lambda n=target: one(db, JOURNALED) > n)
+                    wait_until(lambda n=target: journaled(db) > n)
                     running.send_signal(how)
                 assert running.returncode == code
             assert cli("audit").code == 1

@@ -1,6 +1,7 @@
 """Usage, connections, `normalize`, `generate` and `demo`."""
 
 import os
+import shlex
 import subprocess
 
 import pytest
@@ -32,6 +33,24 @@ def test_normalize_reads_files_as_people_save_them(normalize, data):
 
 def test_normalize_reads_standard_input():
     assert subprocess.check_output([*COMMAND, "normalize"], input=LINE).decode() == RESULT
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_normalize_reads_one_indented_document(normalize, ending):
+    indented = LINE.decode().replace("[", "[\n\n  ").replace("}", "\n}").replace("\n", ending)
+    assert vars(normalize(indented.encode("utf-8-sig"))) == {"code": 0, "out": RESULT, "err": ""}
+
+
+@pytest.mark.parametrize("closing", ["<&-", ">&-"])
+def test_a_closed_stream_gets_one_sentence(closing):
+    done = subprocess.run(
+        f"{shlex.join(COMMAND)} normalize {closing}",
+        shell=True,
+        input="[]",
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.count("\n"), "is closed" in done.stderr) == (2, 1, True)
 
 
 def test_normalize_keeps_numbers_as_they_were_written(normalize):
@@ -113,6 +132,14 @@ def test_check_shows_a_diff_and_writes_nothing(run, config, tmp_path):
         ["apply", "--dsn="],
         ["backfill", "--batch-size=0"],
         ["restore"],
+        ["restore", "--all", "--since=1h"],
+        ["mend"],
+        ["mend", "--plan=a", "--apply=b"],
+        ["mend", "--apply=no-such-file"],
+        ["explain"],
+        ["generate", "--name=x"],
+        ["generate", "--format=plain", "--name=../x"],
+        ["verify", "--cases=no-such-file"],
         ["restore", "--all", "1"],
         ["verify", "--ids=5:4"],
         ["verify", "--ids=0:2147483648"],
@@ -147,6 +174,8 @@ def test_dsn_beats_database_url_beats_the_pg_variables(
         ["--dsn", "postgresql://me:hunter2/a=b@/x?host={}"],
         ["--dsn", "postgresql://me:hunter2%zz@/x?host={}"],
         ["--dsn", "postgresql+psycopg://me:hunter2@/x?host={}"],
+        ["--dsn", "postgresql://me:a/b?hunter2=c@/x?host={}"],
+        ["--dsn", "postgresql://me:hunter2@/x?host={}&pgbouncer=true"],
         ["--dsn", "host={} password=a hunter2"],
         ["--dsn", "host={}", "password=hunter2"],
         ["postgresql://me:hunter2@/x?host={}"],
@@ -156,6 +185,16 @@ def test_no_password_is_printed(run, tmp_path, arguments):
     result = run("status", *(argument.format(tmp_path) for argument in arguments))
     assert result.code in (2, 3)
     assert "hunter2" not in result.out + result.err
+
+
+@pytest.mark.parametrize("scheme", ["postgresql+psycopg2", "postgresql+asyncpg", "postgres"])
+def test_a_sqlalchemy_url_works(run, server, installed, monkeypatch, scheme):
+    url = f"{scheme}://owner@/{installed.info.dbname}?host={server.folder}"
+    monkeypatch.setenv("DATABASE_URL", url)
+    assert run("status").code == 0
+    refused = run("status", "--dsn", f"{url}&pgbouncer=true")
+    assert is_one_sentence(refused, 2)
+    assert "parameter pgbouncer" in refused.err
 
 
 def test_the_demo_tells_the_story_on_one_screen():

@@ -200,3 +200,15 @@ def test_alembic_takes_colons_and_percent_signs_as_text(db, alembic, tmp_path):
         (tmp_path / "versions" / name).write_text(source)
     alembic("upgrade", "head")
     assert status.inspect(db, settings).state == status.inspect(db, Settings()).state == "current"
+
+
+def test_alembic_goes_down_to_the_earlier_settings(db, alembic, tmp_path):
+    first, changed = formats.runner_file("alembic", Settings()), Settings(salt="x")
+    after = next(iter(first))[:12]
+    second = formats.runner_file("alembic", changed, earlier=Settings(), down_revision=after)
+    for name, source in (first | second).items():
+        (tmp_path / "versions" / name).write_text(source)
+    alembic("upgrade", "head")
+    assert status.inspect(db, changed).state == "current"
+    alembic("downgrade", "-1")
+    assert status.inspect(db, Settings()).state == "current"

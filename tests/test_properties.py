@@ -45,8 +45,10 @@ def test_the_trigger_equals_the_reference_and_both_are_idempotent(installed, doc
 
 @st.composite
 def other_settings(draw):
-    names = draw(st.lists(texts, min_size=4, max_size=4, unique=True))
-    hypothesis.assume(not {"track", "time", "metadata_time"} & set(names))
+    names = draw(st.lists(texts, min_size=8, max_size=8, unique=True))
+    usual = (DEFAULTS.list_key, *DEFAULTS.entry_fields)
+    hypothesis.assume(not set(usual) & set(names))
+    list_key, track, time, metadata_time = draw(st.sampled_from([names[4:], usual]))
 
     def key_list(own, others):
         return draw(st.permutations([own, *others[: draw(st.integers(0, 2))]]))
@@ -57,9 +59,13 @@ def other_settings(draw):
         salt=draw(texts),
         min_length=draw(st.integers(0, 12) | st.integers(0, 60)),
         alphabet=draw(st.just(DEFAULTS.alphabet) | alphabets),
-        track_keys=key_list("track", names[:2]),
-        time_keys=key_list("time", names[2:]),
-        metadata_time_keys=key_list("metadata_time", names[:1:-1]),
+        track_keys=key_list(track, names[:2]),
+        time_keys=key_list(time, names[2:4]),
+        metadata_time_keys=key_list(metadata_time, names[3:1:-1]),
+        list_key=list_key,
+        track_field=track,
+        time_field=time,
+        metadata_time_field=metadata_time,
         digit_strings=draw(st.sampled_from(["hashid-first", "decimal-first"])),
         max_entries=draw(st.sampled_from([3, 200])),
         fill_time_from=draw(st.sampled_from([None, "updated_at"])),

@@ -1,9 +1,22 @@
 import json
+import time
 
 import psycopg
 import pytest
 
-from helpers import FIXED, OTHER, SDK, catalog, is_one_sentence, one, stored, write, write_many
+from helpers import (
+    FIXED,
+    OTHER,
+    SDK,
+    catalog,
+    hashid,
+    is_one_sentence,
+    journaled,
+    one,
+    stored,
+    write,
+    write_many,
+)
 
 BARE = '[{"track_id": 28622946, "timestamp": 17}]'  # another way to come to FIXED
 
@@ -103,3 +116,60 @@ def test_a_journal_of_revision_1_opens(cli, db):
     """)
     assert (cli("apply").code, cli("restore", "--all").code) == (0, 0)
     assert stored(db) == [SDK]
+
+
+def test_a_dry_run_counts_and_changes_nothing(cli, repaired):
+    repaired.execute(f"UPDATE playlists SET playlist_contents = '{OTHER}' WHERE playlist_id = 2")
+    versions = "SELECT array_agg(ctid::text || xmax::text) FROM playlists"
+    before = one(repaired, versions)
+    result = cli("restore", "--all", "--dry-run")
+    assert (result.code, result.out) == (
+        1,
+        "Would restore 3.\nSkipped 1 edited since the backfill: 2.\n",
+    )
+    assert (one(repaired, versions), journaled(repaired)) == (before, 4)
+
+
+def test_an_id_can_be_given_as_its_hashid(cli, repaired):
+    assert cli("restore", hashid(1), "003").code == 0
+    assert stored(repaired) == [SDK, FIXED, SDK, FIXED]
+
+
+def test_since_leaves_earlier_changes(cli, repaired):
+    repaired.execute(
+        "UPDATE playlist_normalizer.journal SET changed_at = '2020-01-01 12:00+00' WHERE row_id < '3'"
+    )
+    assert cli("restore", "--since=2020-01-01 12:01").out == "Restored 2.\n"
+    assert cli("restore", "--since=1h").out == "Restored 0.\n"
+    assert stored(repaired) == [FIXED, FIXED, SDK, SDK]
+
+
+def test_delay_pauses_after_each_batch(cli, repaired, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    assert "restored 2" in cli("restore", "--all", "--batch-size=2", "--delay=7").err
+    assert pauses[:2] == [7, 7]
+
+
+@pytest.mark.parametrize(
+    ("rows", "restored"), [([FIXED, SDK], False), ([BARE, SDK], False), ([SDK, SDK], True)]
+)
+def test_with_no_key_it_restores_only_where_it_cannot_pick_wrong(cli, db, rows, restored):
+    db.execute("ALTER TABLE playlists DROP CONSTRAINT playlists_pkey")
+    for txhash, contents in enumerate(rows):
+        write(db, contents, 1, str(txhash))
+    write(db, SDK, 2)
+    cli("apply")
+    cli("backfill")
+    result = cli("restore", "--all")
+    assert (result.code, "no key tells" in result.out) == (not restored, not restored)
+    assert stored(db) == [*(rows if restored else [FIXED] * 2), SDK]
+
+
+def test_a_twin_whose_key_has_moved_is_not_taken_for_the_repaired_row(cli, db):
+    write(db, FIXED, 1, "twin")
+    write(db, SDK, 1, "repaired")
+    cli("apply")
+    cli("backfill")
+    db.execute("DELETE FROM playlists WHERE txhash = 'repaired'; UPDATE playlists SET txhash = 'x'")
+    assert (cli("restore", "--all").code, stored(db)) == (1, [FIXED])

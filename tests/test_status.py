@@ -120,6 +120,14 @@ def test_a_renamed_column(cli, installed, config):
         ("CREATE TRIGGER zzzz AFTER UPDATE ON playlists FOR EACH ROW EXECUTE {}", []),
         ("CREATE TABLE child () INHERITS (playlists)", ["inheritance_child"]),
         ("ALTER TABLE playlists ADD CHECK (playlist_contents ? 'a')", ["check_constraint"]),
+        (
+            "CREATE TABLE likes (id integer, tx varchar, FOREIGN KEY (id, tx) REFERENCES playlists)",
+            ["foreign_key"],
+        ),
+        ("CREATE INDEX ON playlists (playlist_contents)", ["btree_index"]),
+        ("CREATE INDEX ON playlists ((playlist_contents -> 'track_ids'))", ["btree_index"]),
+        ("CREATE INDEX ON playlists USING gin (playlist_contents)", []),
+        ("CREATE INDEX ON playlists (jsonb_array_length(playlist_contents), txhash)", []),
         ("ALTER DATABASE {1} SET playlist_normalizer.bypass = 'on'", ["bypass_default"]),
     ],
 )
@@ -142,5 +150,11 @@ def test_a_subscription_is_a_warning_until_the_trigger_fires_always(cli, install
             assert warning_codes(cli) == ["subscription"]
             cli("enable", "--always")
             assert warning_codes(cli) == []
+
+            installed.execute("ALTER TABLE playlists DROP CONSTRAINT playlists_pkey")
+            for switch in [], ["--always"]:
+                assert ("are lost" in cli("enable", *switch).out) == bool(switch)
+                assert warning_codes(cli) == ["keyless_subscriber"]
+                assert "--always" not in cli("status").out
         finally:
             admin.execute("DROP SUBSCRIPTION feed")

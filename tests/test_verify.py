@@ -10,7 +10,7 @@ from helpers import FIXED, INSERT_TRIGGER, SDK, catalog, is_one_sentence, one, w
 from playlist_normalizer import Settings, database, scratch
 from playlist_normalizer.generate import lookup, render
 from playlist_normalizer.operate import install
-from playlist_normalizer.verify import gate
+from playlist_normalizer.verify import cases, gate
 
 SMALL = Settings(max_entries=300)
 SMALL_TOML = "max_entries = 300"
@@ -40,7 +40,10 @@ FAULTS = {
         "nullif(position(substr(core, 4, 1) IN alphabet), 0)",
         "greatest(position(substr(core, 4, 1) IN alphabet), 1)",
     ),
-    "a dropped entry": ("            END)),\n", "            END) FILTER (WHERE others IS NOT NULL)),\n"),
+    "a dropped entry": (
+        "            END)),\n",
+        "            END) FILTER (WHERE others IS NOT NULL)),\n",
+    ),
     "lost order": ("ORDER BY ordinality OFFSET 0", "ORDER BY entry OFFSET 0"),
     "lost order in the shortcut": ("FROM numbers OFFSET 0", "FROM numbers ORDER BY n OFFSET 0"),
     "a rounded track": ("min_scale(number) = 0", "true"),
@@ -184,3 +187,74 @@ def test_a_database_that_is_not_utf8(run, server, admin, config):
         assert run("apply", dsn, settings).code == run("verify", dsn, settings).code == 0
     finally:
         admin.execute("DROP DATABASE latin WITH (FORCE)")
+
+
+CASE = {
+    "name": "ours",
+    "input": [{"track_id": "5z9kr6"}, 7],
+    "output": {"track_ids": [{"track": 28622946}, 7]},
+    "problems": [[1, "not_an_object"]],
+}
+
+
+@pytest.fixture
+def with_cases(cli, config, tmp_path):
+    def invoke(text, settings=""):
+        (tmp_path / "cases.jsonl").write_text(text, encoding="utf-8-sig", newline="\r\n")
+        own = config(f"{SMALL_TOML}\n{settings}")
+        cli("apply", own)
+        junit = "--junit", tmp_path / "r.xml"
+        return cli("verify", own, "--count=0", "--cases", tmp_path / "cases.jsonl", *junit)
+
+    return invoke
+
+
+def test_own_cases_pass_and_are_timed(with_cases, tmp_path):
+    result = with_cases(f'{json.dumps(CASE)}\n\n{{"input": null, "output": null}}\n')
+    assert (result.code, "ok   your cases: 2 tried" in result.out) == (0, True)
+    timed = ElementTree.parse(tmp_path / "r.xml").findall(".//testcase")
+    assert min(float(case.get("time")) for case in timed) > 0
+
+
+@pytest.mark.parametrize(
+    ("change", "settings", "aspect"),
+    [
+        ({}, 'salt = "typo"', "output"),
+        ({"output": {"track_ids": [{"track": 28622946.0}, 7]}}, "", "output"),
+        ({"problems": []}, "", "problems"),
+    ],
+)
+def test_own_cases_catch_what_both_halves_get_wrong(with_cases, change, settings, aspect):
+    result = with_cases(json.dumps(CASE | change), settings)
+    assert result.code == 1
+    assert f'{aspect} differs for case "ours" (line 1)' in result.out
+
+
+def test_own_cases_hold_the_trigger_too(db):
+    plant(db, SMALL, "a dropped entry")
+    checks = gate.run(db, SMALL, cases=cases.read([(1, CASE)]))
+    assert next(check for check in checks if check.name == "your cases").mismatches == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n",
+        "{",
+        '{"input": []}',
+        '{"input": [], "output": [], "problem": []}',
+        '{"input": [], "output": [], "problems": ["bad_time"]}',
+        '{"input": "\\u0000", "output": []}',
+    ],
+)
+def test_a_bad_file_of_cases_gets_one_sentence(with_cases, text):
+    assert is_one_sentence(with_cases(text), 2)
+
+
+@pytest.mark.parametrize("rows", [[], ['{"items": []}', "{}"], ["[1e131071]"]])
+def test_a_sample_that_proves_nothing_is_no_pass(cli, db, config, rows):
+    for contents in rows:
+        write(db, contents)
+    cli("apply", config(SMALL_TOML))
+    result = cli("verify", config(SMALL_TOML), "--count=0", "--sample=5")
+    assert (result.code, "FAIL real rows" in result.out) == (1, True)

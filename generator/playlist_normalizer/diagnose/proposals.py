@@ -78,7 +78,7 @@ class _Mender:
 
         self.proposal.unknown_keys = keys.tally(entries, self.settings)
         if not self.trust_salt:
-            self.holds_doubtful_hashids = any(salt.hashids_in(entries, self.settings))
+            self.holds_doubtful_hashids = any(salt.track_strings(entries, self.settings))
         kept = [mended for entry in entries for mended in self._entry(entry)]
         return {**(document if isinstance(document, dict) else {}), list_key: kept}
 

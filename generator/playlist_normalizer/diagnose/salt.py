@@ -22,7 +22,8 @@ def doubt(connection: Connection, settings: Settings) -> str | None:
 
     def sample(row: rows.Row) -> list[str]:
         document = jsontext.loads_shallow(row.text or "null")
-        return list(islice(hashids_in(document, settings), _SAMPLES_IN_A_ROW))
+        hashids = (s for s in track_strings(document, settings) if _looks_like_hashid(s, settings))
+        return list(islice(hashids, _SAMPLES_IN_A_ROW))
 
     samples: list[str] = []
     row_count = 0
@@ -44,10 +45,10 @@ def doubt(connection: Connection, settings: Settings) -> str | None:
     return f"only {decoded:,} of {tried:,} sampled hashids decode"
 
 
-def hashids_in(document: Any, settings: Settings) -> Iterable[str]:
+def track_strings(document: Any, settings: Settings) -> Iterable[str]:
     for entry in entries_of(document, settings):
         values = map(entry.get, settings.track_keys) if isinstance(entry, dict) else [entry]
-        yield from (v for v in values if isinstance(v, str) and _looks_like_hashid(v, settings))
+        yield from (value for value in values if isinstance(value, str))
 
 
 def _looks_like_hashid(string: str, settings: Settings) -> bool:

@@ -49,6 +49,8 @@ def _tasks(rewriter: Rewriter, lines: Iterable[tuple[int, Any]]) -> Iterator[tup
             raise BadInput(f"line {number}: a plan's line needs id, before and after.")
         if type(line["id"]) not in (str, int):
             raise BadInput(f"line {number}: id must be a string or a whole number.")
+        if reason := jsontext.why_unstorable([line["id"], line["before"], line["after"]]):
+            raise BadInput(f"line {number}: {reason}.")
         after, problems = normalize(line["after"], settings)
         if not after or any(index is None for index, _ in problems):
             raise BadInput(f"line {number}: after has no list of entries that can be read.")

@@ -1,0 +1,143 @@
+"""What audit tells of readers, of unknown keys, and to a monitor."""
+
+import json
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from helpers import FIXED, JUNK, SDK, hashid, is_one_sentence, write, write_many
+
+
+def report(cli, *arguments):
+    return json.loads(cli("audit", "--json", *arguments).out)
+
+
+@pytest.mark.parametrize(
+    ("contents", "fault"),
+    [
+        ('{"track_ids": [{"track": 1, "time": "5"}]}', "fails_read"),
+        ('{"track_ids": null}', "fails_read"),
+        (JUNK, "hides_entries"),
+        ('{"track_ids": [null]}', "hides_entries"),
+        ('{"tracks": [{"track": 1, "time": 5}]}', "hides_entries"),
+        ('{"track_ids": [{"track": 0, "time": 5}]}', "zero_track"),
+        ('{"track_ids": [{"track": 1}]}', "no_time"),
+        ('{"track_ids": [{"track": 1, "time": null}]}', "no_time"),
+    ],
+)
+def test_strict_fails_for_a_live_playlist_that_is_wrong(cli, db, contents, fault):
+    for row in contents, FIXED, "{}", "null", '{"track_ids": []}':
+        write(db, row)
+    assert (cli("audit").code, cli("audit", "--strict").code) == (0, 1)
+    live = report(cli)["live"]
+    assert (live["wrong"], [name for name, n in live["faults"].items() if n]) == (1, [fault])
+    assert [json.loads(line)["id"] for line in cli("audit", "--list").out.splitlines()] == ["1"]
+
+
+def test_history_and_deleted_rows_are_counted_apart(cli, db):
+    write_many(db, SDK, 3)
+    write(db, FIXED)
+    db.execute("UPDATE playlists SET is_current = playlist_id > 2, is_delete = playlist_id = 3")
+    assert report(cli)["states"] == {"live": 1, "history": 2, "deleted": 1}
+    assert (cli("audit").code, cli("audit", "--strict").code) == (1, 0)
+
+
+def test_a_list_that_resolves_to_nothing_does_not_agree_with_an_empty_junction(cli, db):
+    for contents in JUNK, '{"track_ids": []}':
+        write(db, contents)
+    junction = "--junction=playlist_tracks"
+    assert report(cli, junction)["junction"] == {"nothing_resolves": 1, "agrees": 1}
+    assert cli("audit", junction).code == 0
+
+
+NOW = 1_700_000_000
+
+
+@pytest.mark.parametrize(
+    ("entry", "advice"),
+    [
+        (lambda n: {"trackId": hashid(n + 9), "timestamp": NOW}, {"trackId": "track_keys"}),
+        (
+            lambda n: {"trackId": NOW + n, "addedAt": NOW},
+            {"trackId": "track_keys", "addedAt": "time_keys"},
+        ),
+        (
+            lambda n: {"x": 5000 + n, "y": NOW * 1000, "position": n},
+            {"x": "track_keys", "y": "time_keys"},
+        ),
+        (lambda n: {"songId": 50 + n, "userId": 7, "trackNumber": n + 1}, {"songId": "track_keys"}),
+        (lambda n: {"track": 5, "time": NOW, "metaAt": NOW}, {"metaAt": "metadata_time_keys"}),
+        (lambda n: {"track": 5, "time": NOW, "uid": hashid(n), "playedAt": NOW}, {}),
+        (lambda n: {"track_id": "junk!", "time": NOW, "plays": 70 + n}, {}),
+        (lambda n: {"uri": "spotify:x", "time": NOW, "position": n}, {}),
+    ],
+)
+def test_unknown_keys_get_advice_only_where_their_values_say_what_they_are(cli, db, entry, advice):
+    write_many(db, json.dumps({"track_ids": [entry(n) for n in range(3)]}), 2)
+    found = report(cli)
+    known = {"track", "track_id", "time", "timestamp"}
+    assert found["unknown_keys"] == dict.fromkeys(entry(0).keys() - known, 6)
+    assert {item["key"]: item["setting"] for item in found["advice"]} == advice
+
+
+def test_it_counts_the_entries_that_a_backfill_leaves_with_no_time(cli, db):
+    write(db, '[{"track": 1}, {"track_id": 2}, {"track_id": 3, "timestamp": 5}]')
+    assert "2 entries have no time" in cli("audit").out
+
+
+@pytest.mark.parametrize("width", [40, 80])
+def test_it_fits_the_terminal_and_ends_with_the_next_step(cli, db, monkeypatch, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    write(db, json.dumps([{"track_id": 1, "timestamp": NOW, "\x1b[2J" * 40: "x" * 200}]))
+    lines = cli("audit", "--junction=playlist_tracks").out.splitlines()
+    assert all(len(line) <= width and line.isprintable() for line in lines)
+    assert "1 live playlists are still wrong:" in lines
+    assert lines[-2:] == ["  playlist-normalizer apply", "  playlist-normalizer backfill"]
+
+
+@pytest.mark.parametrize("kind", ["timestamp", "timestamptz"])
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Lima"])
+def test_since_looks_only_at_recent_rows_in_any_time_zone(run, dsn, db, kind, zone):
+    write_many(db, SDK, 3)
+    db.execute(f"""
+        SET TimeZone = UTC; ALTER TABLE playlists ADD changed {kind};
+        UPDATE playlists SET changed = now() - playlist_id * interval '25 min'
+    """)
+    words = (
+        "--json",
+        "--since=1h",
+        "--time-column=changed",
+        "--dsn",
+        f"{dsn} options=-cTimeZone={zone}",
+    )
+    assert json.loads(run("audit", *words).out)["playlists"] == 2
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["--since=soon"],
+        ["--since=0h"],
+        ["--since=1h", "--time-column=txhash"],
+        ["--prometheus=no/such/folder"],
+    ],
+)
+def test_a_bad_option_gets_one_sentence(cli, words):
+    assert is_one_sentence(cli("audit", *words), 2)
+
+
+def test_prometheus_gets_the_counts_and_the_zeros(cli, db, tmp_path):
+    write(db, json.dumps({"track_ids": [{'odd"\nkey': hashid(5)}]}))
+    assert cli("audit", "--strict", "--prometheus", tmp_path / "a.prom").code == 1
+    samples = {
+        (
+            sample.name,
+            *(value for label, value in sample.labels.items() if label != "table"),
+        ): sample.value
+        for family in text_string_to_metric_families((tmp_path / "a.prom").read_text())
+        for sample in family.samples
+    }
+    assert all(name.startswith("playlist_normalizer_") for name, *_ in samples)
+    assert samples["playlist_normalizer_live_broken",] == 1
+    assert samples["playlist_normalizer_problem_rows", "zero_track"] == 0
+    assert samples["playlist_normalizer_unknown_key_entries", 'odd"\nkey'] == 1

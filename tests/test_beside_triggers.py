@@ -1,0 +1,180 @@
+"""Every way of rewriting old rows tells the truth, and yields, beside the user's own triggers."""
+
+import json
+import os
+import pty
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+
+from helpers import (
+    COMMAND,
+    FIXED,
+    SDK,
+    add_trigger,
+    is_one_sentence,
+    journaled,
+    one,
+    stored,
+    wait_until,
+    write,
+    write_many,
+)
+
+MENDED = '{"track_ids": [{"time": 1, "track": 9}]}'
+
+
+@pytest.fixture(params=["backfill", "CALL", "restore", "mend"])
+def job(request, cli, dsn, db, psql, tmp_path):
+    """Eight rows, and a command that should take each from `before` to `after`."""
+    kind, plan = request.param, tmp_path / "plan.jsonl"
+    write_many(db, SDK, 8)
+    cli("apply")
+    if kind == "restore":
+        cli("backfill")
+    lines = (f'{{"id": {n}, "before": {SDK}, "after": {MENDED}}}\n' for n in range(1, 9))
+    plan.write_text("".join(lines))
+    words = {"restore": ["restore", "--all"], "mend": ["mend", "--apply", plan]}.get(kind, [kind])
+
+    def run():
+        if kind == "CALL":
+            done = psql("-v", "VERBOSITY=verbose", "-c", "CALL playlist_normalizer.backfill()")
+            return SimpleNamespace(
+                code=done.returncode and (1 if "PN001" in done.stderr else 3), err=done.stderr
+            )
+        done = subprocess.run([*COMMAND, *words, "--dsn", dsn], capture_output=True, text=True)
+        return SimpleNamespace(code=done.returncode, err=done.stderr)
+
+    return SimpleNamespace(
+        run=run if kind == "CALL" else lambda: cli(*words),
+        run_apart=run,
+        before=FIXED if kind == "restore" else SDK,
+        after={"restore": SDK, "mend": MENDED}.get(kind, FIXED),
+        journal_for=lambda written: 8 - written if kind == "restore" else written,
+    )
+
+
+PUT_BACK = """
+    IF pg_trigger_depth() = 1 THEN
+        PERFORM set_config('playlist_normalizer.bypass', 'on', true);
+        UPDATE playlists SET playlist_contents = OLD.playlist_contents WHERE playlist_id = 4;
+    END IF
+"""
+REFUSALS = {
+    "keeps the old contents": ("NEW.playlist_contents := OLD.playlist_contents", {}),
+    "stores something else": ("NEW.playlist_contents := '{}'", {}),
+    "returns NULL": ("RETURN NULL", {}),
+    "puts it back afterwards": (PUT_BACK, {"timing": "AFTER UPDATE"}),
+    "is deferred": ("RAISE 'no'", {"timing": "AFTER UPDATE", "deferred": True}),
+    "asserts": ("ASSERT false", {}),
+    "calls what is missing": ("PERFORM no_such_function()", {}),
+    **{code: (f"RAISE SQLSTATE '{code}'", {}) for code in ("55000", "40001", "57014", "XX000")},
+}
+
+
+@pytest.mark.parametrize("refusal", REFUSALS)
+def test_a_row_that_a_trigger_refuses_is_named_and_the_rest_go_on(job, db, refusal):
+    body, options = REFUSALS[refusal]
+    add_trigger(
+        db, f"IF NEW.playlist_id = 4 THEN {body}; END IF".replace("END IF\n;", "END IF;"), **options
+    )
+    for _ in range(2):
+        result = job.run()
+        assert result.code == 1
+        assert "row 4 cannot" in result.err or "playlist 4," in result.err
+        assert stored(db) == [job.after] * 3 + [job.before] + [job.after] * 4
+        assert journaled(db) == job.journal_for(7)
+
+
+def test_a_trigger_that_writes_the_row_again_is_no_refusal(job, db):
+    touch = "UPDATE playlists SET playlist_name = 'seen' WHERE playlist_id = NEW.playlist_id"
+    add_trigger(db, f"IF pg_trigger_depth() = 1 THEN {touch}; END IF", "AFTER UPDATE")
+    assert (job.run().code, stored(db)) == (0, [job.after] * 8)
+
+
+@pytest.mark.parametrize("failure", ["terminated", "no privilege", "timeout"])
+def test_a_failure_of_the_database_stops_the_run(job, db, admin, failure):
+    if failure == "terminated":
+        add_trigger(db, "PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(5)")
+    elif failure == "timeout":
+        add_trigger(db, "PERFORM pg_sleep(5)")
+        admin.execute(f"ALTER DATABASE {db.info.dbname} SET statement_timeout = '500ms'")
+    else:
+        db.execute("REVOKE INSERT, DELETE ON playlist_normalizer.journal FROM owner")
+    assert (job.run().code, stored(db)) == (3, [job.before] * 8)
+
+
+@pytest.mark.parametrize("timing", ["BEFORE UPDATE", "AFTER UPDATE"])
+def test_what_a_trigger_writes_in_turn_is_normalized(job, db, timing):
+    history = f"INSERT INTO playlists VALUES (-NEW.playlist_id, '', NULL, '{SDK}', false)"
+    add_trigger(db, history, timing)
+    assert (job.run().code, stored(db)) == (0, [FIXED] * 8 + [job.after] * 8)
+
+
+def test_it_yields_to_a_writer_who_holds_what_a_trigger_needs(job, db, connect):
+    db.execute("CREATE TABLE counter AS SELECT 0 AS edits")
+    add_trigger(db, "UPDATE counter SET edits = edits + 1", "AFTER UPDATE")
+    writer = connect()
+    writer.execute("SET lock_timeout = '1s'")
+    with ThreadPoolExecutor() as pool:
+        with writer.transaction():
+            writer.execute("UPDATE playlists SET playlist_name = 'a' WHERE playlist_id = 8")
+            running = pool.submit(job.run_apart)
+            wait_until(lambda: one(db, "SELECT count(*) FROM pg_locks WHERE NOT granted"))
+            writer.execute("UPDATE playlists SET playlist_name = 'b' WHERE playlist_id < 8")
+        assert running.result().code == 0
+    assert stored(db) == [job.after] * 8
+
+
+def test_a_history_row_that_may_not_change_does_not_hold_back_the_live_one(cli, db):
+    for txhash in "abc":
+        write(db, SDK, 1, txhash)
+    add_trigger(db, "IF NEW.txhash = 'b' THEN RAISE 'history is final'; END IF")
+    cli("apply")
+    report = json.loads(cli("backfill", "--json").out)
+    assert (report["repaired"], report["failed"], stored(db)) == (2, 1, [FIXED, SDK, FIXED])
+
+
+def test_a_lock_that_never_goes_ends_the_backfill(cli, db, connect, no_pauses):
+    write_many(db, SDK, 400)
+    cli("apply")
+    add_trigger(db, "RAISE DEBUG ''; LOCK TABLE tracks NOWAIT")
+    with db.transaction():
+        db.execute("LOCK TABLE tracks")
+        report = json.loads(cli("backfill", "--json").out)
+    assert (report["scanned"], report["locked"], report["failed"]) == (400, 400, 0)
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_the_backfill_names_the_triggers_that_will_fire(cli, installed, flags):
+    add_trigger(installed, "NEW.updated_at := now()", name="touch")
+    add_trigger(installed, "NULL", "AFTER UPDATE OF playlist_name", "other_column")
+    add_trigger(installed, "NULL", "AFTER INSERT", "on_insert")
+    add_trigger(installed, "NULL", name="switched_off")
+    installed.execute("ALTER TABLE playlists DISABLE TRIGGER switched_off")
+    assert "your UPDATE triggers (touch)," in cli("backfill", *flags).err
+
+
+@pytest.mark.parametrize(("answer", "code", "result"), [(b"\n", 1, SDK), (b"y\n", 0, FIXED)])
+def test_a_terminal_is_asked_before_the_journal_is_published(
+    cli, dsn, db, admin, answer, code, result
+):
+    write(db, SDK)
+    cli("apply")
+    admin.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    ours, theirs = pty.openpty()
+    os.write(ours, answer)
+    done = subprocess.run([*COMMAND, "backfill", "--dsn", dsn], stdin=theirs, stderr=theirs)
+    os.close(theirs)
+    os.close(ours)
+    assert (done.returncode, stored(db)) == (code, [result])
+
+
+def test_a_missing_replica_identity_is_one_sentence(cli, db, admin):
+    write_many(db, SDK, 3)
+    cli("apply")
+    db.execute("ALTER TABLE playlists DROP CONSTRAINT playlists_pkey")
+    admin.execute("CREATE PUBLICATION feed FOR TABLE playlists")
+    assert is_one_sentence(cli("backfill"), 3)

@@ -1,0 +1,80 @@
+"""The files for migration runners. test_runners.py sends them through the runners themselves."""
+
+import re
+
+import pytest
+
+from helpers import INSTALL, is_one_sentence
+from playlist_normalizer.generate.formats import FORMATS
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "migrations").mkdir()
+    return tmp_path / "migrations"
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_one_file_that_check_finds_again(run, config, folder, kind):
+    words = "generate", "--format", kind, "--name=normalizer", "--out", folder
+    assert (run(*words, "--check").code, run(*words).code, run(*words).code) == (1, 0, 0)
+    [path] = folder.iterdir()
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert (run(*words, "--check").code, run(*words, "--check", config("salt = 'x'")).code) == (
+        0,
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "expected"),
+    [
+        ("plain", "0042_n", r"0042_n\.sql"),
+        ("plain", "n.sql", r"n\.sql"),
+        ("dbmate", "n", r"20\d{12}_n\.sql"),
+        ("dbmate", "7_n", r"7_n\.sql"),
+        ("sql-migrate", "n", r"010_n\.sql"),
+        ("knex", "n", r"20\d{12}_n\.js"),
+        ("knex", "n.cjs", r"20\d{12}_n\.cjs"),
+        ("alembic", "n", r"[0-9a-f]{12}_n\.py"),
+    ],
+)
+def test_the_file_is_named_as_the_runner_wants(run, folder, kind, name, expected):
+    (folder / "009_earlier.sql").touch()
+    run("generate", "--format", kind, "--name", name, "--out", folder)
+    [path] = set(folder.iterdir()) - {folder / "009_earlier.sql"}
+    assert re.fullmatch(expected, path.name)
+
+
+def test_plain_is_the_install_alone_and_a_bom_makes_it_stale(run, folder):
+    words = "generate", "--format=plain", "--name=n", "--out", folder
+    run(*words)
+    assert (folder / "n.sql").read_text() == INSTALL.read_text()
+    (folder / "n.sql").write_text(INSTALL.read_text(), encoding="utf-8-sig")
+    stale = run(*words, "--check")
+    assert (stale.code, "BOM" in stale.out) == (1, True)
+
+
+def test_the_default_format_warns_in_a_runners_folder(run, folder):
+    assert run("generate", "--out", folder).err == run("generate", "--out", folder).err == ""
+    (folder / "0001_tables.sql").touch()
+    for flags in [], ["--check"]:
+        result = run("generate", "--out", folder, *flags)
+        assert (result.code, "--format plain" in result.err) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "earlier"),
+    [
+        ("plain", "", ""),
+        ("dbmate", "", 'schema = "other"'),
+        ("dbmate", 'column = "a\\n-- migrate:down"', None),
+        ("knex", "column = 'a\\?'", None),
+    ],
+)
+def test_what_a_runner_cannot_do_is_refused(run, config, folder, kind, settings, earlier):
+    down = [] if earlier is None else [config(earlier).replace("--config", "--down-config")]
+    assert is_one_sentence(
+        run("generate", "--format", kind, "--out", folder, config(settings), *down), 2
+    )
+    assert list(folder.iterdir()) == []

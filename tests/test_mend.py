@@ -1,0 +1,183 @@
+import json
+
+import pytest
+
+from helpers import FIXED, JUNK, OTHER, SDK, hashid, is_one_sentence, journaled, stored, write
+
+NOW = 1_700_000_000
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "plan.jsonl"
+
+
+@pytest.fixture
+def plan(cli, db, path):
+    def make(*arguments):
+        db.execute("UPDATE playlists SET updated_at = to_timestamp($1) AT TIME ZONE 'UTC'", [NOW])
+        before = stored(db)
+        result = cli("mend", "--plan", path, *arguments)
+        assert (result.code, stored(db)) == (0, before)
+        return [json.loads(line) for line in path.read_text().splitlines()], result.out
+
+    return make
+
+
+def entries(*items):
+    return {"track_ids": list(items)}
+
+
+SOUND = {"track": 7, "time": 5}
+
+
+@pytest.mark.parametrize(
+    ("before", "reasons", "after"),
+    [
+        (entries({"track": 7, "time": "5"}), ["time_string"], [SOUND]),
+        ([{"track_id": 7, "timestamp": "5"}], ["time_string"], [SOUND | {"metadata_time": 5}]),
+        (
+            entries("5z9kr6", 7),
+            ["bare_id", "missing_time"],
+            [{"track": 28622946, "time": NOW}, {"track": 7, "time": NOW}],
+        ),
+        (json.dumps(entries(SOUND)), ["parsed"], [SOUND]),
+        (json.dumps(json.dumps([SOUND])), ["parsed"], [SOUND]),
+        ({"track_ids": json.dumps([json.dumps(SOUND)])}, ["parsed"], [SOUND]),
+        ("[]", ["parsed"], []),
+        (entries({"track": 7}), ["missing_time"], [{"track": 7, "time": NOW}]),
+        (entries(None, SOUND, {"track_id": "undefined"}, {}), ["dropped_unresolved"], [SOUND]),
+        (entries({"track_id": "GeYrn", "timestamp": 0}, SOUND, 0), ["dropped_zero_track"], [SOUND]),
+    ],
+)
+def test_each_proposal_is_applied_and_undone(cli, db, plan, path, before, reasons, after):
+    write(db, json.dumps(before))
+    original = stored(db)
+    assert plan()[0] == [
+        {"id": "1", "reasons": reasons, "before": before, "after": entries(*after)}
+    ]
+    cli("apply")
+    assert cli("mend", "--apply", path).code == 0
+    assert [json.loads(text) for text in stored(db)] == [entries(*after)]
+    assert (cli("restore", "--all").code, stored(db)) == (0, original)
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        FIXED,
+        SDK,
+        "{}",
+        '{"track_ids": []}',
+        '{"tracks": [1]}',
+        '"text"',
+        '"{\\"a\\": 1}"',
+        '"[\\"\\\\u0000\\"]"',
+    ],
+)
+def test_no_proposal(db, plan, contents):
+    write(db, contents)
+    assert plan("--junction=playlist_tracks")[0] == []
+
+
+def test_only_live_playlists(db, plan):
+    for _ in range(3):
+        write(db, JUNK)
+    db.execute("UPDATE playlists SET is_current = playlist_id > 1, is_delete = playlist_id = 2")
+    assert [line["id"] for line in plan()[0]] == ["3"]
+
+
+def test_an_empty_list_is_rebuilt_from_the_junctions_live_rows(db, plan):
+    write(db, '{"v": 2, "track_ids": []}')
+    db.execute("""
+        INSERT INTO playlist_tracks
+        VALUES (1, 5, false, '2021-01-01'), (1, 9, false, '2020-01-01'), (1, 3, true, now())
+    """)
+    [line], said = plan("--junction=playlist_tracks")
+    assert line["after"] == {"v": 2} | entries({"track": 9, "time": NOW}, {"track": 5, "time": NOW})
+    assert (line["candidates"], "rebuilt_order_guessed" in line["reasons"]) == ([3], True)
+    assert "guess" in said
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [{"trackId": hashid(5), "timestamp": 1}, {"track": 0, "track_id": hashid(5), "time": 1}],
+)
+def test_no_drop_where_another_key_resolves(db, plan, entry):
+    write(db, json.dumps(entries(entry)))
+    lines, said = plan()
+    assert (lines, "`track_keys`" in said) == ([], True)
+
+
+def test_no_drop_and_no_decoding_where_the_salt_fails_the_check(db, plan, config):
+    for track in range(3_000_000, 3_000_100):
+        write(db, json.dumps([{"track_id": hashid(track)}, {"track": 7}]))
+    write(db, JUNK)
+    lines, said = plan(config('salt = "wrong"'))
+    assert (lines, "`salt`" in said) == ([], True)
+    assert len(plan(config('salt = "wrong"'), "--force")[0]) == 101
+
+
+def test_the_journal_vouches_for_the_salt_after_a_backfill(cli, db, plan):
+    for track in *map(hashid, range(1, 9)), "K5BWWmy", "x9Kq2z", "a1b2c3":
+        write(db, json.dumps([{"track_id": track, "timestamp": 1}]))
+    cli("apply")
+    cli("backfill")
+    assert [line["reasons"] for line in plan()[0]] == [["dropped_unresolved"]] * 3
+
+
+def test_a_forgotten_config_makes_no_plan(cli, db, config, path):
+    cli("apply", config('salt = "mine"'))
+    assert (cli("mend", "--plan", path).code, path.exists()) == (1, False)
+
+
+def test_a_plan_that_fails_leaves_the_earlier_file(cli, db, path):
+    path.write_text("edited by hand")
+    assert cli("mend", "--plan", path, "--junction=no_such_table").code == 3
+    assert [file.read_text() for file in path.parent.iterdir()] == ["edited by hand"]
+
+
+def line(playlist, before=JUNK, after=OTHER):
+    return f'{{"id": "{playlist}", "before": {before}, "after": {after}}}'
+
+
+def test_it_writes_only_live_rows_that_still_hold_before_byte_for_byte(cli, db, path):
+    fraction = '{"track_ids": [{"time": 1.50}]}'
+    for contents in JUNK, FIXED, fraction, fraction, JUNK, OTHER:
+        write(db, contents)
+    write(db, JUNK, 1, "older")
+    db.execute("UPDATE playlists SET is_current = txhash = '', is_delete = playlist_id = 5")
+    cli("apply")
+    lines = [line(1, after=SDK), line(2), line(3, fraction), line(4, fraction.replace("50", "5"))]
+    path.write_bytes("\ufeff{}\r\n\r\n".format("\r\n".join([*lines, line(5), line(6)])).encode())
+    result = cli("mend", "--apply", path, "--json")
+    report = json.loads(result.out)
+    assert (result.code, report["mended"], journaled(db)) == (1, 2, 2)
+    assert (report["edited"], report["deleted"], report["already"]) == (["2", "4"], ["5"], ["6"])
+    assert stored(db) == [FIXED, JUNK, FIXED, OTHER, fraction, JUNK, OTHER]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        "{",
+        "[]",
+        '{"id": 2, "before": {}}',
+        line(1, after=FIXED),
+        line("two"),
+        line(2, after="null"),
+        line(2, after='{"tracks": []}'),
+        line(2, before='"\\u0000"'),
+        line(2, before='"\\ud800"'),
+        line(2, before="1e999999"),
+        line("\\u0000"),
+        line("\\ud800"),
+    ],
+)
+def test_one_bad_line_stops_it_before_any_write(cli, db, path, bad):
+    write(db, JUNK)
+    cli("apply")
+    path.write_text(f"{line(1)}\n{bad}\n")
+    refused = cli("mend", "--apply", path)
+    assert is_one_sentence(refused, 2)
+    assert ("line 2" in refused.err, stored(db)) == (True, [JUNK])

@@ -1,0 +1,103 @@
+"""What earlier releases installed and stored still opens. released/N holds revision N's SQL."""
+
+import json
+
+import pytest
+
+from helpers import ROOT, catalog, is_one_sentence, journaled, one, stored, write
+from playlist_normalizer import config
+from playlist_normalizer.generate import formats, render
+from playlist_normalizer.reference import codec
+
+RELEASED = ROOT / "tests/released"
+FROZEN = sorted(RELEASED.glob("*/*/"))
+each_release = pytest.mark.parametrize(
+    "folder", FROZEN, ids=lambda folder: f"{folder.parent.name}-{folder.name}"
+)
+
+
+def definitions(db):
+    rows = db.execute("""
+        SELECT pg_get_functiondef(oid) FROM pg_proc
+        WHERE pronamespace = 'playlist_normalizer'::regnamespace
+        UNION ALL SELECT pg_get_triggerdef(oid) FROM pg_trigger
+        UNION ALL SELECT concat_ws(' ', attname, atttypid::regtype, attnotnull, reloptions)
+        FROM pg_attribute JOIN pg_class ON oid = attrelid
+        WHERE oid = 'playlist_normalizer.journal'::regclass
+    """)
+    return catalog(db) | set(rows)
+
+
+def install_and_backfill(db, psql, folder):
+    encode = codec(config.load(folder / "settings.toml")).encode
+    for playlist, txhash in (1, "a"), (1, "b"), (2, "a"):
+        write(db, json.dumps([{"track_id": encode(playlist), "timestamp": 1.50}]), playlist, txhash)
+    before = stored(db)
+    assert psql("-f", folder / "install.sql", "-c", "CALL playlist_normalizer.backfill()").stdout
+    assert journaled(db) == 3
+    return before
+
+
+@each_release
+def test_it_upgrades_to_a_fresh_install_and_restores(cli, db, psql, folder):
+    settings = f"--config={folder / 'settings.toml'}"
+    cli("apply", settings)
+    fresh = definitions(db)
+    cli("uninstall", settings)
+
+    before = install_and_backfill(db, psql, folder)
+    db.execute("CREATE VIEW mine AS SELECT playlist_normalizer.normalize_contents('[]') AS empty")
+    assert (cli("apply", settings).code, cli("status", settings).code) == (0, 0)
+    assert one(db, "SELECT empty FROM mine") == {"track_ids": []}
+    db.execute("DROP VIEW mine; UPDATE playlists SET txhash = 'renamed' WHERE playlist_id = 2")
+    assert definitions(db) == fresh
+    assert cli("restore", "--all", settings).code == 0
+    assert stored(db) == before
+
+
+@each_release
+def test_it_restores_and_uninstalls_without_an_upgrade(cli, db, psql, folder):
+    settings, empty = f"--config={folder / 'settings.toml'}", catalog(db)
+    before = install_and_backfill(db, psql, folder)
+    assert (cli("restore", "--all", settings).code, cli("uninstall", settings).code) == (0, 0)
+    assert (stored(db), catalog(db)) == (before, empty)
+
+
+@pytest.mark.parametrize("name", ["install.sql", "uninstall.sql"])
+def test_the_files_of_revision_1_refuse_to_touch_this_one(cli, psql, name):
+    cli("apply")
+    assert "use a newer release" in psql("-f", RELEASED / "1/defaults" / name).stderr
+
+
+def test_a_forgotten_config_cannot_replace_revision_1s_settings(cli, db, psql):
+    psql("-f", RELEASED / "1/other/install.sql")
+    before = definitions(db)
+    assert is_one_sentence(cli("apply"), 1)
+    assert "another decoder" in psql("-f", ROOT / "sql/install.sql").stderr
+    assert "pass the --config" in cli("status").out
+    assert "other settings" in cli("audit").err
+    assert definitions(db) == before
+
+
+def test_revision_1_with_the_default_decoder_and_other_settings(cli, db, psql):
+    text = (RELEASED / "1/defaults/install.sql").read_text()
+    db.execute(text.replace(render.DEFAULT_FINGERPRINT_1, "0" * 16))
+    assert is_one_sentence(cli("apply"), 1)
+    assert psql("-f", ROOT / "sql/install.sql").returncode == 0
+
+
+def test_revision_1s_defaults_upgrade_with_no_file_even_if_edited(cli, db, psql):
+    psql("-f", RELEASED / "1/defaults/install.sql")
+    db.execute("DROP FUNCTION playlist_normalizer.hashid_digit")
+    assert cli("status").out.startswith("outdated: the install is revision 1")
+    assert "upgraded from revision 1" in cli("apply").out
+    assert cli("status").code == 0
+
+
+def test_changed_sql_needs_a_new_revision():
+    """Once a revision is released, its frozen copy must never be written again."""
+    latest = max(int(folder.parent.name) for folder in FROZEN)
+    assert render.REVISION in (latest, latest + 1)
+    for folder in RELEASED.glob(f"{latest}/*/"):
+        generated = formats.sql_files(config.load(folder / "settings.toml"))["install.sql"]
+        assert (generated == (folder / "install.sql").read_text()) == (latest == render.REVISION)

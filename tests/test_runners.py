@@ -1,0 +1,209 @@
+"""The migration through each real runner that docs/runners.md names. `.ci/run` installs them."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from helpers import FIXED, INSTALL, SDK, UNINSTALL, one, write
+from playlist_normalizer import database, scratch
+
+pytestmark = pytest.mark.runners
+CHANGED = """salt = "x"\ntrack_keys = ["track", "track_id", "why? `${a}` 100%"]"""
+
+
+@pytest.fixture(scope="module")
+def tcp_server():
+    """JDBC knows no unix sockets, so this one server listens on a free loopback port."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with scratch.server() as running:
+        running.configure(listen_addresses="127.0.0.1", port=str(port))
+        running.control("restart")
+        yield running.bin, port
+
+
+class Project:
+    """A team's folder and database."""
+
+    def __init__(self, folder, modules, binaries, port, name):
+        self.folder, self.port, self.name = folder, port, name
+        self.url = f"postgresql://postgres@127.0.0.1:{port}/{name}?sslmode=disable"
+        path = os.pathsep.join(map(str, [modules / ".bin", Path(sys.executable).parent, binaries]))
+        self.environment = os.environ | {
+            "DATABASE_URL": self.url,
+            "PATH": f"{path}{os.pathsep}{os.environ['PATH']}",
+        }
+        (folder / "node_modules").symlink_to(modules)
+
+    def put(self, name, text):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_text(text)
+
+    def sh(self, command):
+        options = {
+            "cwd": self.folder,
+            "env": self.environment,
+            "capture_output": True,
+            "text": True,
+        }
+        done = subprocess.run(["bash", "-ec", command], **options)
+        assert done.returncode == 0, (done.stdout + done.stderr)[-2000:]
+
+
+@pytest.fixture
+def project(tcp_server, tmp_path, pytestconfig):
+    binaries, port = tcp_server
+    name = f"db{abs(hash(tmp_path))}"
+    with database.connect(f"host=127.0.0.1 port={port} user=postgres") as postgres:
+        postgres.execute(f"CREATE DATABASE {name}")
+    modules = Path(pytestconfig.getoption("--runners")).absolute() / "node_modules"
+    made = Project(tmp_path, modules, binaries, port, name)
+    with database.connect(made.url) as made.db:
+        made.db.execute(scratch.example_schema())
+        yield made
+
+
+def assert_removed(project):
+    assert one(project.db, "SELECT to_regnamespace('playlist_normalizer')") is None
+    assert write(project.db, SDK) == SDK
+
+
+def dbmate(project):
+    return "dbmate -d migrations --no-dump-schema up", "dbmate -d migrations --no-dump-schema down"
+
+
+def sql_migrate(project):
+    config = {
+        "development": {"dialect": "postgres", "datasource": project.url, "dir": "migrations"}
+    }
+    project.put("dbconfig.yml", json.dumps(config))
+    return "sql-migrate up", "sql-migrate down"
+
+
+def liquibase(project):
+    project.put("changelog.yaml", "databaseChangeLog:\n  - includeAll: {path: migrations}\n")
+    program = "node_modules/liquibase/bin/liquibase/liquibase"
+    url = f"--url=jdbc:postgresql://127.0.0.1:{project.port}/{project.name}"
+    start = f"bash {program} --changelog-file=changelog.yaml --username=postgres {url}"
+    return f"{start} update", f"{start} rollback-count 1"
+
+
+def knex(project):
+    project.put(
+        "knexfile.js", "module.exports = {client: 'pg', connection: process.env.DATABASE_URL}"
+    )
+    return "knex migrate:latest", "knex migrate:down"
+
+
+@pytest.mark.parametrize("runner", [dbmate, sql_migrate, liquibase, knex], ids=lambda f: f.__name__)
+def test_a_format_goes_up_and_down_with_a_change_of_settings(project, runner):
+    up, down = runner(project)
+    project.put("first.toml", "")
+    project.put("second.toml", CHANGED)
+    generate = f"playlist-normalizer generate --format {runner.__name__.replace('_', '-')} --out migrations"
+    project.sh(f"{generate} --name a_install; {up}; playlist-normalizer status")
+    project.sh(f"{generate} --name b_change --config second.toml --down-config first.toml; {up}")
+    project.sh("playlist-normalizer status --config second.toml")
+    project.sh(f"{down}; playlist-normalizer status")
+    assert write(project.db, SDK) == FIXED
+    project.sh(down)
+    assert_removed(project)
+
+
+def test_plain_under_a_runner_that_pipes_a_whole_folder_to_psql(project):
+    project.sh("""
+        playlist-normalizer generate --format plain --name 0001_normalizer --out migrations
+        for file in migrations/*.sql; do psql -v ON_ERROR_STOP=1 "$DATABASE_URL" < "$file"; done
+        playlist-normalizer status
+    """)
+    assert write(project.db, SDK) == FIXED
+
+
+def sqitch(project):
+    project.sh(
+        "sqitch init app --engine pg; sqitch config user.name CI; sqitch config user.email ci@example.com"
+    )
+    project.sh("sqitch add normalizer -n normalizer")
+    project.put("deploy/normalizer.sql", INSTALL.read_text())
+    project.put("revert/normalizer.sql", UNINSTALL.read_text())
+    target = f"db:pg://postgres@127.0.0.1:{project.port}/{project.name}"
+    return f"sqitch deploy {target}", f"sqitch revert -y {target}"
+
+
+def yoyo(project):
+    project.put("migrations/0001.normalizer.sql", INSTALL.read_text())
+    project.put("migrations/0001.normalizer.rollback.sql", UNINSTALL.read_text())
+    options = f"-b --no-config-file -d '{project.url.replace('postgresql', 'postgresql+psycopg')}' migrations"
+    return f"yoyo apply {options}", f"yoyo rollback {options}"
+
+
+def django(project):
+    place = {"HOST": "127.0.0.1", "PORT": project.port, "USER": "postgres", "NAME": project.name}
+    databases = {"default": {"ENGINE": "django.db.backends.postgresql", **place}}
+    project.put("settings.py", f"INSTALLED_APPS = ['app']\nDATABASES = {databases}")
+    project.put("app/migrations/__init__.py", "")
+    project.put(
+        "app/migrations/0001_normalizer.py",
+        "from django.db import migrations\nclass Migration(migrations.Migration):\n"
+        f"    operations = [migrations.RunSQL({INSTALL.read_text()!r}, {UNINSTALL.read_text()!r})]",
+    )
+    start = "python -m django migrate --settings=settings app"
+    return start, f"{start} zero"
+
+
+def sequelize(project):
+    up, down = (json.dumps(path.read_text()) for path in (INSTALL, UNINSTALL))
+    project.put(
+        "migrations/1-normalizer.js",
+        f"exports.up = (q) => q.sequelize.query({up}); exports.down = (q) => q.sequelize.query({down});",
+    )
+    return (
+        'sequelize db:migrate --url "$DATABASE_URL"',
+        'sequelize db:migrate:undo --url "$DATABASE_URL"',
+    )
+
+
+def node_pg_migrate(project):
+    text = f"-- Up Migration\n{INSTALL.read_text()}\n-- Down Migration\n{UNINSTALL.read_text()}"
+    project.put("migrations/1700000000000_normalizer.sql", text)
+    return "node-pg-migrate up", "node-pg-migrate down"
+
+
+def drizzle(project):
+    config = {"dialect": "postgresql", "schema": "schema.js", "dbCredentials": {"url": project.url}}
+    project.put("drizzle.config.json", json.dumps(config))
+    project.put("schema.js", "")
+    step = "drizzle-kit generate --custom --name {0}; cp {1} drizzle/*_{0}.sql; drizzle-kit migrate"
+    return step.format("up", INSTALL), step.format("down", UNINSTALL)
+
+
+def graphile_migrate(project):
+    project.put(".gmrc", "{}")
+    project.put("migrations/current.sql", "")
+    with database.connect(project.url) as db:
+        db.execute(f"CREATE DATABASE {project.name}_shadow")
+    root, shadow = (
+        project.url.replace(project.name, name) for name in ("postgres", f"{project.name}_shadow")
+    )
+    project.environment |= {"ROOT_DATABASE_URL": root, "SHADOW_DATABASE_URL": shadow}
+    tables = scratch.example_schema().replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS")
+    project.put("tables.sql", tables)  # it replays all migrations on an empty shadow database
+    step = "cp {} migrations/current.sql; graphile-migrate commit; graphile-migrate migrate"
+    return f"{step.format('tables.sql')}; {step.format(INSTALL)}", step.format(UNINSTALL)
+
+
+@pytest.mark.parametrize(
+    "runner",
+    [sqitch, yoyo, django, sequelize, node_pg_migrate, drizzle, graphile_migrate],
+    ids=lambda f: f.__name__,
+)
+def test_a_runner_that_takes_the_files_as_they_are(project, runner):
+    up, down = runner(project)
+    project.sh(f"{up}; playlist-normalizer status")
+    project.sh(down)
+    assert_removed(project)
