@@ -87,7 +87,7 @@ def sql_migrate(project):
 
 def liquibase(project):
     project.put("changelog.yaml", "databaseChangeLog:\n  - includeAll: {path: migrations}\n")
-    program = "node_modules/liquibase/bin/liquibase/liquibase"
+    program = "node_modules/liquibase/dist/liquibase/liquibase"
     url = f"--url=jdbc:postgresql://127.0.0.1:{project.port}/{project.name}"
     start = f"bash {program} --changelog-file=changelog.yaml --username=postgres {url}"
     return f"{start} update", f"{start} rollback-count 1"
