@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from random import Random
@@ -22,7 +21,7 @@ from helpers import (
     write_many,
 )
 from playlist_normalizer import Settings, database, jsontext, normalize, scratch
-from playlist_normalizer.diagnose import audit, rows
+from playlist_normalizer.diagnose import audit, keys, rows
 from playlist_normalizer.operate import backfill, install
 from playlist_normalizer.verify import documents
 
@@ -186,12 +185,23 @@ def test_text_that_is_not_in_the_databases_encoding_is_unreadable(run, server, a
 def test_large_rows_do_not_add_up_in_memory(db, dsn):
     write_many(db, json.dumps([{"track_id": 1, "x": "a" * 3_000_000}]), 60)
     write(db, json.dumps([{"track_id": n, "timestamp": n} for n in range(1, 80_000)]))
-    with subprocess.Popen(
-        [*COMMAND, "audit", "--json", "--dsn", dsn], stdout=subprocess.PIPE
-    ) as audit:
-        assert json.load(audit.stdout)["would_change"] == 61
-        peak = os.wait4(audit.pid, 0)[2].ru_maxrss
+    write(db, json.dumps([{"": {"": {"": {"": {"": {}}}}}}] * 85_000))
+    # A child's peak starts at its parent's size, so a small process stands between.
+    parent = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:]);"
+        " print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", parent, *COMMAND, "audit", "--json", "--dsn", dsn]
+    report, peak = map(json.loads, subprocess.check_output(command).splitlines())
+    assert (report["would_change"], report["problems"]["unreadable"]["playlists"]) == (61, 1)
     assert peak * (1 if sys.platform == "darwin" else 1024) < 150e6
+
+
+def test_only_so_many_of_an_entrys_keys_are_judged(monkeypatch):
+    judged = []
+    monkeypatch.setattr(keys, "_claim", lambda key, *_: judged.append(key) or 1)
+    found = keys.tally([{f"k{n}": n for n in range(5000)}], Settings())
+    assert len(judged) == len(found.entries()) == keys.MAX_KEYS
 
 
 def test_it_works_on_a_read_replica(run, db, standby):

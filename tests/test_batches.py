@@ -147,7 +147,8 @@ def test_a_wrong_salt_is_found_at_the_far_end_in_bounded_statements(cli, db, con
         "only 0 of 5 sampled hashids decode",
     )
 
-    step = "playlist_normalizer.continue_backfill(playlist_normalizer.start_backfill(9, false), 0, true)"
+    start = "playlist_normalizer.start_backfill(9, false)"
+    step = f"playlist_normalizer.continue_backfill({start}, 0, true)"
     assert 0 < one(db, f"SELECT {step}")["sampled_rows"] <= 2000
 
 

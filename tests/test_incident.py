@@ -27,7 +27,8 @@ def readers_get(db):
     rows = db.execute("""
         SELECT ARRAY(
             SELECT track_id
-            FROM jsonb_array_elements(playlist_contents -> 'track_ids') WITH ORDINALITY AS e(entry, n)
+            FROM jsonb_array_elements(playlist_contents -> 'track_ids')
+                WITH ORDINALITY AS e(entry, n)
             JOIN tracks ON track_id = (entry ->> 'track')::int ORDER BY n)
         FROM playlists ORDER BY playlist_id
     """)

@@ -137,7 +137,8 @@ def test_an_id_can_be_given_as_its_hashid(cli, repaired):
 
 def test_since_leaves_earlier_changes(cli, repaired):
     repaired.execute(
-        "UPDATE playlist_normalizer.journal SET changed_at = '2020-01-01 12:00+00' WHERE row_id < '3'"
+        "UPDATE playlist_normalizer.journal SET changed_at = '2020-01-01 12:00+00'"
+        " WHERE row_id < '3'"
     )
     assert cli("restore", "--since=2020-01-01 12:01").out == "Restored 2.\n"
     assert cli("restore", "--since=1h").out == "Restored 0.\n"

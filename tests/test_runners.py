@@ -105,7 +105,8 @@ def test_a_format_goes_up_and_down_with_a_change_of_settings(project, runner):
     up, down = runner(project)
     project.put("first.toml", "")
     project.put("second.toml", CHANGED)
-    generate = f"playlist-normalizer generate --format {runner.__name__.replace('_', '-')} --out migrations"
+    kind = runner.__name__.replace("_", "-")
+    generate = f"playlist-normalizer generate --format {kind} --out migrations"
     project.sh(f"{generate} --name a_install; {up}; playlist-normalizer status")
     project.sh(f"{generate} --name b_change --config second.toml --down-config first.toml; {up}")
     project.sh("playlist-normalizer status --config second.toml")
@@ -125,10 +126,8 @@ def test_plain_under_a_runner_that_pipes_a_whole_folder_to_psql(project):
 
 
 def sqitch(project):
-    project.sh(
-        "sqitch init app --engine pg; sqitch config user.name CI; sqitch config user.email ci@example.com"
-    )
-    project.sh("sqitch add normalizer -n normalizer")
+    project.environment |= {"SQITCH_FULLNAME": "CI", "SQITCH_EMAIL": "ci@example.com"}
+    project.sh("sqitch init app --engine pg; sqitch add normalizer -n normalizer")
     project.put("deploy/normalizer.sql", INSTALL.read_text())
     project.put("revert/normalizer.sql", UNINSTALL.read_text())
     target = f"db:pg://postgres@127.0.0.1:{project.port}/{project.name}"
@@ -138,7 +137,8 @@ def sqitch(project):
 def yoyo(project):
     project.put("migrations/0001.normalizer.sql", INSTALL.read_text())
     project.put("migrations/0001.normalizer.rollback.sql", UNINSTALL.read_text())
-    options = f"-b --no-config-file -d '{project.url.replace('postgresql', 'postgresql+psycopg')}' migrations"
+    url = project.url.replace("postgresql", "postgresql+psycopg")
+    options = f"-b --no-config-file -d '{url}' migrations"
     return f"yoyo apply {options}", f"yoyo rollback {options}"
 
 
@@ -160,7 +160,8 @@ def sequelize(project):
     up, down = (json.dumps(path.read_text()) for path in (INSTALL, UNINSTALL))
     project.put(
         "migrations/1-normalizer.js",
-        f"exports.up = (q) => q.sequelize.query({up}); exports.down = (q) => q.sequelize.query({down});",
+        f"exports.up = (q) => q.sequelize.query({up});"
+        f"exports.down = (q) => q.sequelize.query({down});",
     )
     return (
         'sequelize db:migrate --url "$DATABASE_URL"',

@@ -121,7 +121,7 @@ def test_a_renamed_column(cli, installed, config):
         ("CREATE TABLE child () INHERITS (playlists)", ["inheritance_child"]),
         ("ALTER TABLE playlists ADD CHECK (playlist_contents ? 'a')", ["check_constraint"]),
         (
-            "CREATE TABLE likes (id integer, tx varchar, FOREIGN KEY (id, tx) REFERENCES playlists)",
+            "CREATE TABLE likes (id int, tx varchar, FOREIGN KEY (id, tx) REFERENCES playlists)",
             ["foreign_key"],
         ),
         ("CREATE INDEX ON playlists (playlist_contents)", ["btree_index"]),

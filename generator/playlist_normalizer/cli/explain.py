@@ -88,8 +88,8 @@ def as_lines(playlist: Explanation) -> list[str]:
         nothing = "none that this role can read" if playlist.journal is None else "no change"
         return [*lines, f"  journal         {nothing}"]
     return lines + [
-        f"  journal         changed at {change.changed_at}, from"
-        f" {change.entries_before or 'no'} entries to {change.entries_after or 'none'}"
+        f"  journal         changed at {change.changed_at};"
+        f" entries {change.entries_before or 0:,} -> {change.entries_after or 0:,}"
         for change in playlist.journal[-_SHOWN:]
     ]
 

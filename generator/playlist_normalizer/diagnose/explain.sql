@@ -1,5 +1,5 @@
 {# A playlist's journaled changes, oldest first, with the number of entries before and after. #}
-SELECT change_id, to_json(changed_at) #>> '{}',
+SELECT change_id, to_json(date_trunc('second', changed_at)) #>> '{}',
 {% for side in "old_contents", "new_contents" %}
     CASE WHEN jsonb_typeof(coalesce({{ side }} -> {{ list.text }}, {{ side }})) = 'array'
         THEN jsonb_array_length(coalesce({{ side }} -> {{ list.text }}, {{ side }})) END{{ "," if loop.first }}

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.reference import is_number, read_track
 
-MAX_KEYS = 200  # different keys that are tallied, in one playlist and in all
+MAX_KEYS = 200  # different keys that are tallied, in one entry, in one playlist and in all
 _MAX_KEY_LENGTH = 200
 _TIME_NAME = re.compile(r"(?i:time|date|stamp|_at$)|At$")
 _TRACK_NAME = re.compile(r"(?i)track|song")
@@ -62,8 +63,8 @@ def tally(entries: list[Any], settings: Settings) -> Tally:
     found, known = Tally(), {*settings.track_keys, *settings.any_time_keys}
     for index, entry in enumerate(entries):
         if isinstance(entry, dict) and not known.issuperset(entry):
-            unknown = {key: entry[key] for key in entry if key not in known}
-            _note_entry(found, index, entry, unknown, settings)
+            unknown = (item for item in entry.items() if item[0] not in known)
+            _note_entry(found, index, entry, dict(islice(unknown, MAX_KEYS)), settings)
     return found
 
 
@@ -74,7 +75,8 @@ def _note_entry(
     tracks = {read_track(value, settings) for value in offered} - {None}
     timeless = not any(is_number(entry.get(key)) for key in settings.time_keys)
     claims = {key: _claim(key, value, index, settings) for key, value in unknown.items()}
-    best = [key for key, claim in claims.items() if claim and claim == max(claims.values())]
+    strongest = max(claims.values())
+    best = [key for key, claim in claims.items() if claim and claim == strongest]
     for key, value in unknown.items():
         agrees = read_track(value, settings) in tracks
         facts = {

@@ -23,6 +23,7 @@ PAGE_ROWS = 20_000  # at most; rows that are read count five times
 PAGE_BYTES = 4_000_000
 FETCH_BYTES = 1_000_000  # of printed documents, at a time
 ROW_BYTES = 6_000_000  # a larger row is unreadable
+ROW_OBJECTS = 200_000  # so is one with more; each takes 15 times its stored size in Python
 _CONFLICT_RETRIES = 8
 _SQL = render.statements("diagnose/rows.sql")
 
@@ -182,6 +183,7 @@ def _slots(connection: Connection, settings: Settings, scope: Scope) -> dict[str
         "page_rows": PAGE_ROWS,
         "page_bytes": PAGE_BYTES,
         "row_bytes": ROW_BYTES,
+        "row_objects": ROW_OBJECTS,
         "max_depth": jsontext.MAX_DEPTH - 10,
         "fetch_all": scope.only_id is not None,
         "time_column": time_column,

@@ -25,15 +25,17 @@ LIMIT 1
 {% endblock %}
 
 {# Each row of a page. A flawless one, which is canonical, not empty, and has a time in each entry
-   and no other key, stays on the server. Any other gets an estimate of its printed size, or NULL if it is too
-   deep or too large. A number can print 10,000 times longer than it is stored, so the estimate
-   reads its count of digits from its binary form. #}
+   and no other key, stays on the server. Any other gets an estimate of its printed size, or NULL
+   if it is too deep or too large. A number can print 10,000 times longer than it is stored, so the
+   estimate reads its count of digits from its binary form. #}
 {% block measure %}
 SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time, row_time, flawless,
     CASE
         WHEN flawless THEN 0
         WHEN pg_column_size(contents) > {{ row_bytes }} THEN NULL
         WHEN contents @? 'strict $.**{ {{ max_depth }} }' THEN NULL
+        WHEN pg_column_size(contents) > 8 * {{ row_objects }} AND {{ row_objects }} < jsonb_array_length(
+            jsonb_path_query_array(contents, 'strict $.**.type() ? (@ == "object")')) THEN NULL
         ELSE pg_column_size(contents) + (
             SELECT coalesce(sum(scale(n) + CASE WHEN abs(n) < 1 THEN 0
                 ELSE 4 * (get_byte(numeric_send(n), 2) * 256 + get_byte(numeric_send(n), 3)) END), 0)
