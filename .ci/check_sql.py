@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from playlist_normalizer import Settings, database, scratch
-from playlist_normalizer.generate import render
+from playlist_normalizer.generate import formats
 from playlist_normalizer.operate import install
 
 # A migration is one DO block, which squawk cannot see into. So record the DDL that it runs.
@@ -26,8 +26,8 @@ FROM pg_proc, plpgsql_check_function_tb(oid, fatal_errors => false,
     relid => CASE WHEN prorettype = 'trigger'::regtype THEN 'playlists'::regclass::oid ELSE 0 END)
 WHERE pronamespace = 'playlist_normalizer'::regnamespace
     AND prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql')
-    -- The id column can have any type, so these two get ids as text, and convert by assignment.
-    AND (proname IN ('repair_range', 'backfill_step')
+    -- The id column can have any type, so these get ids as text, and convert by assignment.
+    AND (proname IN ('write_repairs', 'repair_ids', 'next_batch', 'continue_backfill')
         AND detail = 'cast "text" value to "integer" type') IS NOT TRUE
 """
 BAD_DDL = "CREATE INDEX ON playlists (txhash);"
@@ -60,17 +60,18 @@ def findings(connection: database.Connection, settings: Settings) -> list[str]:
     stacks += install.switch(connection, settings, "D") + install.uninstall(connection, settings)
 
     ran = re.findall(r'SQL statement "(.*?)"\nPL/pgSQL', "\n".join(stacks), re.DOTALL)
-    print(f"{len(ran)} DDL statements, with fill_time_from = {settings.fill_time_from}")
+    print(f"{len(ran)} DDL statements: {settings.fill_time_from=}, {settings.backfill=}")
     ddl = "".join(f"{statement};\n" for statement in ran)
     if "TRIGGER" not in ddl or "index" not in squawk(ddl + BAD_DDL):
         found.append("squawk missed the planted fault, or saw no trigger")
-    return [*found, *filter(None, map(squawk, [ddl, *render.sql_files(settings).values()]))]
+    return [*found, *filter(None, map(squawk, [ddl, *formats.sql_files(settings).values()]))]
 
 
 def main() -> None:
     with scratch.server() as server, database.connect(server.dsn()) as connection:
         connection.execute(scratch.example_schema() + RECORD_DDL)
         found = findings(connection, Settings())
+        found += findings(connection, Settings(fill_time_from="updated_at", backfill=False))
         found += findings(connection, Settings(fill_time_from="updated_at"))
     sys.exit("\n".join(found) or None)
 

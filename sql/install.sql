@@ -29,6 +29,8 @@
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
 --          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
 -- Undo     uninstall.sql
+-- Order    Checks, the manifest, the decoder, the rules, the trigger function, the backfill,
+--          the grants, a self-test, and last the triggers. Each has a heading between ruled lines.
 --
 -- Settings, apart from the salt:
 --   table = "public.playlists"
@@ -693,7 +695,7 @@ BEGIN
     INTO rewritten, complete, values_used
     FROM texts;
 
-    result := concat('{"track_ids":[', rewritten, ']}');
+    result := concat('{"track_ids":[', rewritten, ']}')::jsonb;
     -- If we used every value that the entries hold, then they have no other key.
     complete := rewritten IS NULL OR complete
         AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'));
@@ -911,7 +913,7 @@ END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- Repairing old rows. Nothing from here to the next heading runs unless you call the backfill.
+-- Repairing old rows. Nothing under this heading runs unless you call the backfill.
 -- It runs as its caller, under the caller's search_path, on which your triggers may count.
 -- Ids pass between these functions as text, since the id column can have any type.
 ---------------------------------------------------------------------------------------------------
@@ -953,7 +955,9 @@ DECLARE
             SELECT * FROM repair WHERE record_image_ne(ROW(was), ROW(becomes))
         ) $update$;
     wanted bigint;
-    done record;
+    repaired bigint;
+    row_ids text[];
+    change_ids bigint[];
 BEGIN
     IF dry_run THEN
         EXECUTE changes || 'SELECT count(*) FROM change' INTO wanted USING parts, addresses;
@@ -987,31 +991,31 @@ BEGIN
             FROM written LEFT JOIN twins ON twins.id = written.id AND twins.contents = stored
             RETURNING row_id, change_id
         )
-        SELECT (SELECT count(*) FROM change) AS wanted, count(*) FILTER (WHERE took) AS stored,
-            array_agg(part) AS parts, array_agg(address) AS addresses,
-            ARRAY(SELECT row_id FROM journaled) AS ids,
-            ARRAY(SELECT change_id FROM journaled) AS change_ids
+        SELECT (SELECT count(*) FROM change), count(*) FILTER (WHERE took),
+            array_agg(part), array_agg(address),
+            ARRAY(SELECT row_id FROM journaled), ARRAY(SELECT change_id FROM journaled)
         FROM written
-    $update$ INTO done USING parts, addresses, low, high;
+    $update$ INTO wanted, repaired, parts, addresses, row_ids, change_ids
+    USING parts, addresses, low, high;
     SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
 
     -- If an AFTER trigger has written a row again, its address has changed: look for its contents.
-    IF done.stored = done.wanted AND done.stored > (
-        SELECT count(*) FROM unnest(done.parts, done.addresses) AS written(part, address)
+    IF repaired = wanted AND repaired > (
+        SELECT count(*) FROM unnest(parts, addresses) AS written(part, address)
         JOIN "public"."playlists" AS playlist
             ON playlist.tableoid = written.part AND playlist.ctid = written.address)
     THEN
-        SELECT count(*) INTO done.stored FROM "playlist_normalizer"."journal" AS change
-        WHERE change.row_id = ANY (done.ids) AND change.change_id = ANY (done.change_ids) AND EXISTS (
+        SELECT count(*) INTO repaired FROM "playlist_normalizer"."journal" AS change
+        WHERE change.row_id = ANY (row_ids) AND change.change_id = ANY (change_ids) AND EXISTS (
             SELECT FROM "public"."playlists" AS playlist
             WHERE playlist."playlist_id" BETWEEN low AND high
                 AND playlist."playlist_id"::text COLLATE "C" = change.row_id
                 AND record_image_eq(ROW(playlist."playlist_contents"), ROW(change.new_contents)));
     END IF;
-    IF done.stored < done.wanted THEN
+    IF repaired < wanted THEN
         RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
     END IF;
-    RETURN done.stored;
+    RETURN repaired;
 END
 $body$;
 
@@ -1192,7 +1196,7 @@ RETURNS void
 LANGUAGE plpgsql AS $body$
 DECLARE
     deadline timestamptz := clock_timestamp() + interval '200 ms';
-    earlier text[] := '{}';
+    earlier text[] := ARRAY[]::text[];
     contents jsonb;
     tried bigint;
     decoded bigint;
@@ -1474,7 +1478,7 @@ DECLARE
     stored text;
 BEGIN
     PERFORM set_config('search_path', caller_path, true);
-    CREATE TABLE "playlist_normalizer".self_test ("playlist_id" integer, "playlist_contents" jsonb);
+    CREATE TABLE "playlist_normalizer".self_test ("playlist_id" bigint, "playlist_contents" jsonb);
     CREATE TRIGGER self_test BEFORE INSERT ON "playlist_normalizer".self_test
         FOR EACH ROW EXECUTE FUNCTION "playlist_normalizer".normalize_row();
     ALTER TABLE "playlist_normalizer".self_test ENABLE ALWAYS TRIGGER self_test;

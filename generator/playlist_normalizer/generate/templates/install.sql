@@ -39,6 +39,8 @@
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
 --          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
 -- Undo     uninstall.sql
+-- Order    Checks, the manifest, the decoder, the rules, the trigger function, {{ "the backfill," if with_backfill else "then" }}
+--          the grants, a self-test, and last the triggers. Each has a heading between ruled lines.
 --
 -- Settings, apart from the salt:
 {% for key, value in recorded.items() if key != "salt" and value != "null" %}

@@ -22,7 +22,7 @@ AS $body{{ tag }}$
 DECLARE
     entries jsonb := CASE WHEN {{ schema }}.lacks_times(contents)
         THEN {{ schema }}.entries_of(contents) END;
-    moment timestamptz := row_time #>> '{}';
+    moment timestamptz := (row_time #>> '{}')::timestamptz;
     fallback jsonb := CASE WHEN isfinite(moment) THEN to_jsonb(floor(extract(epoch FROM moment))) END;
     earlier jsonb;
 BEGIN

@@ -3,7 +3,7 @@
 {% set nearby = "playlist.%s BETWEEN $3 AND $4" % id %}
 {% set equals = "=" %}
 ---------------------------------------------------------------------------------------------------
--- Repairing old rows. Nothing from here to the next heading runs unless you call the backfill.
+-- Repairing old rows. Nothing under this heading runs unless you call the backfill.
 -- It runs as its caller, under the caller's search_path, on which your triggers may count.
 -- Ids pass between these functions as text, since the id column can have any type.
 ---------------------------------------------------------------------------------------------------
@@ -50,7 +50,9 @@ DECLARE
             SELECT * FROM repair WHERE record_image_ne(ROW(was), ROW(becomes))
         ) $update{{ tag }}$;
     wanted bigint;
-    done record;
+    repaired bigint;
+    row_ids text[];
+    change_ids bigint[];
 BEGIN
     IF dry_run THEN
         EXECUTE changes || 'SELECT count(*) FROM change' INTO wanted USING parts, addresses;
@@ -69,31 +71,31 @@ BEGIN
                 record_image_eq(ROW({{ contents }} -> {{ list.text }}), ROW(change.becomes -> {{ list.text }}))
         ),
 {% include "shared/journal_changes.sql" %}
-        SELECT (SELECT count(*) FROM change) AS wanted, count(*) FILTER (WHERE took) AS stored,
-            array_agg(part) AS parts, array_agg(address) AS addresses,
-            ARRAY(SELECT row_id FROM journaled) AS ids,
-            ARRAY(SELECT change_id FROM journaled) AS change_ids
+        SELECT (SELECT count(*) FROM change), count(*) FILTER (WHERE took),
+            array_agg(part), array_agg(address),
+            ARRAY(SELECT row_id FROM journaled), ARRAY(SELECT change_id FROM journaled)
         FROM written
-    $update{{ tag }}$ INTO done USING parts, addresses, low, high;
+    $update{{ tag }}$ INTO wanted, repaired, parts, addresses, row_ids, change_ids
+    USING parts, addresses, low, high;
     SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
 
     -- If an AFTER trigger has written a row again, its address has changed: look for its contents.
-    IF done.stored = done.wanted AND done.stored > (
-        SELECT count(*) FROM unnest(done.parts, done.addresses) AS written(part, address)
+    IF repaired = wanted AND repaired > (
+        SELECT count(*) FROM unnest(parts, addresses) AS written(part, address)
         JOIN {{ table }} AS playlist
             ON playlist.tableoid = written.part AND playlist.ctid = written.address)
     THEN
-        SELECT count(*) INTO done.stored FROM {{ journal }} AS change
-        WHERE change.row_id = ANY (done.ids) AND change.change_id = ANY (done.change_ids) AND EXISTS (
+        SELECT count(*) INTO repaired FROM {{ journal }} AS change
+        WHERE change.row_id = ANY (row_ids) AND change.change_id = ANY (change_ids) AND EXISTS (
             SELECT FROM {{ table }} AS playlist
             WHERE playlist.{{ id }} BETWEEN low AND high
                 AND playlist.{{ id }}::text COLLATE "C" = change.row_id
                 AND record_image_eq(ROW({{ contents }}), ROW(change.new_contents)));
     END IF;
-    IF done.stored < done.wanted THEN
+    IF repaired < wanted THEN
         RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
     END IF;
-    RETURN done.stored;
+    RETURN repaired;
 END
 $body{{ tag }}$;
 

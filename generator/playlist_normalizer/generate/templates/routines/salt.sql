@@ -36,7 +36,7 @@ RETURNS void
 LANGUAGE plpgsql AS $body{{ tag }}$
 DECLARE
     deadline timestamptz := clock_timestamp() + interval '200 ms';
-    earlier text[] := '{}';
+    earlier text[] := ARRAY[]::text[];
     contents jsonb;
     tried bigint;
     decoded bigint;

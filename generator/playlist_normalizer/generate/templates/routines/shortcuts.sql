@@ -88,7 +88,7 @@ BEGIN
     INTO rewritten, complete, values_used
     FROM texts;
 
-    result := concat({{ E }}'{{ "{" }}{{ list.member }}:[', rewritten, ']}');
+    result := concat({{ E }}'{{ "{" }}{{ list.member }}:[', rewritten, ']}')::jsonb;
     -- If we used every value that the entries hold, then they have no other key.
     complete := rewritten IS NULL OR complete
         AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'));

@@ -8,7 +8,7 @@ DECLARE
     stored text;
 BEGIN
 {% call as_caller(4) %}
-    CREATE TABLE {{ schema }}.self_test ({{ id }} integer, {{ column }} jsonb{{ ", %s timestamp" % fill if fill }});
+    CREATE TABLE {{ schema }}.self_test ({{ id }} bigint, {{ column }} jsonb{{ ", %s timestamptz" % fill if fill }});
     CREATE TRIGGER self_test BEFORE INSERT ON {{ schema }}.self_test
         FOR EACH ROW EXECUTE FUNCTION {{ schema }}.normalize_row();
     ALTER TABLE {{ schema }}.self_test ENABLE ALWAYS TRIGGER self_test;
