@@ -12,7 +12,8 @@ import pytest
 from helpers import ROOT, SDK, stored, write
 from playlist_normalizer import Settings, config
 from playlist_normalizer.cli import cli
-from playlist_normalizer.generate import render
+from playlist_normalizer.diagnose import audit, proposals
+from playlist_normalizer.generate import formats, render
 from playlist_normalizer.operate import install, status
 from playlist_normalizer.problems import Code
 
@@ -57,7 +58,8 @@ def test_the_reference_page_has_every_command_with_exactly_its_flags():
 
 
 def test_every_command_line_in_the_docs_is_real():
-    shell = "".join(b for p in PAGES for b in blocks(p.read_text("utf-8"), "(?:sh|yaml)"))
+    shell = "".join(b for p in PAGES for b in blocks(p.read_text("utf-8"), "(?:sh|yaml|cron)"))
+    shell = shell.replace("\\\n", "")
     lines = re.findall("playlist-normalizer [a-z].*", shell)
     assert len(lines) > 10
     assert [line for line in lines if unknown_flags(line)] == []
@@ -79,12 +81,17 @@ def test_every_setting_is_listed_with_its_default(tmp_path):
     rows = re.findall(r"^\| `(\w+)` \| `?(.*?)`? \|", page("settings.md"), re.MULTILINE)
     defaults = dataclasses.asdict(Settings()).items()
     assert dict(rows) == {key: json.dumps(value) if value else "unset" for key, value in defaults}
-    (tmp_path / "example.toml").write_text(blocks(page("settings.md"), "toml")[0])
-    assert config.load(tmp_path / "example.toml").table == "music.albums"
+    examples = []
+    for text in blocks(page("settings.md"), "toml"):
+        (tmp_path / "example.toml").write_text(text)
+        examples.append(config.load(tmp_path / "example.toml"))
+    assert (examples[0].table, examples[1].time_keys[0]) == ("music.albums", "addedAt")
 
 
 def test_every_code_state_and_warning_is_explained():
-    assert set(Code) <= first_column(page("rules.md"))
+    assert {*Code, *audit.FAULTS} <= first_column(page("rules.md"))
+    assert [reason for reason in proposals.REASONS if reason not in page("commands.md")] == []
+    assert set(formats.FORMATS) == first_column(page("runners.md")) - {"--format"}
     warnings = re.findall(
         r"SELECT '(\w+)',", render.statements("operate/cautions.sql")("install", Settings())
     )
@@ -102,3 +109,46 @@ def test_the_runbooks_sql_runs(db, psql, tmp_path):
     (tmp_path / "steps.sql").write_text("".join(blocks(page("runbook.md"), "sql")))
     assert "repaired 1" in psql("-f", tmp_path / "steps.sql").stderr
     assert stored(db) == ["[]"]
+
+
+def test_the_example_cases_pass_and_catch_a_mistyped_salt(cli, config, tmp_path):
+    (tmp_path / "cases.jsonl").write_text(blocks(page("ci.md"), "json")[0])
+    for settings, code in (config(""), 0), (config('salt = "typo"'), 1):
+        cli("apply", settings)
+        assert (
+            cli("verify", settings, "--count=0", "--cases", tmp_path / "cases.jsonl").code == code
+        )
+
+
+def test_the_alert_rules_name_real_metrics(cli, tmp_path):
+    cli("audit", "--prometheus", tmp_path / "playlists.prom")
+    written = re.findall(r"^\w+", (tmp_path / "playlists.prom").read_text(), re.MULTILINE)
+    named = re.findall(r"playlist_normalizer_\w+", blocks(page("runbook.md"), "yaml")[0])
+    assert named
+    assert set(named) <= set(written)
+
+
+def test_the_recipe_for_a_renamed_key_works_and_rolls_back(run, dsn, db, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DATABASE_URL", dsn)
+    recipe = page("runbook.md").split("## The SDK renamed a key")[1].split("\n## ")[0]
+    (tmp_path / "earlier.toml").write_text("")
+    (tmp_path / "normalizer.toml").write_text(re.search("`(track_keys = .*?)`", recipe)[1])
+    run("apply")
+    sent = write(db, '{"track_ids": [{"time": 17, "trackId": "5z9kr6"}]}')
+    db.execute("INSERT INTO playlist_tracks VALUES (1, 28622946)")
+    assert run("audit", "--strict").code == 1
+
+    forth, back = (text.strip().splitlines() for text in blocks(recipe, "sh"))
+    results = [run(*line.split()[1:]) for line in forth]
+    assert [result.code for result in results] == [1, 0, 0, 0]
+    since = re.search(r"--since \S+", results[2].out)[0]
+    assert [run(*re.sub(r"--since \S+", since, line).split()[1:]).code for line in back] == [0, 0]
+    assert (stored(db), run("status").code) == ([sent], 0)
+
+
+def test_shell_completion(monkeypatch, run):
+    variable = re.search(r"(_\w+_COMPLETE)=bash_source", page("commands.md"))[1]
+    for name, value in (variable, "bash_complete"), ("COMP_WORDS", "p exp"), ("COMP_CWORD", "1"):
+        monkeypatch.setenv(name, value)
+    assert run().out == "plain,explain\n"
