@@ -91,7 +91,7 @@ def test_it_fits_the_terminal_and_ends_with_the_next_step(cli, db, monkeypatch, 
     write(db, json.dumps([{"track_id": 1, "timestamp": NOW, "\x1b[2J" * 40: "x" * 200}]))
     lines = cli("audit", "--junction=playlist_tracks").out.splitlines()
     assert all(len(line) <= width and line.isprintable() for line in lines)
-    assert "1 live playlists are still wrong:" in lines
+    assert "1 live playlist is still wrong:" in lines
     assert lines[-2:] == ["  playlist-normalizer apply", "  playlist-normalizer backfill"]
 
 

@@ -1,6 +1,7 @@
 """Usage, connections, `normalize`, `generate` and `demo`."""
 
 import os
+import select
 import shlex
 import subprocess
 
@@ -39,6 +40,15 @@ def test_normalize_reads_standard_input():
 def test_normalize_reads_one_indented_document(normalize, ending):
     indented = LINE.decode().replace("[", "[\n\n  ").replace("}", "\n}").replace("\n", ending)
     assert vars(normalize(indented.encode("utf-8-sig"))) == {"code": 0, "out": RESULT, "err": ""}
+
+
+def test_a_cut_first_line_does_not_hold_back_the_rest():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*COMMAND, "normalize"], **pipes) as process:
+        process.stdin.write(b"\n".join([LINE[:20], LINE, LINE, b""]))
+        process.stdin.flush()
+        assert select.select([process.stdout], [], [], 60)[0]  # with its input still open
+        assert process.communicate()[0] == LINE[:20] + b"\n" + RESULT.encode() * 2
 
 
 @pytest.mark.parametrize("closing", ["<&-", ">&-"])

@@ -45,7 +45,7 @@ def first_column(text):
 def test_help_has_a_summary_and_an_example(name):
     command = cli.commands[name]
     summary, *_, example = (line.strip() for line in command.help.strip().splitlines())
-    assert command.get_short_help_str(80) == summary
+    assert command.get_short_help_str(63) == summary
     assert example.startswith(f"Example: playlist-normalizer {name}")
     assert unknown_flags(example.removeprefix("Example: ")) == set()
     assert all(option.help for option in command.params if isinstance(option, click.Option))

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from playlist_normalizer.cli.output import few
+from playlist_normalizer.cli.output import counted, few
 from playlist_normalizer.diagnose.audit import UNREADABLE, Summary, Tally
 from playlist_normalizer.diagnose.rows import Scope
 
 FAULTS = {
-    "fails_read": "fail the read",
-    "hides_entries": "hide entries",
-    "zero_track": "hold track 0",
-    "no_time": "lack a time",
+    "fails_read": ("fails the read", "fail the read"),
+    "hides_entries": ("hides entries", "hide entries"),
+    "zero_track": ("holds track 0", "hold track 0"),
+    "no_time": ("lacks a time", "lack a time"),
 }
 _VERDICTS = {"canonical": "canonical", "repairable": "repairable", "needs_person": "need a person"}
 _KEYS_SHOWN = 10
@@ -51,7 +51,8 @@ def _junction(summary: Summary) -> list[str]:
         f" {count['differs']:,} differ.",
     ]
     if unproven := count["nothing_resolves"]:
-        lines += [f"  {unproven:,} more resolve to nothing, beside an empty junction."]
+        more = counted(unproven, "more resolves", "more resolve")
+        lines += [f"  {more} to nothing, beside an empty junction."]
     return lines + [
         f"  playlist {playlist.id}: only in the junction [{few(playlist.only_in_junction, 5)}],"
         f" only in the contents [{few(playlist.only_in_contents, 5)}]"
@@ -62,7 +63,8 @@ def _junction(summary: Summary) -> list[str]:
 def _entries(summary: Summary) -> list[str]:
     lines = []
     if summary.no_time:
-        lines += ["", f"{summary.no_time:,} entries have no time, and show as 1969."]
+        have = counted(summary.no_time, "entry has", "entries have")
+        lines += ["", f"{have} no time, which shows as 1969."]
     if unknown := summary.unknown_keys.entries():
         counts = [f"`{key[:40]}` ({entries:,})" for key, entries in unknown.items()]
         lines += ["", f"Unknown keys, with their entries: {few(counts, _KEYS_SHOWN)}."]
@@ -76,7 +78,8 @@ def _ending(summary: Summary) -> list[str]:
         f"A backfill would change {summary.would_change:,} of {summary.playlists:,} playlists.",
     ]
     if unreadable := summary.problems.get(UNREADABLE):
-        lines += [f"{unreadable.playlists:,} are too large or too deep to judge."]
-    faults = [f"{n:,} {FAULTS[fault]}" for fault, n in summary.live.faults.items() if n]
-    lines += [f"{summary.live.wrong:,} live playlists are still wrong{':' if faults else '.'}"]
+        lines += [f"{counted(unreadable.playlists, 'is', 'are')} too large or too deep to judge."]
+    faults = [counted(n, *FAULTS[fault]) for fault, n in summary.live.faults.items() if n]
+    wrong = counted(summary.live.wrong, "live playlist is", "live playlists are")
+    lines += [f"{wrong} still wrong{':' if faults else '.'}"]
     return lines + [f"  {', '.join(faults)}."] * bool(faults)

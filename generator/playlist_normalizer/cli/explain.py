@@ -4,7 +4,15 @@ from typing import Any
 import click
 
 from playlist_normalizer.cli import next_step, options
-from playlist_normalizer.cli.output import exit_if, few, say, say_json, say_step, say_wrapped
+from playlist_normalizer.cli.output import (
+    counted,
+    exit_if,
+    few,
+    say,
+    say_json,
+    say_step,
+    say_wrapped,
+)
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose import explain as explaining
 from playlist_normalizer.diagnose.audit import UNREADABLE
@@ -85,7 +93,7 @@ def as_lines(playlist: Explanation) -> list[str]:
         if removed := playlist.junction["removed"]:
             lines += [f"  removed there   {_tracks(removed)}"]
     if not playlist.journal:
-        nothing = "none that this role can read" if playlist.journal is None else "no change"
+        nothing = "none, or not for this role to read" if playlist.journal is None else "no change"
         return [*lines, f"  journal         {nothing}"]
     return lines + [
         f"  journal         changed at {change.changed_at};"
@@ -113,7 +121,7 @@ def _reading(reading: Reading) -> str:
     if reading.fails:
         return "an error"
     notes = {
-        f"{reading.hidden:,} entries hidden": reading.hidden,
+        counted(reading.hidden, "entry hidden", "entries hidden"): reading.hidden,
         "no list where they look": reading.hidden_list,
         f"{reading.no_time:,} with no time, shown as 1969": reading.no_time,
     }
@@ -121,4 +129,6 @@ def _reading(reading: Reading) -> str:
 
 
 def _tracks(tracks: list[int]) -> str:
-    return f"{len(tracks):,} track(s): {few(tracks, _SHOWN)}" if tracks else "no tracks"
+    if not tracks:
+        return "no tracks"
+    return f"{counted(len(tracks), 'track', 'tracks')}: {few(tracks, _SHOWN)}"

@@ -7,6 +7,7 @@ import click
 from playlist_normalizer.cli import hints, inputs, next_step, options, repair
 from playlist_normalizer.cli.output import (
     complain,
+    counted,
     exit_if,
     few,
     progress,
@@ -57,7 +58,7 @@ def mend(
     as_json: bool,
     settings: Settings,
 ) -> None:
-    """Propose what the backfill will not guess, then apply what you approve.
+    """Propose repairs that need a person, and apply those approved.
 
     --plan writes a JSON line for each live playlist that it has a proposal for. Delete or edit
     lines, and give the file to --apply, which journals each change and exits 1 if it skips any.
@@ -136,8 +137,8 @@ def _findings(summary: planning.Summary, scope: Scope) -> Iterator[str]:
     for key, entries in summary.spared_by.most_common(5):
         if key not in {item.key for item in advice}:
             yield (
-                f"{entries:,} entries are not dropped, because their `{key[:40]}` resolves."
-                " If that is the track, put it first in `track_keys`."
+                f"{counted(entries, 'entry is', 'entries are')} not dropped, because"
+                f" `{key[:40]}` resolves. If that is the track, put it first in `track_keys`."
             )
     if scope.time_column is None:
         yield "No missing time is proposed: name a timestamp column with --time-column."

@@ -15,10 +15,11 @@ from playlist_normalizer.errors import BadInput
 @click.argument("path", metavar="[FILE]", type=click.Path(allow_dash=True), default="-")
 @options.settings
 def normalize(path: str, settings: Settings) -> None:
-    """Run the Python reference over JSON Lines, or over one indented document.
+    """Run the Python reference over JSON documents.
 
-    Reads FILE or standard input. Problems go to standard error and give exit code 1. A line that
-    is not JSON is reported, copied through as it is, and gives exit code 2.
+    Reads JSON Lines, or one indented document, from FILE or standard input. Problems go to standard
+    error and give exit code 1. A line that is not JSON is reported, copied through as it is, and
+    gives exit code 2.
 
     Example: playlist-normalizer normalize playlists.jsonl > normalized.jsonl
     """
@@ -49,7 +50,10 @@ def _documents(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     held = [first] if (first := next(lines, None)) else []
     if first and first[1].lstrip().startswith(("{", "[")) and not _is_json(first[1]):
         try:
-            held.extend(lines)
+            for numbered in lines:
+                held.append(numbered)
+                if all(_is_json(line) for _, line in held[-2:]):
+                    break  # no one document has two values with nothing between them
         except BadInput:
             yield from held
             raise

@@ -54,6 +54,10 @@ def few(items: Sequence[object] | None, shown: int, total: int | None = None) ->
     return ", ".join(map(str, (items or [])[:shown])) + (f" and {more:,} more" if more > 0 else "")
 
 
+def counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
 def complain(line: str) -> None:
     """A usage error quotes its arguments, and a misplaced connection string may be among them."""
     click.echo(printable(hints.with_config(_PASSWORD.sub(r"\1\2***", line))), err=True)
