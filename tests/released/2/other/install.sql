@@ -1,0 +1,1640 @@
+-- Written by `playlist-normalizer generate`. To change it, change the settings and run that again.
+--
+-- Rewrites playlist entries, as they are written, to the form that their readers expect. What it
+-- cannot resolve it keeps as sent, with a WARNING (SQLSTATE 01PN1). An error of its own stores the
+-- row as sent, with a WARNING too (01PN2). Installing it changes no existing row.
+--
+-- Run      psql -v ON_ERROR_STOP=1 -f install.sql
+--          as the table's owner, on PostgreSQL 14 to 18. It is one statement, so all of it happens
+--          or none, inside or outside a transaction. It can be run again.
+-- Creates  one BEFORE INSERT and one BEFORE UPDATE trigger on the table, and a schema with
+--          their functions, a backfill procedure and its empty journal table. What is marked
+--          API below is yours to call, and the rest may change. The self-test makes one more
+--          table and trigger, and rolls them back.
+-- Runs as  The trigger function is SECURITY DEFINER: it runs as the table's owner, who owns all of
+--          this. It reads and writes no table. Every other routine runs as its caller.
+-- Grants   USAGE on the schema to PUBLIC, if it creates the schema. Functions that only compute
+--          keep PostgreSQL's default, EXECUTE for PUBLIC.
+-- Revokes  all on the trigger function from everyone but the owner, on every run.
+--          The same for the backfill's routines and the journal, but only as it creates them.
+--          Your other grants are kept.
+-- Locks    SHARE ROW EXCLUSIVE on the table, at the end, and only if a trigger has to change:
+--          writers wait for it. ACCESS EXCLUSIVE, for which readers wait too, only if it must drop
+--          a trigger of ours that was renamed, copied, or left on a table that was swapped out.
+--          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
+--          tries again for 10 s. Inside a transaction, the lock lasts until that commits.
+-- Mind     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
+--          transactions that have inserted a row with a foreign key to it. And this one's WHEN
+--          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
+-- Undo     uninstall.sql
+-- Order    Checks, the manifest, the decoder, the rules, the trigger function, the backfill,
+--          the grants, a self-test, and last the triggers. Each has a heading between ruled lines.
+--
+-- Settings, apart from the salt:
+--   table = "public.playlists"
+--   column = "playlist_contents"
+--   id_column = "playlist_id"
+--   schema = "playlist_normalizer"
+--   min_length = 8
+--   alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890"
+--   track_keys = ["track", "track_id", "trackId"]
+--   time_keys = ["time", "timestamp", "metadata_timestamp"]
+--   metadata_time_keys = ["metadata_time", "metadata_timestamp", "timestamp"]
+--   digit_strings = "decimal-first"
+--   max_entries = 100000
+--   fill_time_from = "updated_at"
+--   list_key = "track_ids"
+--   track_field = "track"
+--   time_field = "time"
+--   metadata_time_field = "metadata_time"
+--   backfill = true
+
+DO $migration$
+DECLARE
+    -- The block's settings would outlive it in a runner's transaction, so its end puts these back.
+    caller_path text := pg_catalog.current_setting('search_path');
+    caller_lock_timeout text := pg_catalog.current_setting('lock_timeout');
+    caller_quoting text := pg_catalog.current_setting('quote_all_identifiers');
+    give_up_at timestamptz;
+    target regclass;
+    former_table regclass;    -- the table that holds the triggers, if it has since been renamed
+    table_family regclass[];  -- those two, then their partitions
+    our_schema oid;
+    trigger_function oid;
+    installed jsonb;          -- the manifest of what is there now
+    table_owner regrole;
+    old_routines oid[];
+    old_journal regclass;
+    drop_strays text;
+    ddl text;
+    item record;
+BEGIN
+
+-- Queries run under this path, where nobody can plant a function. DDL runs under the caller's,
+-- because the database's event triggers may count on that.
+SET LOCAL search_path = pg_catalog, pg_temp;
+SET LOCAL quote_all_identifiers = off;
+
+IF current_setting('server_version_num')::integer < 140000 THEN
+    RAISE EXCEPTION 'playlist-normalizer needs PostgreSQL 14 or later, and this is %',
+        current_setting('server_version');
+END IF;
+
+-- One change at a time: two sessions that replace the same function would collide.
+give_up_at := clock_timestamp() + interval '10 s';
+SET LOCAL lock_timeout = '10s';
+PERFORM pg_advisory_xact_lock(180626358876398867);
+SET LOCAL lock_timeout = '500ms';
+
+---------------------------------------------------------------------------------------------------
+-- What is there now
+---------------------------------------------------------------------------------------------------
+
+target := to_regclass('"public"."playlists"');
+our_schema := (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer');
+trigger_function := (
+    SELECT oid FROM pg_proc
+    WHERE pronamespace = our_schema AND proname = 'normalize_row' AND pronargs = 0);
+
+BEGIN
+    installed := (
+        SELECT substring(prosrc FROM '[{].*[}]')::jsonb
+        FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace
+        WHERE nspname = 'playlist_normalizer' AND proname = 'manifest' AND pronargs = 0
+    );
+EXCEPTION WHEN OTHERS THEN
+    installed := NULL;  -- damaged
+END;
+IF installed @@ '$.revision > 2' THEN
+    RAISE EXCEPTION 'the install is revision %, newer than this revision 2: use a newer release',
+        installed -> 'revision' USING ERRCODE = 'PN001';
+END IF;
+
+FOR item IN
+    SELECT tgrelid::regclass AS other, coalesce(
+        installed #>> '{settings, table}' = 'public.playlists',
+        EXISTS (
+            SELECT FROM pg_proc WHERE pronamespace = called.pronamespace
+                AND strpos(prosrc, 'FROM ' || '"public"."playlists"' || ' AS playlist') > 0)
+    ) AS renamed
+    FROM pg_trigger JOIN pg_proc AS called ON called.oid = tgfoid
+    WHERE tgname IN ('zzz_playlist_normalizer_insert', 'zzz_playlist_normalizer_update')
+        AND tgparentid = 0 AND proname = 'normalize_row'
+        AND tgrelid IS DISTINCT FROM to_regclass('"public"."playlists"')
+        AND pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer')
+    LIMIT 1
+LOOP
+    IF NOT item.renamed THEN
+        RAISE EXCEPTION 'schema % serves table %: name that in the "table" setting, '
+            'or give this table a "schema" setting of its own',
+            quote_ident('playlist_normalizer'), item.other USING ERRCODE = 'PN001';
+    END IF;
+    former_table := item.other;
+END LOOP;
+IF target IS NULL AND former_table IS NOT NULL THEN
+    RAISE EXCEPTION 'the table is now %: name that in the "table" setting', former_table
+        USING ERRCODE = 'PN001';
+END IF;
+
+table_family := ARRAY(
+    WITH RECURSIVE family(member) AS (
+        SELECT oid FROM pg_class WHERE oid IN (target, former_table)
+        UNION
+        SELECT inhrelid FROM family, pg_inherits, pg_class
+        WHERE inhparent = member AND pg_class.oid = inhrelid AND relispartition
+    ) SELECT member FROM family);
+
+-- The admin of a managed service is no superuser, and needs the owner's role.
+FOR item IN
+    SELECT oid::regclass AS owned, relowner::regrole AS owner,
+        current_setting('server_version_num')::integer >= 160000 AS has_set_option
+    FROM pg_class WHERE oid IN (target, former_table)
+LOOP
+    IF NOT pg_has_role(item.owner, 'USAGE')
+        OR NOT pg_has_role(item.owner, CASE WHEN item.has_set_option THEN 'SET' ELSE 'MEMBER' END)
+    THEN
+        RAISE EXCEPTION 'run this as the owner of %, which is %, or first run: GRANT % TO %',
+            item.owned, item.owner, item.owner, concat(quote_ident(current_user),
+                CASE WHEN item.has_set_option THEN ' WITH INHERIT TRUE, SET TRUE' END)
+            USING ERRCODE = 'insufficient_privilege';
+    END IF;
+END LOOP;
+
+---------------------------------------------------------------------------------------------------
+-- The table and the schema
+---------------------------------------------------------------------------------------------------
+
+FOR item IN
+    SELECT CASE
+        WHEN relation.oid IS NULL THEN format('table %s does not exist', '"public"."playlists"')
+        WHEN relkind NOT IN ('r', 'p') THEN format('%s is not a table', relation.oid::regclass)
+        WHEN attname IS NULL THEN format('%s has no column %I', relation.oid::regclass, name)
+        WHEN atttypid <> ALL (types) THEN format('column %I is %s, but must be %s',
+            name, atttypid::regtype, array_to_string(types, ' or '))
+        WHEN attgenerated <> '' AND types IS NOT NULL
+            THEN format('column %I is generated, so a BEFORE trigger cannot use it', name)
+    END AS fault
+    FROM (VALUES
+        ('playlist_contents', '{jsonb}'::regtype[]),
+        ('updated_at', '{timestamp, timestamptz}'),
+        ('playlist_id', NULL)
+    ) AS needed(name, types)
+    LEFT JOIN pg_class AS relation ON relation.oid = to_regclass('"public"."playlists"')
+    LEFT JOIN pg_attribute ON attrelid = relation.oid AND attname = name AND NOT attisdropped
+LOOP
+    IF item.fault IS NOT NULL THEN
+        RAISE EXCEPTION '%', item.fault USING ERRCODE = 'object_not_in_prerequisite_state';
+    END IF;
+END LOOP;
+
+table_owner := (SELECT relowner FROM pg_class WHERE oid = target);
+IF our_schema IS NULL THEN
+    ddl := format('CREATE SCHEMA %I AUTHORIZATION %s', 'playlist_normalizer', table_owner);
+    IF NOT has_database_privilege(current_database(), 'CREATE') THEN
+        RAISE EXCEPTION '% may not create a schema here: have the database''s owner run %',
+            current_user, ddl USING ERRCODE = 'insufficient_privilege';
+    END IF;
+    PERFORM set_config('search_path', caller_path, true);
+    EXECUTE ddl;
+    COMMENT ON SCHEMA "playlist_normalizer" IS 'Created by playlist-normalizer';
+    GRANT USAGE ON SCHEMA "playlist_normalizer" TO PUBLIC;
+    SET LOCAL search_path = pg_catalog, pg_temp;
+END IF;
+
+-- The schema's owner can replace the functions, and those run as the table's owner.
+FOR item IN
+    SELECT nspowner::regrole AS owner FROM pg_namespace
+    WHERE oid = our_schema AND NOT pg_has_role(nspowner, table_owner, 'USAGE')
+LOOP
+    RAISE EXCEPTION 'schema % belongs to %, but must belong to the table''s owner, %',
+        quote_ident('playlist_normalizer'), item.owner, table_owner
+        USING ERRCODE = 'insufficient_privilege';
+END LOOP;
+
+old_routines := ARRAY(SELECT oid FROM pg_proc WHERE pronamespace = our_schema);
+old_journal := to_regclass('"playlist_normalizer"."journal"');
+
+---------------------------------------------------------------------------------------------------
+-- The manifest: what is installed, for `playlist-normalizer status` and for the next migration.
+-- Beside each routine is a digest of its arguments and its result.
+---------------------------------------------------------------------------------------------------
+
+PERFORM set_config('search_path', caller_path, true);
+CREATE OR REPLACE FUNCTION "playlist_normalizer".manifest()
+RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT $json${
+        "revision": 2,
+        "settings": {
+            "table": "public.playlists",
+            "column": "playlist_contents",
+            "id_column": "playlist_id",
+            "schema": "playlist_normalizer",
+            "salt": "sha256:250eec95bae2a682",
+            "min_length": 8,
+            "alphabet": "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890",
+            "track_keys": ["track", "track_id", "trackId"],
+            "time_keys": ["time", "timestamp", "metadata_timestamp"],
+            "metadata_time_keys": ["metadata_time", "metadata_timestamp", "timestamp"],
+            "digit_strings": "decimal-first",
+            "max_entries": 100000,
+            "fill_time_from": "updated_at",
+            "list_key": "track_ids",
+            "track_field": "track",
+            "time_field": "time",
+            "metadata_time_field": "metadata_time",
+            "backfill": true
+        },
+        "routines": {
+            "bytes_of(text)": "667d1116fa4e4662",
+            "hashid_alphabet(bytea)": "8bd0e46f14621873",
+            "hashid_number(bytea, bytea)": "cbd3c87c1e865fe8",
+            "hashid_checked(bytea, bigint)": "600a8aeee1f79cd3",
+            "decode_hashid(text)": "9bbf43d045bd1bf7",
+            "read_number(numeric)": "c5d48c57712febd0",
+            "read_decimal(text)": "2ef3c7a2224fc720",
+            "read_track(jsonb)": "82bb5a5ed550b53a",
+            "read_entry(jsonb)": "b3c23046ca0c737d",
+            "is_canonical(jsonb)": "21e97082448d7475",
+            "rewrite_plain_entries(jsonb)": "06695a3e9f970ba8",
+            "entries_of(jsonb)": "5b0da895b087dc68",
+            "why_unread(jsonb)": "ec8769beea514eb2",
+            "examine(jsonb)": "d636481a9a2a1c60",
+            "normalize_contents(jsonb)": "5b0da895b087dc68",
+            "problems(jsonb)": "03a99f180c14e4f1",
+            "lacks_times(jsonb)": "21e97082448d7475",
+            "fill_times(jsonb, jsonb, jsonb)": "a38e88a525af31e7",
+            "excerpt(jsonb)": "04b2115f86368bfd",
+            "describe(jsonb, integer[])": "fa072f707829a9e3",
+            "normalize_row()": "683259feabbf5eb3",
+            "is_suspect(jsonb)": "21e97082448d7475",
+            "write_repairs(text, text, oid[], tid[], boolean)": "c0d5a2a2dd415deb",
+            "try_repairs(text, text, oid[], tid[], boolean)": "5618366f55b11ff5",
+            "repair_ids(text, text, boolean)": "7f281bec80755d1b",
+            "next_batch(text, text, integer, integer)": "0319dc73537f9579",
+            "hashid_samples(jsonb)": "72bf24843a1d4b68",
+            "check_salt(text[], bigint)": "352a059db0c8a53b",
+            "start_backfill(integer, boolean)": "6fcb37752e641505",
+            "continue_backfill(jsonb, double precision, boolean)": "1dd4c35e23b487ce",
+            "backfill(integer, double precision, boolean, boolean)": "07bc1e3f3314155b",
+            "manifest()": "a1bebb5410c4e1a6"
+        }
+    }$json$::jsonb
+$body$;
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- Drop what CREATE OR REPLACE cannot mend: a routine that only the old install had, or one whose
+-- arguments or result differ. One that bears our name, but that we did not make, stops the run.
+ddl := '';
+FOR item IN
+    SELECT pg_proc.oid::regprocedure AS routine,
+        installed -> 'routines' -> signature IS NOT NULL
+            OR installed -> 'routines' IS NULL AND trigger_function IS NOT NULL AS ours,
+        wanted ->> signature IS DISTINCT FROM left(encode(sha256(convert_to(
+            concat(pg_get_function_arguments(oid), pg_get_function_result(oid)), 'UTF8')), 'hex'), 16) AS unfit
+    FROM (SELECT "playlist_normalizer".manifest() -> 'routines') AS manifest(wanted),
+        jsonb_object_keys(coalesce(installed -> 'routines', '{}') || wanted) AS signature
+    JOIN pg_proc ON oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
+    WHERE oid = ANY (old_routines)
+LOOP
+    IF NOT item.ours THEN
+        RAISE EXCEPTION '% exists and is not ours: choose another "schema"', item.routine
+            USING ERRCODE = 'PN001';
+    ELSIF item.unfit THEN
+        ddl := ddl || format('DROP ROUTINE %s;', item.routine);
+    END IF;
+END LOOP;
+
+PERFORM set_config('search_path', caller_path, true);
+EXECUTE ddl;
+
+---------------------------------------------------------------------------------------------------
+-- Decoding a hashid
+--
+-- The core of a hashid is a "lottery" character, then the number in base 44. Which character
+-- stands for which digit depends on the lottery character alone, so the generator has worked out
+-- every alphabet in advance. They are constants, so that a schema-only dump keeps them.
+---------------------------------------------------------------------------------------------------
+
+-- A string's bytes, which are quicker to search than its characters. The replace() keeps decode()
+-- from reading a backslash as an escape.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".bytes_of(string text)
+RETURNS bytea
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT decode(replace(string COLLATE "C", chr(92), repeat(chr(92), 2)), 'escape')
+$body$;
+
+-- The digits that go with a core's lottery character, from zero up.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_alphabet(core bytea)
+RETURNS bytea
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT (ARRAY[
+        'wX5vmVGyJ1KBodzklqDxZbY28Rnp7MQ0EN9L4g6reA3a',  -- "G"
+        '5bwqMy6v3Alg7R9Do0GQnpdBkxV8L1NzK2JZX4rmYeEa',  -- "r"
+        'wbRE5Qye6d7rzVmkN0nZxG2pDYMXLo8BKvJl39qg1Aa4',  -- "p"
+        '7zkqyDe35xAZbgMGN0lo1Q2Xpwr9La4YKRJ8mnvdEVB6',  -- "g"
+        'vJ5DGK0o9VeRAwr7ldzxQyY2a3q1km6NMEpLBbZn8X4g',  -- "B"
+        'wy5bVqXQ3Zmxk4pzNdlenv2o7Y9aLRErK0J1DB6GA8Mg',  -- "m"
+        'K5obDxqX9L8GER0Bd27QrMzVAlNYkgv3nmJp1y4a6weZ',  -- "z"
+        'Va5ZkpQM8AgRJKy31d6x27qXBmnEo0eDrzlLwbNY49Gv',  -- "9"
+        '7E6oRGXDv2rMx5yVqdlQJzY3pgnaNeA4wB0LZb8k9mK1',  -- "7"
+        'aX20V6Zm3579wKx4RdlQ1gJDeGnMyNkzvroLYbEABpq8',  -- "4"
+        'Joz8Dv15RdeMxgVBnqyQKbm2kwr73X6GAYaLE4p9ZlN0',  -- "M"
+        'AavQpJ3d45er0KgM1b7xZRl2EXnYmk6oVyBLzGwqN8D9',  -- "D"
+        'YvzNkLREgAdqBV9aln7Kmb3x5wMye0642por18DXQJZG',  -- "V"
+        'qm3GEDp8Y617ReBxyJbQXv2M0wArL9gN5adVnZkl4zKo',  -- "a"
+        'DaE8V5qBv69zwK27ZdxQepYMo1n4kRymlGAL0b3NgrJX',  -- "3"
+        'JM1ogv30d5wpEKBDlqkbZNY2XynGz76ea8mL9rxQARV4',  -- "E"
+        '2qZEp37JmodAze4xynML9bXrv5VR0l6DKk1gYNa8GQwB',  -- "X"
+        '5w6Abxyqz38MEL1gKv9QG4mDNYR0ZpkanBJreX7Vd2ol',  -- "y"
+        'qDJN4rXV8vpQwKyaZdlxe96EgBn3A1oMGmk52bR07zLY',  -- "8"
+        'EyJDop1ZvkXeG7g4lqBQrbM25dzaRAKmYw8LN39V6x0n',  -- "R"
+        'nNxJD91VRYe85BamdqGQZbzK0wp4Ey6rok3LXMg72vAl',  -- "N"
+        'DQ8MJ5K0zAlwoNG91dmxZXY2VanepBqR43kLgbv6yE7r',  -- "A"
+        'qw6b5XRx38kGmDB7Z0do1v2rMn4ELAygKlQYazJpeNV9',  -- "o"
+        'Bez46Zq85AVERr7xNnloQvk3Gb0mLD91KyJXgdYwaMp2',  -- "e"
+        'a1M4vDqpZYmBdLXzn2lQJGA7Nox93yEg0wR5ebk8rK6V',  -- "1"
+        '4v6kVq0rE7BgwKZmYnlQeJN9RAxzaX3p1285oLDyGbdM',  -- "0"
+        'qZJEg418kXdG9eM5onDQ7Lyp2waNYv6VKm0BlA3Rrbxz',  -- "Y"
+        'Xwn6ZqD5REBap7kmx0lobv2A9YzVL83GK1JeMgdQNy4r',  -- "l"
+        'Zb3wVeq6gk89E5DGn0BQxzp7yYXoLv1MKrJdNam42lRA',  -- "v"
+        '1BMRJZq29X5rkeDxynVQ4b8g0w3AlG6aLzYmvoENpKd7',  -- "Z"
+        'kVM6DoZgvJzmwKy9q2lQ0rd4Ae57E8XBYxNL1baRpGn3',  -- "2"
+        'olabqx2XBn57ERVrdLmQ19g48YykZG0DKpJ6A3zMwvNe',  -- "w"
+        '3be6wKyXm5k4qNapdvzQl7BMR281LrYVngJGoE9DxZA0',  -- "x"
+        '3g7A6Dm85ZdYNG9qynloRkbaQw1BLMzeKXJEpx02V4rv',  -- "d"
+        '8Ex09ZXM3AG4wKJD6dlQqmYarpnVRkN72g1Lv5yezBbo',  -- "6"
+        'w65bqAye8EzaBMg9ZQlx1v2G4d73LNXpKYJ0VknroRDm',  -- "n"
+        '0X7EdJg5kwN9KG4rlQ3xZbp2AonmDa6v8eMLVzqBY1yR',  -- "J"
+        'b8q6wXad5A4p9nzMNxlQ1r2gVYkyLeRmKZJvE7GB0o3D',  -- "q"
+        'oMZ3Xr5EJYevA9p7lqgQGb4KxnmV8N6B02yLRazDkw1d',  -- "Q"
+        'ZXdr6zg8kEV4RQmxNnlYybqD0wop57BAK3JaG2evM9L1',  -- "b"
+        'Xdv5NyB4xYJ7krMpKqEQwbg2oenzV36ZR1DLa9Gml08A',  -- "K"
+        'oxdJM8my5nK4ApDglqXQZbBwk1G9aE62N0VL37rzvYRe',  -- "L"
+        'Evk0aq2z3x47wKyM1dJ56BYVGrnD8AR9ZpeLlbXomgQN',  -- "5"
+        'MZA8Vbk63EgQr9GBd0ln1vwNzYmDLya2KeJo4pxqRX75'   -- "k"
+    ]::bytea[])[position(substr(core, 1, 1) IN 'GrpgBmz974MDVa3EXy8RNAoe10YlvZ2wxd6nJqQbKL5k')]
+$body$;
+
+-- The number that a core spells; NULL if it holds a stranger, or starts with a needless zero.
+-- A loop would be slow, so this reads 6 digits, the most that an int4 has. Past the core's end
+-- each reads as zero, and the division takes those zeros off again.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_number(core bytea, alphabet bytea)
+RETURNS bigint
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE
+        WHEN length(core) NOT BETWEEN 2 AND 7 THEN NULL
+        WHEN get_byte(core, 1) = get_byte(alphabet, 0) AND length(core) > 2 THEN NULL
+        ELSE (
+              (nullif(position(substr(core, 2, 1) IN alphabet), 0) - 1) * 164916224::bigint
+            + (nullif(position(substr(core, 3, 1) IN alphabet), 0) - 1) * 3748096::bigint
+            + (nullif(position(substr(core, 4, 1) IN alphabet), 0) - 1) * 85184::bigint
+            + (nullif(position(substr(core, 5, 1) IN alphabet), 0) - 1) * 1936::bigint
+            + (nullif(position(substr(core, 6, 1) IN alphabet), 0) - 1) * 44::bigint
+            + (nullif(position(substr(core, 7, 1) IN alphabet), 0) - 1) * 1::bigint
+        ) / (44 ^ (7 - length(core)))::bigint
+    END
+$body$;
+
+-- The number, if it fits int4, and if encoding it would pick this core's lottery character.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_checked(core bytea, n bigint)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE WHEN n <= 2147483647 THEN
+        CASE WHEN get_byte(core, 0)
+            = get_byte('GrpgBmz974MDVa3EXy8RNAoe10YlvZ2wxd6nJqQbKL5k', n::integer % 100 % 44)
+        THEN n::integer END
+    END
+$body$;
+
+-- API. The number, if `hashid` is exactly the encoding of one int4. Else NULL, never an error.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".decode_hashid(hashid text)
+RETURNS integer
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    core text COLLATE "C" := hashid;
+    bytes bytea;
+    alphabet bytea;
+    n bigint;
+BEGIN
+    IF octet_length(hashid) NOT BETWEEN 8 AND 8 THEN
+        RETURN NULL;
+    END IF;
+    -- A core shorter than 8 characters is padded, and follows the first guard character.
+    IF octet_length(hashid) = 8 AND translate(core, 'jPOW', '') <> core THEN
+        core := split_part(translate(core, 'jPOW', 'jjjj'), 'j', 2);
+    END IF;
+    bytes := "playlist_normalizer".bytes_of(core);
+    alphabet := "playlist_normalizer".hashid_alphabet(bytes);
+    n := "playlist_normalizer".hashid_number(bytes, alphabet);
+    n := "playlist_normalizer".hashid_checked(bytes, n);
+    IF n IS NULL OR core = hashid COLLATE "C" THEN
+        RETURN n;
+    END IF;
+
+    -- There is one right way to pad: two guards round the core, all put into the padding that goes
+    -- with its lottery character, and cut to length from a start that depends on the core's length.
+    DECLARE
+        guarded text := substr('jPOW', (n::integer % 100 + get_byte(bytes, 0)) % 4 + 1, 1)
+            || core || substr('jPOW', (n::integer % 100 + get_byte(bytes, 1)) % 4 + 1, 1);
+        padding text := (ARRAY[
+            '52dl', 'Yno7', '2pBq', 'epV9', '7yD8', '9oaL', '0MJ7', '0VM4', 'npqm', '8J4V',
+            '8Qo9', '4a5l', '2Rqo', 'k7pv', 'zBy9', '4b8r', '54kB', 'dGBE', '7Q2M', 'Bkdg',
+            'm9l0', 'X0mz', 'ZGoQ', 'n4Kv', '3Aq6', 'LlEA', 'qGNn', '1Zv4', 'dgNa', 'Dkre',
+            'EneN', 'JXq7', '9dBD', 'my1D', 'VnMR', 'lGD2', 'rNXw', '8Vmk', 'pELD', 'xk0d',
+            '9NYJ', 'lyQ1', 'wxvK', 'kYzy'
+        ])[n % 100 % 44 + 1];
+        padded text := overlay(padding PLACING guarded FROM 3 FOR 0);
+        start integer := (ARRAY[1, 1, 2, 2, 3, 3])[length(core) - 1];
+    BEGIN
+        RETURN CASE WHEN substr(padded, start, 8) = hashid COLLATE "C" THEN n END;
+    END;
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- The rules for one entry
+---------------------------------------------------------------------------------------------------
+
+-- A whole number that fits int4. Nested CASE fixes the order of the tests: a cast alone would
+-- round 200.5, and fail on 1e400.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".read_number(number numeric)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE WHEN number BETWEEN -2147483648 AND 2147483647 THEN
+        CASE WHEN min_scale(number) = 0 THEN number::integer END
+    END
+$body$;
+
+-- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".read_decimal(string text)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE WHEN string COLLATE "C" < ':' AND right(string, 1) COLLATE "C" < ':'
+        AND string COLLATE "C" ~ '^[+-]{0,1}[0-9]{1,18}$' THEN
+        CASE WHEN string::bigint BETWEEN -2147483648 AND 2147483647 THEN string::integer END
+    END
+$body$;
+
+-- The track that a value resolves to, or NULL.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".read_track(value jsonb)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE jsonb_typeof(value)
+        WHEN 'number' THEN "playlist_normalizer".read_number(value::numeric)
+        WHEN 'string' THEN coalesce(
+            "playlist_normalizer".read_decimal(value #>> '{}'),
+            "playlist_normalizer".decode_hashid(value #>> '{}'))
+    END
+$body$;
+
+-- The entry in its canonical form, and its problem codes. With no track, it stays as it was sent.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".read_entry(
+    entry jsonb, OUT normalized jsonb, OUT codes text[])
+RETURNS record
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $body$
+DECLARE
+    in_track integer := "playlist_normalizer".read_track(entry -> 'track');
+    in_track_id integer := "playlist_normalizer".read_track(entry -> 'track_id');
+    in_key_3 integer := "playlist_normalizer".read_track(entry -> 'trackId');
+    track integer := coalesce(in_track, in_track_id, in_key_3);
+    chosen jsonb := CASE
+        WHEN in_track IS NOT NULL THEN entry -> 'track'
+        WHEN in_track_id IS NOT NULL THEN entry -> 'track_id'
+        WHEN in_key_3 IS NOT NULL THEN entry -> 'trackId'
+    END;
+    type_of_time text := jsonb_typeof(entry -> 'time');
+    type_of_timestamp text := jsonb_typeof(entry -> 'timestamp');
+    type_of_metadata_timestamp text := jsonb_typeof(entry -> 'metadata_timestamp');
+    type_of_metadata_time text := jsonb_typeof(entry -> 'metadata_time');
+BEGIN
+    IF track IS NULL THEN
+        normalized := entry;
+        codes := ARRAY[CASE jsonb_typeof(entry)
+            WHEN 'object' THEN 'unresolved_track' ELSE 'not_an_object' END];
+        RETURN;
+    END IF;
+
+    -- The other track keys go, and so do the other time keys, unless they hold something odd.
+    normalized := entry - ARRAY[
+        CASE WHEN type_of_timestamp IN ('number', 'null') THEN 'timestamp' END,
+        CASE WHEN type_of_metadata_timestamp IN ('number', 'null') THEN 'metadata_timestamp' END,
+        'track', 'track_id', 'trackId'
+    ] || jsonb_strip_nulls(jsonb_build_object(
+        'track', track,
+        'time', CASE 'number'
+            WHEN type_of_time THEN entry -> 'time'
+            WHEN type_of_timestamp THEN entry -> 'timestamp'
+            WHEN type_of_metadata_timestamp THEN entry -> 'metadata_timestamp'
+        END,
+        'metadata_time', CASE 'number'
+            WHEN type_of_metadata_time THEN entry -> 'metadata_time'
+            WHEN type_of_metadata_timestamp THEN entry -> 'metadata_timestamp'
+            WHEN type_of_timestamp THEN entry -> 'timestamp'
+        END));
+
+    codes := array_remove(ARRAY[
+        CASE
+            WHEN in_track IS DISTINCT FROM track AND entry -> 'track' <> 'null'
+              OR in_track_id IS DISTINCT FROM track AND entry -> 'track_id' <> 'null'
+              OR in_key_3 IS DISTINCT FROM track AND entry -> 'trackId' <> 'null'
+            THEN 'conflicting_track' END,
+        CASE
+            WHEN type_of_time NOT IN ('number', 'null')
+              OR type_of_timestamp NOT IN ('number', 'null')
+              OR type_of_metadata_timestamp NOT IN ('number', 'null')
+              OR type_of_metadata_time NOT IN ('number', 'null')
+            THEN 'bad_time' END,
+        CASE WHEN jsonb_typeof(chosen) = 'string'
+            AND "playlist_normalizer".decode_hashid(chosen #>> '{}') <> track
+            THEN 'ambiguous_digits' END,
+        CASE WHEN track = 0 THEN 'zero_track' END
+    ], NULL);
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- Two shortcuts for the common cases. Each may decline, and read_entry then gives the answer.
+-- They test whole lists with jsonpath, which is far cheaper than a test for each entry. They check
+-- a number's range before they print it, because 1e131071 prints as 131 kB.
+---------------------------------------------------------------------------------------------------
+
+-- True only if nothing would change and nothing be reported: no key to rename, times that are
+-- numbers, and a positive int4 track in every entry. Only its text tells 200.0 from 200.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".is_canonical(contents jsonb)
+RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT
+    CASE
+        WHEN contents @@ 'lax
+            exists($."track_ids"[*]."track_id") ||
+            exists($."track_ids"[*]."trackId") ||
+            exists($."track_ids"[*]."timestamp") ||
+            exists($."track_ids"[*]."metadata_timestamp") ||
+            $."track_ids"[*]."time".type() != "number" ||
+            $."track_ids"[*]."metadata_time".type() != "number"' IS NOT FALSE THEN false
+        WHEN contents @@ 'strict $."track_ids".size() > 100000 ||
+            +$."track_ids"[*]."track" > 2147483647 ||
+            $."track_ids"[*]."track" < 1' IS NOT FALSE THEN false
+        ELSE strpos(
+            jsonb_path_query_array(contents, '$."track_ids"[*]."track"')::text COLLATE "C", '.') = 0
+    END
+$body$;
+
+-- Rewrites the plain entries of a list: those with one track key, no problem, and times that are
+-- null or of ordinary size. It gives a document with their tracks and times alone, and with null
+-- for each other entry. `complete` tells that nothing was left out. Writing text and parsing it
+-- once is much faster than building each entry, and OFFSET 0 has each step computed only once.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".rewrite_plain_entries(
+    entries jsonb, OUT result jsonb, OUT complete boolean)
+RETURNS record
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    -- One test covers the SDK's times in the whole list. Any type but a number gives "unknown".
+    sdk_times_plain boolean := entries @@ 'lax
+        $."timestamp" < 1 || $."timestamp" > 1e18 ||
+        $."metadata_timestamp" < 1 || $."metadata_timestamp" > 1e18' IS FALSE;
+    rewritten text;
+    values_used bigint;
+BEGIN
+    WITH keys AS (
+        SELECT entry, entry -> 'track' AS in_track, entry -> 'track_id' AS in_track_id, entry -> 'trackId' AS in_key_3,
+            coalesce(entry -> 'time', entry -> 'metadata_time') IS NOT NULL AS has_own_times
+        FROM jsonb_array_elements(entries) AS entry  -- with no join or sort, the order is kept
+        OFFSET 0
+    ), offered AS (
+        SELECT entry, has_own_times, CASE WHEN num_nonnulls(in_track, in_track_id, in_key_3) = 1
+            AND (sdk_times_plain AND NOT has_own_times OR entry @@ 'lax
+                $."time" < 1 || $."time" > 1e18 ||
+                $."timestamp" < 1 || $."timestamp" > 1e18 ||
+                $."metadata_timestamp" < 1 || $."metadata_timestamp" > 1e18 ||
+                $."metadata_time" < 1 || $."metadata_time" > 1e18' IS FALSE)
+            THEN coalesce(in_track, in_track_id, in_key_3) END AS value
+        FROM keys OFFSET 0
+    -- These are the steps of decode_hashid for an unpadded id. A call costs more than all of them.
+    ), cores AS (
+        SELECT *, CASE WHEN jsonb_typeof(value) = 'string'
+            THEN "playlist_normalizer".bytes_of(value #>> '{}') END AS core
+        FROM offered OFFSET 0
+    ), alphabets AS (
+        SELECT *, CASE WHEN length(core) >= 8
+            THEN "playlist_normalizer".hashid_alphabet(core) END AS alphabet
+        FROM cores OFFSET 0
+    ), numbers AS (
+        SELECT *,
+            CASE WHEN alphabet IS NOT NULL THEN "playlist_normalizer".hashid_number(core, alphabet) END AS n,
+            CASE WHEN core IS NULL AND jsonb_typeof(value) = 'number' THEN value::numeric END AS number
+        FROM alphabets OFFSET 0
+    ), tracks AS (
+        SELECT nullif(CASE
+                WHEN core IS NULL THEN "playlist_normalizer".read_number(number)
+                WHEN core > ':' OR ltrim(core, '+-0123456789') <> '' THEN coalesce(  -- no decimal
+                    "playlist_normalizer".hashid_checked(core, n),
+                    "playlist_normalizer".decode_hashid(value #>> '{}'))
+            END, 0) AS track,
+            CASE WHEN has_own_times AND value IS NOT NULL THEN entry ->> 'time' END AS in_time,
+            CASE WHEN value IS NOT NULL THEN entry ->> 'timestamp' END AS in_timestamp,
+            CASE WHEN value IS NOT NULL THEN entry ->> 'metadata_timestamp' END AS in_metadata_timestamp,
+            CASE WHEN has_own_times AND value IS NOT NULL THEN entry ->> 'metadata_time' END AS in_metadata_time
+        FROM numbers OFFSET 0
+    ), texts AS (
+        SELECT *, track IS NOT NULL  -- lax jsonpath has looked through any time that is an array
+            AND ascii(in_time) IS DISTINCT FROM ascii('[')
+            AND ascii(in_timestamp) IS DISTINCT FROM ascii('[')
+            AND ascii(in_metadata_timestamp) IS DISTINCT FROM ascii('[')
+            AND ascii(in_metadata_time) IS DISTINCT FROM ascii('[') AS is_plain
+        FROM tracks
+    )
+    SELECT
+        string_agg(CASE WHEN is_plain THEN '{"track":' || track::text
+            || coalesce(',"time":' || coalesce(in_time, in_timestamp, in_metadata_timestamp), '')
+            || coalesce(',"metadata_time":' || coalesce(in_metadata_time, in_metadata_timestamp, in_timestamp), '')
+            || '}' ELSE 'null' END, ','),
+        bool_and(is_plain),
+        sum(num_nonnulls(track, in_time, in_timestamp, in_metadata_timestamp, in_metadata_time))
+    INTO rewritten, complete, values_used
+    FROM texts;
+
+    result := concat('{"track_ids":[', rewritten, ']}')::jsonb;
+    -- If we used every value that the entries hold, then they have no other key.
+    complete := rewritten IS NULL OR complete
+        AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'));
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- The rules for a document
+---------------------------------------------------------------------------------------------------
+
+-- A document's entries, or NULL if it has none that may be read.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".entries_of(contents jsonb)
+RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    list jsonb := coalesce(contents -> 'track_ids', contents);
+BEGIN
+    RETURN CASE WHEN jsonb_typeof(list) = 'array' THEN
+        CASE WHEN jsonb_array_length(list) <= 100000 THEN list END
+    END;
+END
+$body$;
+
+-- The problem code of a document for which entries_of gives NULL, if it has a problem.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".why_unread(contents jsonb)
+RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE
+        WHEN contents IS NULL OR contents IN ('null', '{}') THEN NULL
+        WHEN 'array' IN (jsonb_typeof(contents), jsonb_typeof(contents -> 'track_ids'))
+            THEN 'too_many_entries'
+        ELSE 'unrecognized_shape'
+    END
+$body$;
+
+-- The normalized document, the number of its problems, and the indexes of the entries with any.
+-- Left to choose, PostgreSQL plans these queries anew for each document, at five times the cost.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".examine(
+    contents jsonb, OUT result jsonb, OUT problem_count bigint, OUT flawed integer[])
+RETURNS record
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+SET plan_cache_mode = force_generic_plan
+AS $body$
+DECLARE
+    entries jsonb := "playlist_normalizer".entries_of(contents);
+    shortcut record;
+BEGIN
+    IF entries IS NULL THEN
+        result := contents;
+        problem_count := num_nonnulls("playlist_normalizer".why_unread(contents));
+        RETURN;
+    END IF;
+
+    shortcut := "playlist_normalizer".rewrite_plain_entries(entries);
+    result := shortcut.result;
+    problem_count := 0;
+    IF NOT shortcut.complete THEN
+        -- The plain entries get their other keys back, and the rest go through the rules.
+        SELECT
+            jsonb_build_object('track_ids', jsonb_agg(CASE
+                WHEN others IS NULL THEN (ruling).normalized
+                WHEN others = '{}' THEN plain
+                ELSE others || plain
+            END)),
+            coalesce(sum(cardinality((ruling).codes)), 0),
+            array_agg(ordinality::integer - 1) FILTER (WHERE (ruling).codes <> '{}')
+        INTO result, problem_count, flawed
+        FROM (
+            SELECT plain, ordinality,
+                CASE WHEN jsonb_typeof(plain) = 'object'
+                    THEN entry - ARRAY['track_id', 'trackId', 'timestamp', 'metadata_timestamp']::text[] END AS others,
+                "playlist_normalizer".read_entry(CASE WHEN jsonb_typeof(plain) = 'null' THEN entry END) AS ruling
+            FROM ROWS FROM (
+                jsonb_array_elements(entries), jsonb_array_elements(result -> 'track_ids')
+            ) WITH ORDINALITY AS pair(entry, plain, ordinality)
+            ORDER BY ordinality OFFSET 0
+        ) AS ruled;
+    END IF;
+
+    IF jsonb_typeof(contents) = 'object' AND contents - 'track_ids' <> '{}' THEN
+        result := contents - 'track_ids' || result;
+    END IF;
+END
+$body$;
+
+-- API. The normalized document.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_contents(contents jsonb)
+RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE WHEN "playlist_normalizer".is_canonical(contents) THEN contents
+        ELSE ("playlist_normalizer".examine(contents)).result END
+$body$;
+
+-- API. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".problems(contents jsonb)
+RETURNS TABLE(entry_index integer, code text, entry jsonb)
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    entries jsonb := "playlist_normalizer".entries_of(contents);
+BEGIN
+    IF entries IS NULL THEN
+        code := "playlist_normalizer".why_unread(contents);
+        IF code IS NOT NULL THEN
+            RETURN NEXT;
+        END IF;
+        RETURN;
+    END IF;
+    FOREACH entry_index IN ARRAY coalesce(("playlist_normalizer".examine(entries)).flawed, '{}') LOOP
+        entry := entries -> entry_index;
+        FOREACH code IN ARRAY ("playlist_normalizer".read_entry(entry)).codes LOOP
+            RETURN NEXT;
+        END LOOP;
+    END LOOP;
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- Filling in missing times
+---------------------------------------------------------------------------------------------------
+
+-- False only if every entry has a positive time. The plus sign fails on any other type.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".lacks_times(contents jsonb)
+RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT
+    contents @@ 'strict +$."track_ids"[*]."time" <= 0' IS NOT FALSE
+$body$;
+
+-- Fills in each time of a normalized document that is missing, null, zero or negative. It takes the
+-- first positive time that the track had in `previous`, else `row_time` in whole seconds.
+-- One time can be copied into every entry, so only one of sane size is carried over.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".fill_times(contents jsonb, previous jsonb, row_time jsonb)
+RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+SET plan_cache_mode = force_generic_plan
+SET TimeZone = UTC
+AS $body$
+DECLARE
+    entries jsonb := CASE WHEN "playlist_normalizer".lacks_times(contents)
+        THEN "playlist_normalizer".entries_of(contents) END;
+    moment timestamptz := (row_time #>> '{}')::timestamptz;
+    fallback jsonb := CASE WHEN isfinite(moment) THEN to_jsonb(floor(extract(epoch FROM moment))) END;
+    earlier jsonb;
+BEGIN
+    IF entries IS NULL THEN
+        RETURN contents;
+    END IF;
+    previous := "playlist_normalizer".normalize_contents(previous);
+    SELECT jsonb_object_agg(track, time) INTO earlier
+    FROM (
+        SELECT DISTINCT ON (track) track, time
+        FROM jsonb_array_elements("playlist_normalizer".entries_of(previous)) WITH ORDINALITY AS element(entry, ordinality),
+            LATERAL (SELECT "playlist_normalizer".read_track(entry -> 'track'), entry -> 'time') AS fields(track, time)
+        WHERE track IS NOT NULL AND CASE WHEN time @@ 'strict $ > 0 && $ < 1e40'
+            THEN scale(time::numeric) <= 40 END
+        ORDER BY track, ordinality
+    ) AS first_times;
+
+    RETURN jsonb_set(contents, ARRAY['track_ids'], (
+        SELECT jsonb_agg(CASE
+            WHEN track IS NOT NULL AND best IS NOT NULL
+                AND coalesce(time, 'null') @@ 'strict $ == null || $ <= 0'
+            THEN jsonb_set(entry, ARRAY['time'], best) ELSE entry
+        END ORDER BY ordinality)
+        FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, ordinality),
+            LATERAL (SELECT "playlist_normalizer".read_track(entry -> 'track'), entry -> 'time') AS fields(track, time),
+            LATERAL (SELECT coalesce(earlier -> track::text, fallback)) AS choice(best)));
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- The trigger function
+---------------------------------------------------------------------------------------------------
+
+-- A value as one short line of ASCII, which any log and any client encoding can take.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".excerpt(value jsonb)
+RETURNS text
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+BEGIN
+    RETURN CASE
+        WHEN pg_column_size(value) > 1000 THEN '(' || pg_column_size(value)::text || ' bytes)'
+        ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', chr(63), 'g')
+    END;
+END
+$body$;
+
+-- The problem codes of a few entries, with the entries; or else the code of the whole document.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".describe(contents jsonb, indexes integer[])
+RETURNS text
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+DECLARE
+    entries jsonb := "playlist_normalizer".entries_of(contents);
+    entry_index integer;
+    described text;
+BEGIN
+    IF entries IS NULL THEN
+        RETURN "playlist_normalizer".why_unread(contents);
+    END IF;
+    FOREACH entry_index IN ARRAY indexes LOOP
+        described := concat_ws('; ', described, format('%s at entry %s: %s',
+            array_to_string(("playlist_normalizer".read_entry(entries -> entry_index)).codes, ', '),
+            entry_index, "playlist_normalizer".excerpt(entries -> entry_index)));
+    END LOOP;
+    RETURN described;
+END
+$body$;
+
+-- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
+-- DEFINER because a writer with no grants on this schema would otherwise land in that handler.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_row()
+RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp
+SET jit = off
+AS $body$
+DECLARE
+    sent jsonb;
+    examined record;
+    others record;
+    row_time jsonb;
+    problem_count bigint;
+    row_id text;
+    failure text;
+BEGIN
+    -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
+    -- value 'direct' is for our own repairs, and does not cover what your triggers write in turn.
+    IF "playlist_normalizer".is_canonical(NEW."playlist_contents")
+            AND NOT "playlist_normalizer".lacks_times(NEW."playlist_contents")
+        OR current_setting('playlist_normalizer.bypass', true) = 'on'
+        OR current_setting('playlist_normalizer.bypass', true) = 'direct'
+            AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
+    THEN
+        RETURN NEW;
+    END IF;
+
+    sent := NEW."playlist_contents";
+    examined := "playlist_normalizer".examine(sent);
+    IF "playlist_normalizer".lacks_times(examined.result) THEN
+        BEGIN
+            row_time := to_jsonb(NEW."updated_at");
+        EXCEPTION WHEN datatype_mismatch THEN  -- its type has changed since this session began
+            row_time := to_jsonb(NEW) -> 'updated_at';
+        END;
+        examined.result := "playlist_normalizer".fill_times(examined.result, OLD."playlist_contents", row_time);
+    END IF;
+    -- An error up to here leaves the row as it was sent, and a later one costs only the details.
+    NEW."playlist_contents" := coalesce(examined.result, sent);
+    problem_count := examined.problem_count;
+
+    IF problem_count > 0 THEN
+        -- Naming the id column would tie this session's plan to that column's present type.
+        others := NEW;
+        others."playlist_contents" := NULL;
+        RAISE WARNING 'playlist-normalizer: row % has % problem(s): %',
+            coalesce("playlist_normalizer".excerpt(to_jsonb(others) -> 'playlist_id'), '(unknown)'),
+            problem_count, "playlist_normalizer".describe(sent, examined.flawed[1:3])
+            USING ERRCODE = '01PN1';
+    END IF;
+    RETURN NEW;
+EXCEPTION WHEN OTHERS THEN
+    IF TG_NAME = 'self_test' THEN
+        RAISE;  -- this is the migration's own trial, further down
+    END IF;
+    failure := format('SQLSTATE %s: %s', SQLSTATE, left(SQLERRM, 200));
+    BEGIN
+        row_id := left((to_jsonb(NEW) -> 'playlist_id')::text, 64);
+    EXCEPTION WHEN OTHERS THEN
+        NULL;  -- the row may be what is broken
+    END;
+    row_id := coalesce(row_id, '(unknown)');
+    RAISE WARNING 'playlist-normalizer: %', regexp_replace(CASE
+            WHEN problem_count > 0
+                THEN format('row %s has %s problem(s): no details, %s', row_id, problem_count, failure)
+            ELSE format('internal error, stored as sent: row %s, %s', row_id, failure)
+        END COLLATE "C", '[^ -~]', chr(63), 'g')
+        USING ERRCODE = CASE WHEN problem_count > 0 THEN '01PN1' ELSE '01PN2' END;
+    RETURN NEW;
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- Repairing old rows. Nothing under this heading runs unless you call the backfill.
+-- It runs as its caller, under the caller's search_path, on which your triggers may count.
+-- Ids pass between these functions as text, since the id column can have any type.
+---------------------------------------------------------------------------------------------------
+
+-- False only if a repair would leave the document as it is.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".is_suspect(contents jsonb)
+RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT NOT "playlist_normalizer".is_canonical(contents)
+        OR "playlist_normalizer".lacks_times(contents)
+$body$;
+
+-- Repairs and journals the rows at these addresses, which the caller has locked, and counts them.
+-- It fails unless each of them is then stored as repaired. A dry run only counts.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".write_repairs(
+    first_id text, last_id text, parts oid[], addresses tid[], dry_run boolean)
+RETURNS bigint
+LANGUAGE plpgsql
+SET lock_timeout = '50ms'
+AS $body$
+#variable_conflict use_variable
+DECLARE
+    low "public"."playlists"."playlist_id"%TYPE := first_id;
+    high "public"."playlists"."playlist_id"%TYPE := last_id;
+    row_key text := (
+        SELECT format('jsonb_build_array(%s)',
+            string_agg('playlist.' || quote_ident(attname), ', ' ORDER BY attnum))
+        FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
+        WHERE indrelid = to_regclass('"public"."playlists"') AND indisprimary
+    );
+    changes text := $update$
+        WITH repair(part, address, was, becomes) AS (
+            SELECT playlist.tableoid, playlist.ctid, playlist."playlist_contents",
+                "playlist_normalizer".fill_times("playlist_normalizer".normalize_contents(playlist."playlist_contents"),
+                    playlist."playlist_contents", to_jsonb(playlist."updated_at"))
+            FROM unnest($1, $2) AS chosen(part, address)
+            JOIN "public"."playlists" AS playlist
+                ON playlist.tableoid = chosen.part AND playlist.ctid = chosen.address
+            OFFSET 0
+        ), change AS (
+            SELECT * FROM repair WHERE record_image_ne(ROW(was), ROW(becomes))
+        ) $update$;
+    wanted bigint;
+    repaired bigint;
+    row_ids text[];
+    change_ids bigint[];
+BEGIN
+    IF dry_run THEN
+        EXECUTE changes || 'SELECT count(*) FROM change' INTO wanted USING parts, addresses;
+        RETURN wanted;
+    END IF;
+
+    PERFORM set_config('playlist_normalizer.bypass', 'direct', true);  -- or the work is done twice
+    EXECUTE changes || $update$,
+        written(id, was, stored, key, part, address, took) AS (
+            UPDATE "public"."playlists" AS playlist SET "playlist_contents" = change.becomes
+            FROM change
+            WHERE playlist.tableoid = change.part AND playlist.ctid = change.address
+                AND playlist."playlist_id" BETWEEN $3 AND $4
+            RETURNING playlist."playlist_id", change.was, playlist."playlist_contents",
+                $update$ || row_key || $update$, playlist.tableoid, playlist.ctid,
+                record_image_eq(ROW(playlist."playlist_contents" -> 'track_ids'), ROW(change.becomes -> 'track_ids'))
+        ),
+        -- Should a key change later, `restore` must not take a row that held the new value already
+        -- for one that we changed. A long list of such twins is cut to a marker.
+        twins(id, contents, keys) AS MATERIALIZED (
+            SELECT playlist."playlist_id", playlist."playlist_contents", CASE WHEN count(*) <= 5
+                THEN array_agg($update$ || row_key || $update$) ELSE ARRAY['null'::jsonb] END
+            FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_id" BETWEEN $3 AND $4
+                AND playlist."playlist_id" = ANY (SELECT id FROM written)
+                AND (playlist.tableoid, playlist.ctid) NOT IN (SELECT part, address FROM change)
+            GROUP BY 1, 2
+        ), journaled AS (
+            INSERT INTO "playlist_normalizer"."journal" (row_id, old_contents, new_contents, row_key, twin_keys)
+            SELECT written.id::text, was, stored, key, coalesce(twins.keys, '{}')
+            FROM written LEFT JOIN twins ON twins.id = written.id AND twins.contents = stored
+            RETURNING row_id, change_id
+        )
+        SELECT (SELECT count(*) FROM change), count(*) FILTER (WHERE took),
+            array_agg(part), array_agg(address),
+            ARRAY(SELECT row_id FROM journaled), ARRAY(SELECT change_id FROM journaled)
+        FROM written
+    $update$ INTO wanted, repaired, parts, addresses, row_ids, change_ids
+    USING parts, addresses, low, high;
+    SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
+
+    -- If an AFTER trigger has written a row again, its address has changed: look for its contents.
+    IF repaired = wanted AND repaired > (
+        SELECT count(*) FROM unnest(parts, addresses) AS written(part, address)
+        JOIN "public"."playlists" AS playlist
+            ON playlist.tableoid = written.part AND playlist.ctid = written.address)
+    THEN
+        SELECT count(*) INTO repaired FROM "playlist_normalizer"."journal" AS change
+        WHERE change.row_id = ANY (row_ids) AND change.change_id = ANY (change_ids) AND EXISTS (
+            SELECT FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_id" BETWEEN low AND high
+                AND playlist."playlist_id"::text COLLATE "C" = change.row_id
+                AND record_image_eq(ROW(playlist."playlist_contents"), ROW(change.new_contents)));
+    END IF;
+    IF repaired < wanted THEN
+        RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
+    END IF;
+    RETURN repaired;
+END
+$body$;
+
+-- The same, but an error that some row causes changes nothing and stops nothing. If the rows have
+-- one id, it finds and names the row. Else, or if it yielded to a writer, they count as postponed.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".try_repairs(
+    first_id text, last_id text, parts oid[], addresses tid[], dry_run boolean,
+    OUT repaired bigint, OUT failed bigint, OUT postponed bigint)
+RETURNS record
+LANGUAGE plpgsql AS $body$
+DECLARE
+    half integer := cardinality(addresses) / 2;
+    origin text;
+    raised boolean;
+BEGIN
+    repaired := 0;
+    failed := 0;
+    postponed := 0;
+    IF addresses IS NOT NULL THEN
+        repaired := "playlist_normalizer".write_repairs(first_id, last_id, parts, addresses, dry_run);
+    END IF;
+EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
+    -- A trigger can RAISE any SQLSTATE, so only the server's own errors are judged by their class.
+    GET STACKED DIAGNOSTICS origin = PG_EXCEPTION_CONTEXT;
+    raised := split_part(origin, chr(10), 1) ~ '(RAISE|ASSERT)$';
+    IF NOT raised AND left(SQLSTATE, 2) IN ('08', '25', '53', '57', '58', 'F0', 'XX') THEN
+        RAISE;  -- the database itself is failing
+    ELSIF first_id <> last_id OR NOT raised AND SQLSTATE IN ('55P03', '40P01', '40001') THEN
+        postponed := cardinality(addresses);
+    ELSIF half > 0 THEN
+        SELECT sum(tried.repaired), sum(tried.failed), sum(tried.postponed)
+        INTO repaired, failed, postponed
+        FROM (VALUES (parts[:half], addresses[:half]), (parts[half + 1:], addresses[half + 1:]))
+                AS halves(some_parts, some_addresses),
+            "playlist_normalizer".try_repairs(first_id, last_id, some_parts, some_addresses, dry_run) AS tried;
+    ELSE
+        -- An error that comes with no rows too, such as a missing privilege, stops the run here.
+        PERFORM "playlist_normalizer".write_repairs(first_id, last_id, '{}', '{}', dry_run);
+        failed := 1;
+        RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
+            btrim("playlist_normalizer".excerpt(to_jsonb(first_id)), '"'), SQLSTATE, left(SQLERRM, 200)
+            USING ERRCODE = '01PN3';
+    END IF;
+END
+$body$;
+
+-- Repairs the rows with ids in a range; `locked` counts those that need it but that a writer holds.
+-- Locking is a statement of its own: the next one then reads the locked version of each row, so it
+-- can neither overwrite an edit nor miss a row whose key has moved.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".repair_ids(
+    first_id text, last_id text, dry_run boolean,
+    OUT repaired bigint, OUT failed bigint, OUT postponed bigint, OUT locked bigint)
+RETURNS record
+LANGUAGE plpgsql AS $body$
+#variable_conflict use_variable
+DECLARE
+    low "public"."playlists"."playlist_id"%TYPE := first_id;
+    high "public"."playlists"."playlist_id"%TYPE := last_id;
+    parts oid[];
+    addresses tid[];
+    others record;
+BEGIN
+    IF NOT dry_run THEN
+        SELECT array_agg(held.part), array_agg(held.address) INTO parts, addresses
+        FROM (
+            SELECT playlist.tableoid, playlist.ctid FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_id" BETWEEN low AND high AND "playlist_normalizer".is_suspect(playlist."playlist_contents")
+            FOR NO KEY UPDATE SKIP LOCKED  -- waiting could make a writer the victim of a deadlock
+        ) AS held(part, address);
+    END IF;
+
+    SELECT array_agg(playlist.tableoid) AS parts, array_agg(playlist.ctid) AS addresses INTO others
+    FROM "public"."playlists" AS playlist
+    WHERE playlist."playlist_id" BETWEEN low AND high AND CASE
+        WHEN (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest(parts, addresses)) THEN false
+        ELSE "playlist_normalizer".is_suspect(playlist."playlist_contents") END;
+    SELECT * INTO locked, failed, postponed
+    FROM "playlist_normalizer".try_repairs(first_id, last_id, others.parts, others.addresses, true);
+
+    SELECT tried.repaired, failed + tried.failed, postponed + tried.postponed
+    INTO repaired, failed, postponed
+    FROM "playlist_normalizer".try_repairs(
+        first_id, last_id, parts, CASE WHEN postponed = 0 OR first_id = last_id THEN addresses END, false) AS tried;
+END
+$body$;
+
+-- Measures the next batch, without locking. It ends at `max_rows` rows, at `max_suspects` rows that
+-- may need repair, at 15,000 entries in those, or after 30 ms of looking. It never splits an id,
+-- because the rest of the key can change under it. `next_id` is NULL at the end of the range.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".next_batch(
+    first_id text, last_id text, max_rows integer, max_suspects integer,
+    OUT scanned bigint, OUT suspects bigint, OUT first_suspect text, OUT last_suspect text,
+    OUT next_id text)
+RETURNS record
+LANGUAGE plpgsql AS $body$
+#variable_conflict use_variable
+DECLARE
+    low "public"."playlists"."playlist_id"%TYPE := first_id;
+    high "public"."playlists"."playlist_id"%TYPE := last_id;
+    deadline timestamptz := clock_timestamp() + interval '30 ms';
+    work bigint := 0;
+    this_id text;
+    item record;
+BEGIN
+    scanned := 0;
+    suspects := 0;
+    FOR item IN
+        SELECT page.id::text AS id, page.contents,
+            rank() OVER by_id AS first_of_id, count(*) OVER by_id AS last_of_id
+        FROM (
+            SELECT playlist."playlist_id", playlist."playlist_contents" FROM "public"."playlists" AS playlist
+            WHERE playlist."playlist_id" BETWEEN low AND high
+            ORDER BY 1 FETCH FIRST (max_rows::bigint + 1) ROWS WITH TIES
+        ) AS page(id, contents)
+        WINDOW by_id AS (ORDER BY page.id)
+    LOOP
+        IF item.first_of_id > scanned THEN
+            IF scanned > 0 AND (item.last_of_id > max_rows OR suspects >= max_suspects
+                OR work >= 15000 OR clock_timestamp() > deadline)
+            THEN
+                next_id := item.id;
+                RETURN;
+            END IF;
+            this_id := item.id;
+        END IF;
+        scanned := scanned + 1;
+        item.contents := item.contents #> '{}';  -- the empty path unpacks a large value once
+        IF "playlist_normalizer".is_suspect(item.contents) THEN
+            suspects := suspects + 1;
+            first_suspect := coalesce(first_suspect, this_id);
+            last_suspect := this_id;
+            -- Other keys take time too: each 100 bytes count as an entry.
+            work := work + greatest(pg_column_size(item.contents) / 100,
+                jsonb_array_length("playlist_normalizer".entries_of(item.contents)));
+        END IF;
+    END LOOP;
+    IF scanned > max_rows THEN  -- one id has filled the page
+        SELECT playlist."playlist_id"::text INTO next_id FROM "public"."playlists" AS playlist
+        WHERE playlist."playlist_id" <= high AND playlist."playlist_id" > (
+            SELECT page."playlist_id" FROM "public"."playlists" AS page WHERE page."playlist_id" >= low ORDER BY 1 LIMIT 1)
+        ORDER BY playlist."playlist_id" LIMIT 1;
+    END IF;
+END
+$body$;
+
+-- Up to 20 of a document's track values that look like hashids. A decimal is none, and nor is a
+-- word, such as "undefined".
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_samples(contents jsonb)
+RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+SET plan_cache_mode = force_generic_plan
+AS $body$
+DECLARE
+    entries jsonb := "playlist_normalizer".entries_of(contents);
+BEGIN
+    RETURN CASE WHEN entries @@ 'lax
+        $."track".type() == "string" ||
+        $."track_id".type() == "string" ||
+        $."trackId".type() == "string"' THEN ARRAY(
+        SELECT string
+        FROM jsonb_array_elements(entries) AS entry,
+            unnest(ARRAY['track', 'track_id', 'trackId']) AS key,
+            LATERAL (SELECT CASE WHEN jsonb_typeof(entry -> key) = 'string'
+                THEN (entry ->> key) COLLATE "C" END) AS strings(string)
+        WHERE length(string) BETWEEN 4 AND 100
+            AND string !~ '^[+-]*[0-9]*$'
+            AND string !~ '^([A-Za-z][a-z]{3,}|[A-Z]{4,})$'
+            AND (string ~ '^[0-9A-Za-z]+$' OR translate(string,
+                'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
+        LIMIT 20) END;
+END
+$body$;
+
+-- Refuses if most of the sampled hashids do not decode: under a wrong salt, a few would decode to a
+-- wrong track. One or two strays in a larger table prove nothing. A repaired table has only bad
+-- strings left, so the journal's old values can vouch for the salt too.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".check_salt(samples text[], row_count bigint)
+RETURNS void
+LANGUAGE plpgsql AS $body$
+DECLARE
+    deadline timestamptz := clock_timestamp() + interval '200 ms';
+    earlier text[] := ARRAY[]::text[];
+    contents jsonb;
+    tried bigint;
+    decoded bigint;
+BEGIN
+    SELECT count(*), count("playlist_normalizer".decode_hashid(string)) INTO tried, decoded
+    FROM (SELECT DISTINCT unnest(samples)) AS sample(string);
+    IF decoded * 2 >= tried OR cardinality(samples) < least(3, row_count / 2) THEN
+        RETURN;
+    END IF;
+
+    FOR contents IN SELECT old_contents FROM "playlist_normalizer"."journal" LOOP
+        earlier := earlier || "playlist_normalizer".hashid_samples(contents);
+        EXIT WHEN cardinality(earlier) >= 1000 OR clock_timestamp() > deadline;
+    END LOOP;
+    IF (SELECT count("playlist_normalizer".decode_hashid(string)) * 2 < greatest(1, count(*))
+        FROM unnest(earlier) AS string)
+    THEN
+        RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: '
+            'check salt, min_length and alphabet, or force the backfill',
+            decoded, tried USING ERRCODE = 'PN001';
+    END IF;
+END
+$body$;
+
+-- A backfill's progress is a value that its caller holds, so a crash leaves nothing to clean up.
+-- Its end is fixed here; the trigger covers the rest. The last three settings make an id's text
+-- read back as the same id.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".start_backfill(batch_size integer, force boolean)
+RETURNS jsonb
+LANGUAGE plpgsql
+SET row_security = off
+SET jit = off
+SET lock_timeout = '500ms'
+SET DateStyle = iso
+SET IntervalStyle = postgres
+SET extra_float_digits = 1
+AS $body$
+#variable_conflict use_variable
+DECLARE
+    first_id text := (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist ORDER BY 1 LIMIT 1)::text;
+    last_id text := (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist ORDER BY 1 DESC LIMIT 1)::text;
+BEGIN
+    IF batch_size >= 1 IS NOT TRUE THEN
+        RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
+    END IF;
+    IF last_id IS NULL AND EXISTS (SELECT FROM "public"."playlists") THEN  -- NULL sorts last
+        RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
+    END IF;
+    RETURN jsonb_build_object(
+        'started', now(), 'batch_size', batch_size, 'pace', 5, 'round', 1, 'stalls', 0,
+        'sample_from', CASE WHEN force IS NOT TRUE THEN first_id END, 'samples', '[]'::jsonb, 'sampled_rows', 0,
+        'todo', jsonb_build_array(jsonb_build_object('first_id', first_id, 'last_id', last_id)),
+        'again', '[]'::jsonb, 'scanned', 0, 'repaired', 0, 'locked', 0, 'failed', 0);
+END
+$body$;
+
+-- Does one batch. The caller commits, sleeps for `pause` seconds, and calls again until `done`.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".continue_backfill(
+    progress jsonb, delay double precision, dry_run boolean)
+RETURNS jsonb
+LANGUAGE plpgsql
+SET row_security = off
+SET jit = off
+SET lock_timeout = '500ms'
+SET DateStyle = iso
+SET IntervalStyle = postgres
+SET extra_float_digits = 1
+AS $body$
+#variable_conflict use_variable
+DECLARE
+    state record;
+    range record;
+    batch record;
+    outcome record;
+    began timestamptz;
+    only_count boolean;
+BEGIN
+    SELECT * INTO state FROM jsonb_to_record(progress || '{"pause": 0, "done": false}') AS fields(
+        started timestamptz, batch_size integer, pause double precision, done boolean,
+        sample_from text, samples text[], sampled_rows bigint,  -- the salt check, until it is through
+        todo jsonb,          -- the ranges of ids that this round has left
+        again jsonb,         -- the ranges with locked rows, for the next round
+        extending boolean,   -- whether the batch before this one had locked rows
+        round integer,
+        pace integer,        -- how many rows take about a tenth of a second to repair
+        stalls integer,      -- how many ids in a row have had to yield to a writer
+        scanned bigint, repaired bigint, locked bigint, failed bigint);
+    SELECT * INTO range FROM jsonb_to_record(state.todo -> 0) AS fields(first_id text, last_id text);
+    IF range.first_id IS NULL THEN  -- the table is empty
+        state.done := true;
+        RETURN to_jsonb(state);
+    END IF;
+
+    -- An extension's type, such as citext, sorts by its own operators, so BETWEEN must find them.
+    PERFORM set_config('search_path',
+        concat_ws(', ', nullif(current_setting('search_path'), ''), id_type.operator_schema), true)
+    FROM (
+        WITH RECURSIVE chain(type) AS (
+            SELECT atttypid FROM pg_attribute
+            WHERE attrelid = to_regclass('"public"."playlists"') AND attname = 'playlist_id'
+            UNION ALL
+            SELECT typbasetype FROM chain JOIN pg_type ON oid = type WHERE typtype = 'd'
+        )
+        SELECT format_type(type, -1) AS base_type, coalesce((
+            SELECT opcnamespace::regnamespace::text
+            FROM pg_opclass JOIN pg_am ON pg_am.oid = opcmethod
+            WHERE opcintype = type AND opcdefault AND amname = 'btree'
+        ), 'pg_catalog') AS operator_schema
+        FROM chain JOIN pg_type ON oid = type WHERE typtype <> 'd'
+    ) AS id_type WHERE id_type.operator_schema <> 'pg_catalog';
+
+    IF state.sample_from IS NOT NULL THEN
+        batch := "playlist_normalizer".next_batch(state.sample_from, range.last_id, 2000, 2000);
+        IF batch.suspects > 0 THEN
+            DECLARE
+                low "public"."playlists"."playlist_id"%TYPE := batch.first_suspect;
+                high "public"."playlists"."playlist_id"%TYPE := batch.last_suspect;
+            BEGIN
+                state.samples := state.samples || ARRAY(
+                    SELECT unnest("playlist_normalizer".hashid_samples(playlist."playlist_contents"))
+                    FROM "public"."playlists" AS playlist WHERE playlist."playlist_id" BETWEEN low AND high LIMIT 1000);
+            END;
+        END IF;
+        state.sampled_rows := state.sampled_rows + batch.scanned;
+        state.sample_from := CASE WHEN cardinality(state.samples) < 1000 THEN batch.next_id END;
+        IF state.sample_from IS NULL THEN
+            PERFORM "playlist_normalizer".check_salt(state.samples, state.sampled_rows);
+            state.samples := NULL;
+        END IF;
+        RETURN to_jsonb(state);
+    END IF;
+
+    -- When id after id has had to yield, the rest of the round only counts what it leaves.
+    only_count := dry_run OR state.stalls >= 50;
+    batch := "playlist_normalizer".next_batch(range.first_id, range.last_id, state.batch_size, state.pace);
+    IF batch.suspects > 0 THEN
+        began := clock_timestamp();
+        outcome := "playlist_normalizer".repair_ids(batch.first_suspect, batch.last_suspect, only_count);
+        IF outcome.postponed > 0 AND batch.first_suspect <> batch.last_suspect THEN
+            state.pace := greatest(1, least(state.pace, batch.suspects) / 4);  -- try fewer ids
+            RETURN to_jsonb(state);
+        END IF;
+        IF outcome.repaired > 0 OR only_count THEN
+            state.pace := greatest(1, least(state.batch_size, state.pace * 4::bigint, batch.suspects * 0.1
+                / greatest(0.001, extract(epoch FROM clock_timestamp() - began))));
+        END IF;
+        state.stalls := CASE WHEN outcome.repaired > 0 THEN 0 ELSE state.stalls + sign(outcome.postponed) END;
+        state.pause := CASE WHEN outcome.repaired > 0 THEN delay ELSE 0 END;
+        state.repaired := state.repaired + CASE WHEN dry_run THEN outcome.locked ELSE outcome.repaired END;
+
+        outcome.locked := CASE WHEN dry_run THEN 0 ELSE outcome.locked + outcome.postponed END;
+        IF outcome.failed > 0 THEN  -- this id has been named, and is not tried again
+            state.failed := state.failed + outcome.failed + outcome.locked;
+        ELSIF outcome.locked > 0 THEN
+            state.locked := state.locked + outcome.locked;
+            state.again := CASE WHEN state.extending
+                THEN jsonb_set(state.again, '{-1, last_id}', to_jsonb(batch.last_suspect))
+                ELSE state.again || jsonb_build_object('first_id', batch.first_suspect, 'last_id', batch.last_suspect)
+            END;
+        END IF;
+        state.extending := outcome.failed = 0 AND outcome.locked > 0 AND batch.next_id IS NOT NULL;
+    ELSE
+        state.extending := false;
+    END IF;
+
+    state.scanned := state.scanned + CASE WHEN state.round = 1 THEN batch.scanned ELSE 0 END;
+    state.todo := CASE WHEN batch.next_id IS NULL THEN state.todo - 0
+        ELSE jsonb_set(state.todo, '{0, first_id}', to_jsonb(batch.next_id)) END;
+    -- Come back for locked rows five times, after 0.25 to 4 s.
+    IF state.todo = '[]' AND state.again <> '[]' AND state.round <= 5 THEN
+        state.pause := greatest(state.pause, 2 ^ state.round / 8);
+        state.round := state.round + 1;
+        state.todo := state.again;
+        state.again := '[]';
+        state.locked := 0;
+        state.stalls := 0;
+    END IF;
+    state.done := state.todo = '[]';
+    RETURN to_jsonb(state);
+END
+$body$;
+
+-- API. Repairs every old row, in short transactions. Call it outside a transaction.
+CREATE OR REPLACE PROCEDURE "playlist_normalizer".backfill(
+    IN batch_size integer DEFAULT 500, IN delay double precision DEFAULT 0,
+    IN dry_run boolean DEFAULT false, IN force boolean DEFAULT false)
+LANGUAGE plpgsql AS $body$
+DECLARE
+    progress jsonb := "playlist_normalizer".start_backfill(batch_size, force);
+BEGIN
+    LOOP
+        COMMIT;
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        progress := "playlist_normalizer".continue_backfill(progress, delay, dry_run);
+        COMMIT;
+        IF progress @@ '$.done == true && $.repaired > 0' AND NOT dry_run THEN
+            RAISE NOTICE 'to undo this run: playlist-normalizer restore --since % --config FILE', progress ->> 'started';
+        END IF;
+        IF progress @@ '$.done == true || $.scanned > 0' THEN
+            RAISE NOTICE 'scanned %, % %', progress -> 'scanned',
+                CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, progress -> 'repaired';
+        END IF;
+        EXIT WHEN progress -> 'done' = 'true';
+        PERFORM pg_sleep((progress -> 'pause')::double precision);
+    END LOOP;
+    IF progress @@ '$.locked + $.failed > 0' THEN
+        RAISE EXCEPTION '% row(s) stayed locked and % failed; the other repairs are committed',
+            progress -> 'locked', progress -> 'failed' USING ERRCODE = 'PN001';
+    END IF;
+END
+$body$;
+
+---------------------------------------------------------------------------------------------------
+-- The backfill's journal, from which `restore` undoes it. The trigger never touches it.
+---------------------------------------------------------------------------------------------------
+
+IF old_journal IS NULL THEN
+    CREATE TABLE "playlist_normalizer"."journal" (
+        row_id text COLLATE "C" NOT NULL,
+        change_id bigint GENERATED ALWAYS AS IDENTITY,
+        row_key jsonb NOT NULL,  -- the primary key, to tell apart the rows that share an id
+        twin_keys jsonb[] NOT NULL,  -- those of them that held new_contents already
+        old_contents jsonb NOT NULL,
+        new_contents jsonb NOT NULL,
+        changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+        PRIMARY KEY (row_id, change_id)
+    );
+END IF;
+
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+FOR item IN
+    SELECT format('publication %I takes in the journal, so the first repair stops every subscriber '
+        'that lacks it; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
+        'CREATE TABLE %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, '
+        'twin_keys jsonb[], old_contents jsonb, new_contents jsonb, changed_at timestamptz, '
+        'PRIMARY KEY (row_id, change_id)); then ALTER SUBSCRIPTION ... REFRESH PUBLICATION',
+        pubname, schemaname) AS detail
+    FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer' AND tablename = 'journal'
+LOOP
+    RAISE NOTICE '%', item.detail;
+END LOOP;
+
+---------------------------------------------------------------------------------------------------
+-- Ownership and grants
+---------------------------------------------------------------------------------------------------
+
+-- All belongs to the table's owner, so the trigger never runs as a superuser who applied this.
+-- What writes starts out for that owner alone, whatever default privileges would grant. Grants that
+-- you make later are kept, but for those on the SECURITY DEFINER function.
+WITH ours(object, owner, to_revoke) AS (
+    SELECT 'ROUTINE ' || oid::regprocedure, proowner,
+        CASE WHEN prosecdef OR provolatile = 'v' AND oid <> ALL (old_routines)
+            THEN coalesce(proacl, acldefault('f', proowner)) END
+    FROM pg_proc, jsonb_object_keys("playlist_normalizer".manifest() -> 'routines') AS signature
+    WHERE oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
+    UNION ALL
+    SELECT 'TABLE ' || oid::regclass, relowner, CASE WHEN old_journal IS NULL THEN relacl END
+    FROM pg_class WHERE oid = to_regclass('"playlist_normalizer"."journal"')
+)
+SELECT concat((
+    SELECT string_agg(DISTINCT format('REVOKE ALL ON %s FROM %s CASCADE;', object,
+        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END), '')
+    FROM ours, aclexplode(to_revoke) WHERE grantee <> owner AND grantor = owner
+), (
+    SELECT string_agg(format('ALTER %s OWNER TO %s;', object, table_owner), '')
+    FROM ours WHERE owner <> table_owner
+)) INTO ddl;
+PERFORM set_config('search_path', caller_path, true);
+EXECUTE ddl;
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+---------------------------------------------------------------------------------------------------
+-- The self-test. PostgreSQL accepts a function that calls a missing one, so only a call tells.
+-- It fires the trigger function on a table of its own, and then rolls that table back.
+---------------------------------------------------------------------------------------------------
+
+DECLARE
+    stored text;
+BEGIN
+    PERFORM set_config('search_path', caller_path, true);
+    CREATE TABLE "playlist_normalizer".self_test ("playlist_id" bigint, "playlist_contents" jsonb, "updated_at" timestamptz);
+    CREATE TRIGGER self_test BEFORE INSERT ON "playlist_normalizer".self_test
+        FOR EACH ROW EXECUTE FUNCTION "playlist_normalizer".normalize_row();
+    ALTER TABLE "playlist_normalizer".self_test ENABLE ALWAYS TRIGGER self_test;
+    SET LOCAL search_path = pg_catalog, pg_temp;
+    SET LOCAL playlist_normalizer.bypass = off;
+    FOR item IN
+        SELECT document::jsonb, result::jsonb::text, codes FROM (VALUES
+            ('{"track_ids": [{"track": 200, "time": 1700000000}]}',
+             '{"track_ids": [{"track": 200, "time": 1700000000}]}',
+             ''),
+            ('{"track_ids": [{"track_id": "OpeLwY2W", "timestamp": 1700000000}]}',
+             '{"track_ids": [{"track": 28622946, "time": 1700000000, "metadata_time": 1700000000}]}',
+             ''),
+            ('[{"track": "YnWrbWo7"}, {"track_id": "+200"}]',
+             '{"track_ids": [{"track": 1}, {"track": 200}]}',
+             ''),
+            ('{"track_ids": [{"track_id": "OBwvXXza"}, 7]}',
+             '{"track_ids": [{"track_id": "OBwvXXza"}, 7]}',
+             'unresolved_track not_an_object')
+        ) AS known(document, result, codes)
+    LOOP
+        IF item.codes = '' THEN
+            INSERT INTO "playlist_normalizer".self_test AS trial ("playlist_contents") VALUES (item.document)
+            RETURNING trial."playlist_contents"::text INTO stored;
+        ELSE  -- the trigger would put a WARNING in your log
+            stored := "playlist_normalizer".normalize_contents(item.document)::text;
+            PERFORM "playlist_normalizer".describe(item.document, '{0}');
+        END IF;
+        IF stored IS DISTINCT FROM item.result OR item.codes <> array_to_string(
+            ARRAY(SELECT code FROM "playlist_normalizer".problems(item.document)), ' ')
+        THEN
+            RAISE EXCEPTION 'the self-test gave a wrong answer for %, so nothing was changed', item.document;
+        END IF;
+    END LOOP;
+    RAISE SQLSTATE 'PN000';
+EXCEPTION
+    WHEN SQLSTATE 'PN000' THEN
+        NULL;  -- it passed
+    WHEN syntax_error_or_access_rule_violation OR data_exception THEN
+        RAISE EXCEPTION 'the self-test failed, so nothing was changed: %', SQLERRM;
+END;
+
+---------------------------------------------------------------------------------------------------
+-- The triggers. Only this step makes anyone wait, and only if a trigger has to change.
+---------------------------------------------------------------------------------------------------
+
+-- Ours, but renamed or copied by hand, or left on a table that was swapped for this one.
+SELECT string_agg(format('DROP TRIGGER %I ON %s;', tgname, tgrelid::regclass), '') INTO drop_strays
+FROM pg_trigger
+WHERE tgfoid = trigger_function AND (tgrelid = former_table OR tgrelid = target
+    AND tgname NOT IN ('zzz_playlist_normalizer_insert', 'zzz_playlist_normalizer_update'));
+
+-- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
+-- for all partitions together, then lets go and lets them through.
+LOOP
+    DECLARE
+        deadline timestamptz := clock_timestamp() + interval '500 ms';
+        member regclass := target;
+    BEGIN
+        -- The guard: both triggers are there, just as they would be created.
+        EXIT WHEN drop_strays IS NULL AND NOT EXISTS (
+            SELECT name, format(
+                'CREATE TRIGGER %1$I BEFORE ' || event || ' EXECUTE FUNCTION %4$I.normalize_row()',
+                name, to_regclass('"public"."playlists"'), 'playlist_contents', 'playlist_normalizer')
+            FROM (VALUES
+                ('zzz_playlist_normalizer_insert', 'INSERT ON %2$s FOR EACH ROW'),
+                ('zzz_playlist_normalizer_update',
+                    'UPDATE ON %2$s FOR EACH ROW WHEN (record_image_ne(ROW(old.%3$I), ROW(new.%3$I)))')
+            ) AS wanted(name, event)
+            EXCEPT
+            SELECT tgname, pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = target);
+
+        FOREACH member IN ARRAY table_family LOOP
+            CONTINUE WHEN (SELECT relkind = 'f' FROM pg_class WHERE oid = member);  -- foreign
+            PERFORM set_config('lock_timeout', greatest(1,
+                floor(1000 * extract(epoch FROM deadline - clock_timestamp())))::text, true);
+            EXECUTE format('LOCK TABLE ONLY %s IN %s MODE', member,
+                CASE WHEN drop_strays IS NULL THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END);
+        END LOOP;
+
+        -- Replacing a trigger enables it. So each partition gets back the state that it had; where
+        -- this trigger was missing, that of the other one, or of the former table.
+        SELECT coalesce(string_agg(format('ALTER TABLE ONLY %s %s TRIGGER %I;', part, CASE tgenabled
+            WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA'
+        END, name), ''), '') INTO ddl
+        FROM unnest(table_family) AS part,
+            unnest(ARRAY['zzz_playlist_normalizer_insert', 'zzz_playlist_normalizer_update']) AS name,
+            LATERAL (
+                SELECT tgenabled FROM pg_trigger
+                WHERE tgrelid IN (part, former_table) AND (tgname = name OR tgfoid = trigger_function)
+                ORDER BY tgrelid = part DESC, tgname = name DESC LIMIT 1
+            ) AS earlier
+        WHERE tgenabled <> 'O' AND (part = target OR target IN (SELECT pg_partition_ancestors(part)));
+
+        PERFORM set_config('search_path', caller_path, true);
+        EXECUTE coalesce(drop_strays, '');
+
+        CREATE OR REPLACE TRIGGER "zzz_playlist_normalizer_insert"
+            BEFORE INSERT ON "public"."playlists" FOR EACH ROW
+            EXECUTE FUNCTION "playlist_normalizer".normalize_row();
+
+        -- This compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
+        CREATE OR REPLACE TRIGGER "zzz_playlist_normalizer_update"
+            BEFORE UPDATE ON "public"."playlists" FOR EACH ROW
+            WHEN (pg_catalog.record_image_ne(ROW(OLD."playlist_contents"), ROW(NEW."playlist_contents")))
+            EXECUTE FUNCTION "playlist_normalizer".normalize_row();
+
+        EXECUTE ddl;
+        SET LOCAL search_path = pg_catalog, pg_temp;
+        EXIT;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        IF clock_timestamp() > give_up_at THEN
+            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', member
+                USING ERRCODE = 'lock_not_available';
+        END IF;
+        PERFORM pg_sleep(0.5);
+    END;
+END LOOP;
+
+IF former_table IS NOT NULL THEN
+    RAISE NOTICE 'the triggers have moved here from %', former_table;
+END IF;
+IF EXISTS (SELECT FROM pg_trigger WHERE tgfoid = trigger_function AND tgenabled IN ('D', 'R')) THEN
+    RAISE NOTICE 'a trigger was disabled, and stays so';
+END IF;
+
+PERFORM set_config('quote_all_identifiers', caller_quoting, true);
+PERFORM set_config('lock_timeout', caller_lock_timeout, true);
+PERFORM set_config('search_path', caller_path, true);
+
+END
+$migration$;
