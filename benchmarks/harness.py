@@ -30,6 +30,8 @@ def playlist(shape: str, size: int, random: Random) -> dict[str, Any]:
         if shape == "canonical" or (shape == "half canonical" and index % 2):
             return {"track": track, "time": time, "metadata_time": time}
         sent: int | str = codec(DEFAULTS).encode(track)
+        if str(sent).isdigit():  # ambiguous, so by chance the list would be "one bad entry"
+            return entry(index)
         if shape == "undecodable" or (shape == "one bad entry" and index == size - 1):
             sent = f"{track:x}!"
         elif shape == "integer" or (shape == "mixed" and index % 2):
