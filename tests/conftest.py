@@ -1,4 +1,4 @@
-"""One throwaway server for each process, and a new database for each test, owned by a plain role."""
+"""One throwaway server per process, and a new database for each test, owned by a plain role."""
 
 import os
 import shutil
