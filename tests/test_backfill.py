@@ -116,6 +116,29 @@ def test_it_comes_back_for_a_locked_row_and_keeps_the_edit(broken, connect):
     assert stored(broken) == [FIXED] * 9 + [OTHER]
 
 
+@pytest.mark.parametrize(("dry_run", "look"), [(False, 1), (False, 2), (False, 3), (True, 2)])
+def test_a_row_is_not_missed_if_its_writer_commits_in_the_middle_of_a_batch(
+    db, connect, psql, dry_run, look
+):
+    """The backfill is halted at one of its looks at the row, until the writer has moved it."""
+    write(db, SDK)
+    install.apply(db, Settings())
+    db.execute(f"""
+        CREATE SEQUENCE looks;
+        CREATE OR REPLACE FUNCTION playlist_normalizer.is_suspect(contents jsonb) RETURNS boolean
+        LANGUAGE sql SET lock_timeout = 0 AS $$
+            SELECT pg_advisory_xact_lock(1) WHERE nextval('looks') = {look};
+            SELECT NOT playlist_normalizer.is_canonical(contents) $$
+    """)
+    call, writer = f"CALL playlist_normalizer.backfill(9, 0, {dry_run}, force => true)", connect()
+    with ThreadPoolExecutor() as pool, writer.transaction():
+        writer.execute("SELECT pg_advisory_xact_lock(1); UPDATE playlists SET txhash = 'moved'")
+        running = pool.submit(psql, "-c", call)
+        wait_until(lambda: one(db, "SELECT count(*) FROM pg_locks WHERE NOT granted"))
+    assert running.result().stderr.endswith("would repair 1\n" if dry_run else "repaired 1\n")
+    assert stored(db) == [SDK if dry_run else FIXED]
+
+
 def test_it_exits_1_if_a_repairable_row_stays_locked(cli, broken, no_pauses):
     with broken.transaction():
         broken.execute("SELECT FROM playlists WHERE playlist_id = 3 FOR UPDATE")

@@ -959,8 +959,10 @@ DECLARE
     row_ids text[];
     change_ids bigint[];
 BEGIN
+    -- A dry run holds no lock. A row that a writer has just moved may still need repair, so it counts.
     IF dry_run THEN
-        EXECUTE changes || 'SELECT count(*) FROM change' INTO wanted USING parts, addresses;
+        EXECUTE changes || 'SELECT cardinality($2) - count(*) + (SELECT count(*) FROM change) FROM repair'
+        INTO wanted USING parts, addresses;
         RETURN wanted;
     END IF;
 
