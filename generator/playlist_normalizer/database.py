@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -106,6 +106,23 @@ def notices(connection: Connection, receive: Callable[[str], None]) -> Iterator[
         yield
     finally:
         connection.remove_notice_handler(handler)
+
+
+def batches(
+    items: Iterable[T], size_of: Callable[[T], int], fits: Callable[[int, int], bool]
+) -> Iterator[list[T]]:
+    """Fill each batch while `fits(count, total size)`. An item that never fits goes alone."""
+    batch: list[T] = []
+    total = 0
+    for item in items:
+        size = size_of(item)
+        if batch and not fits(len(batch) + 1, total + size):
+            yield batch
+            batch, total = [], 0
+        batch.append(item)
+        total += size
+    if batch:
+        yield batch
 
 
 def bisect(

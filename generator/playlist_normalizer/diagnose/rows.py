@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import starmap
 from typing import Any, NamedTuple, TypeVar
 
 import psycopg
@@ -156,17 +157,11 @@ def _is_readable(row: Row) -> bool:
 
 
 def _fetches(measured: list[Any]) -> Iterator[list[Row]]:
-    rows: list[Row] = []
-    total = 0
-    for values in measured:
-        row = Row(*values)
-        size = (row.size or 0) if _is_readable(row) else 0
-        if rows and total + size > FETCH_BYTES:
-            yield rows
-            rows, total = [], 0
-        rows.append(row)
-        total += size
-    yield rows
+    return database.batches(
+        starmap(Row, measured),
+        lambda row: (row.size or 0) if _is_readable(row) else 0,
+        lambda _, size: size <= FETCH_BYTES,
+    )
 
 
 def _slots(connection: Connection, settings: Settings, scope: Scope) -> dict[str, Any]:

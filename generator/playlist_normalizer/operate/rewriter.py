@@ -63,7 +63,7 @@ class Rewriter:
         totals = Outcome()
         for pause in (*_PAUSES, None):
             self._locked, self._stalls = [], 0
-            for batch in self._batches(tasks):
+            for batch in database.batches(tasks, lambda task: task.size, self._fits):
                 for outcome in database.bisect(
                     batch,
                     lambda some: self._transaction(some, work),
@@ -97,17 +97,8 @@ class Rewriter:
         query = _SQL(block, self.settings, **self.table.slots, **options)
         return self.connection.execute(query, arguments)
 
-    def _batches(self, tasks: Iterable[Task]) -> Iterator[list[Task]]:
-        batch: list[Task] = []
-        size = 0
-        for task in tasks:
-            if batch and (len(batch) >= self._size or size + task.size > _BATCH_BYTES):
-                yield batch
-                batch, size = [], 0
-            batch.append(task)
-            size += task.size
-        if batch:
-            yield batch
+    def _fits(self, count: int, size: int) -> bool:
+        return count <= self._size and size <= _BATCH_BYTES
 
     def _transaction(self, tasks: Sequence[Task], work: Work) -> Outcome:
         if self._stalls >= _MAX_STALLS:
