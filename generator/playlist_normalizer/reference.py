@@ -103,10 +103,15 @@ def _readings(value: Any, settings: Settings) -> list[int]:
     return [number for number in both if INT4_MIN <= number <= INT4_MAX]
 
 
+def list_of(document: Any, settings: Settings) -> list[Any] | None:
+    """Give the document's list of entries, if it has one."""
+    entries = document.get(settings.list_key) if isinstance(document, dict) else document
+    return entries if isinstance(entries, list) else None
+
+
 def entries_of(document: Any, settings: Settings) -> list[Any]:
     """Give the document's entries; one of an unrecognized shape has none."""
-    entries = document.get(settings.list_key) if isinstance(document, dict) else document
-    return entries if isinstance(entries, list) else []
+    return list_of(document, settings) or []
 
 
 def _times_by_track(document: Any, settings: Settings) -> dict[int, Any]:

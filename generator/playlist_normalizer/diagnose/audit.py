@@ -12,7 +12,7 @@ from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
 from playlist_normalizer.diagnose.rows import Row, Scope
 from playlist_normalizer.problems import SETTLED_BY_REPAIR
-from playlist_normalizer.reference import entries_of
+from playlist_normalizer.reference import entries_of, list_of
 
 EXAMPLES = 3
 UNREADABLE = "unreadable"
@@ -151,8 +151,7 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ta
 
 
 def is_empty(document: Any, settings: Settings) -> bool:
-    entries = document.get(settings.list_key) if isinstance(document, dict) else document
-    return document is None or document == {} or entries == []
+    return document is None or document == {} or list_of(document, settings) == []
 
 
 def excerpt(value: Any) -> str:

@@ -14,7 +14,7 @@ from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.operate import status
-from playlist_normalizer.reference import codec, normalize
+from playlist_normalizer.reference import codec, list_of, normalize
 from playlist_normalizer.verify import documents, parity
 from playlist_normalizer.verify.parity import SQL, Mismatch, Trial
 
@@ -154,18 +154,13 @@ def _real_trials(
                 check.skipped += 1
             else:
                 document = jsontext.loads(text)
-                recognized = recognized or _has_list(document, settings)
+                recognized = recognized or list_of(document, settings) is not None
                 yield Trial(f"playlist {row_id}", document, None)
     if not recognized:
         check.errors.append(
             f"no sampled row could be read and has a list under {settings.list_key}, "
             "so the sample proves nothing: check table, column and list_key"
         )
-
-
-def _has_list(document: object, settings: Settings) -> bool:
-    entries = document.get(settings.list_key) if isinstance(document, dict) else document
-    return isinstance(entries, list)
 
 
 def _sweep(
