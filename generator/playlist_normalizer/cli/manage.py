@@ -91,8 +91,8 @@ def enable(always: bool, wait: float, dsn: str | None, as_json: bool, settings: 
     """
     with options.connect(dsn) as connection:
         notices = install.switch(connection, settings, "A" if always else "O", wait)
-        found = cautions.of_install(connection, settings)
-    warnings = [caution for caution in found if always and caution.code == "keyless_subscriber"]
+        found = cautions.of_install(connection, settings) if always else []
+    warnings = [caution for caution in found if caution.code == "keyless_subscriber"]
     _report("enabled always" if always else "enabled", notices, as_json, settings, warnings)
 
 

@@ -14,11 +14,13 @@ Step = tuple[str, list[str]]  # a sentence, and its commands
 def check_install(connection: Connection, settings: Settings) -> str:
     """Warn if the install's settings are not these. Give "other", "current" or "missing"."""
     with database.reading(connection):
-        differing = status.other_settings(connection, settings)
-        revision = manifest.read(connection, settings).get("revision")
+        recorded = manifest.read(connection, settings)
+        differing = status.other_settings(connection, settings, recorded)
     for difference in differing:
         complain(f"warning: {difference}; check --config.")
-    return "other" if differing else "current" if revision == REVISION else "missing"
+    return (
+        "other" if differing else "current" if recorded.get("revision") == REVISION else "missing"
+    )
 
 
 def choose(

@@ -19,8 +19,9 @@ def apply(
     guard: Guard = Guard.NOTHING,
 ) -> list[str]:
     with database.reading(connection):
-        changes = [f"changed {change}" for change in manifest.changes(connection, settings)]
-        if manifest.read(connection, settings).get("revision") == 1:
+        recorded = manifest.read(connection, settings)
+        changes = [f"changed {item}" for item in manifest.changes(connection, settings, recorded)]
+        if recorded.get("revision") == 1:
             changes.append(f"upgraded from revision 1 to {render.REVISION}")
     block = render.install_sql(settings, guard=guard, patience=0)
     return changes + _run(connection, settings, wait, block)

@@ -21,9 +21,8 @@ def read(connection: Connection, settings: Settings) -> dict[str, Any]:
     return (row and row[0]) or {}
 
 
-def changes(connection: Connection, settings: Settings) -> list[str]:
-    """Give a phrase for each setting that `settings` would change."""
-    manifest = read(connection, settings)
+def changes(connection: Connection, settings: Settings, manifest: dict[str, Any]) -> list[str]:
+    """Give a phrase for each of the manifest's settings that `settings` would change."""
     recorded = manifest.get("settings")
     if manifest.get("fingerprint") == render.DEFAULT_FINGERPRINT_1:
         recorded = config.record(DEFAULTS)

@@ -25,8 +25,8 @@ class Pace:
     def wait_for_replicas(self, connection: Connection, settings: Settings) -> None:
         if self.max_lag is None:
             return
+        query = render.render("operate/pacing.sql", settings)
         for poll in count():
-            query = render.render("operate/pacing.sql", settings)
             [(lag, replicas, hidden)] = connection.execute(query)
             if hidden:
                 self._tell_once("this role cannot see the replicas' lag: grant it pg_monitor")

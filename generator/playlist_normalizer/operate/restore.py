@@ -35,8 +35,9 @@ def run(
     found = {typed: restorer.spellings(typed) for typed in ids}
     chosen = sorted({row_id for spellings in found.values() for row_id in spellings})
     tasks = restorer.chosen(chosen) if ids else restorer.everything()
+    unknown = sorted(typed for typed in found if not found[typed])
     for totals in restorer.rewriter.run(tasks, restorer.undo):
-        totals.skipped["not_in_journal"] = sorted(typed for typed in found if not found[typed])
+        totals.skipped["not_in_journal"] = unknown
         yield totals
 
 

@@ -72,14 +72,15 @@ def require_backfill(connection: Connection, settings: Settings, subject: str) -
             raise Finding(f"{subject} needs a current install, but {fault.detail}: {fault.remedy}.")
 
 
-def other_settings(connection: Connection, settings: Settings) -> list[str]:
+def other_settings(
+    connection: Connection, settings: Settings, recorded: dict[str, Any]
+) -> list[str]:
     """Give a sentence for each way in which the install's settings are not these."""
-    schema = manifest.other_schema(connection, settings)
-    if schema is not None and not manifest.read(connection, settings):
+    if not recorded and (schema := manifest.other_schema(connection, settings)) is not None:
         return [f"{settings.table} is served by an install in schema {schema}"]
     return [
         f"the install has other settings: these would change {change}"
-        for change in manifest.changes(connection, settings)
+        for change in manifest.changes(connection, settings, recorded)
     ]
 
 
@@ -95,7 +96,8 @@ def _faults(connection: Connection, settings: Settings) -> Iterator[Fault]:
     routines = render.routines_of(settings)
     live = {name: _live(connection, settings, routine) for name, routine in routines.items()}
     unfit = table.faults(connection, settings)
-    differing = other_settings(connection, settings)
+    recorded = manifest.read(connection, settings)
+    differing = other_settings(connection, settings, recorded)
     if not (live["manifest"] or live["normalize_row"]):
         detail = "; ".join(
             [f"nothing is installed in schema {settings.schema}", *unfit, *differing]
@@ -104,7 +106,6 @@ def _faults(connection: Connection, settings: Settings) -> Iterator[Fault]:
         yield _fault("missing", detail, _ITS_CONFIG if differing else fit if unfit else None)
         return
 
-    recorded = manifest.read(connection, settings)
     revision = recorded.get("revision")
     if isinstance(revision, int) and revision > render.REVISION:
         yield _fault("newer", f"the install is revision {revision}, and this is {render.REVISION}")
