@@ -64,7 +64,7 @@ def audit(
         if since is not None:
             moment = journal.moment(connection, settings, since)
             scope = Scope(junction, time_column or options.TIME_COLUMN, moment)
-        with progress(table.estimate_rows(connection, settings) or None) as show:
+        with progress(table.estimate_rows(connection, settings)) as show:
             for playlist, unknown_keys in scan(connection, settings, scope):
                 summary.add(playlist, unknown_keys)
                 if as_list and playlist.needs_attention:

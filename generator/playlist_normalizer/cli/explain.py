@@ -112,7 +112,7 @@ def _version(row: Version) -> list[str]:
         lines += [f"  problem         {problem.code}{where}: {problem.entry}"]
     if len(row.problems) > _SHOWN:
         lines += [f"  problem         and {len(row.problems) - _SHOWN:,} more; --json lists all"]
-    if row.after_backfill and 0 in row.after_backfill.tracks:
+    if 0 in row.after_backfill.tracks:
         lines += ["  lost tracks     track 0 is what an edit made of a hidden entry"]
     return lines + [f"  advice          {advice}" for advice in row.advice]
 

@@ -102,7 +102,7 @@ def _plan(
     summary = planning.Summary()
     with (
         replacing(path) as file,
-        progress(table.estimate_rows(connection, settings) or None) as show,
+        progress(table.estimate_rows(connection, settings)) as show,
     ):
         for line in planning.lines(connection, settings, scope, summary, force=force):
             if line:

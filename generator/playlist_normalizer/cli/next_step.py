@@ -45,16 +45,14 @@ def choose(
     if advice:
         commands = [hints.command(name, *with_file) for name in ("apply", "backfill")]
         return "Next, change the settings file as advised above, and run:", commands
-    if repairable or unreadable:
+    if repairable:
         caveat = "If many differ from the junction, check the salt first. " * differs
         setting = "" if settings.backfill else "remove `backfill = false`, and "
         ready = install == "current" and settings.backfill
-        if repairable:
-            return f"{caveat}Next, {setting}run:", [backfill] if ready else [apply, backfill]
-        if not wrong:
-            return "Next, look at the unreadable rows by hand. This names them:", [
-                hints.command("audit", "--list")
-            ]
+        return f"{caveat}Next, {setting}run:", [backfill] if ready else [apply, backfill]
+    if unreadable and not wrong:
+        listing = hints.command("audit", "--list")
+        return "Next, look at the unreadable rows by hand. This names them:", [listing]
     if wrong or differs:
         return "A backfill cannot help. Next, see what can be proposed:", [mend]
     return "There is nothing to run.", []

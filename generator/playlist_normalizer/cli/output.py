@@ -87,13 +87,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def progress(total: int | None) -> Iterator[Callable[[int, str], None]]:
+def progress(total: int = 0) -> Iterator[Callable[[int, str], None]]:
     """Show progress on standard error: a bar on a terminal, else a plain line now and then."""
     if sys.stderr and sys.stderr.isatty():
         columns = BarColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
         console = Console(stderr=True)
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("", total=total)
+            task = bar.add_task("", total=total or None)  # 0: the total is not known
             yield lambda done, text: bar.update(task, completed=done, description=text)
         return
 

@@ -62,7 +62,7 @@ def backfill(
     with options.connect(dsn) as connection, database.notices(connection, complain):
         warnings = announce(connection, settings, ask=not dry_run)
         undo = hints.undo(journal.moment(connection, settings, timedelta()), dsn)
-        with progress(table.estimate_rows(connection, settings) or None) as show:
+        with progress(table.estimate_rows(connection, settings)) as show:
             for totals in backfilling.run(connection, settings, pace, force=force):
                 counts = f"{totals.scanned:,}, {verb} {totals.repaired:,}"
                 show(totals.scanned, f"scanned {counts}")
@@ -137,7 +137,7 @@ def announce(connection: Connection, settings: Settings, *, ask: bool) -> list[c
 
 
 def follow(running: Iterator[Outcome], verb: str) -> Outcome:
-    with progress(None) as show:
+    with progress() as show:
         for outcome in running:
             show(outcome.written, f"{verb.lower()} {outcome.written:,}")
     return outcome

@@ -83,7 +83,7 @@ def verify(
             own_cases = cases.read(lines)
     with (
         _scratch_install(settings) if use_scratch else options.connect(dsn) as connection,
-        progress(len(ids) or None) as show,
+        progress(len(ids)) as show,
     ):
         running = gate.run(
             connection,
