@@ -6,6 +6,7 @@ import pytest
 
 from helpers import is_one_sentence, stored, write
 from playlist_normalizer import Settings, normalize
+from playlist_normalizer.operate import install
 
 SHAPE = """
 list_key = "items"
@@ -41,6 +42,26 @@ def test_it_goes_through_every_command(cli, run, db, config, tmp_path, more):
     assert cli("restore", "--all", settings).code == 0
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        ("fields", "tracks", "entry"),
+        ("result", "has_gaps", "value"),
+        ("time", "metadata_time", "track"),
+        ("id", "ID", "ctid"),
+        ('a"b\n', "'; --\\", "é" * 31 + "x"),
+    ],
+)
+def test_a_field_may_have_any_name(db, fields):
+    track, time, metadata_time = fields
+    settings = Settings(track_field=track, time_field=time, metadata_time_field=metadata_time)
+    install.apply(db, settings)
+    sent = [{"track_id": "7eP5n", time: 5, metadata_time: 6}, {"track_id": 2, "uid": None}]
+    assert json.loads(write(db, json.dumps(sent))) == {
+        "track_ids": [{track: 1, time: 5, metadata_time: 6}, {track: 2, "uid": None}]
+    }
+
+
 def test_the_demo_takes_the_shape(run, config):
     assert "API finds 2 track(s)" in run("demo", config(SHAPE)).out
 
@@ -58,6 +79,8 @@ def test_key_lists_that_are_left_out_follow_the_fields():
         ('track_field = "id"\ntrack_keys = ["track", "track_id"]', "must hold 'id'"),
         ('time_field = "track"', "must all differ"),
         ("list_key = 5", "list_key"),
+        ('track_field = ""', "track_field must be a name of 1 to 63 bytes"),
+        (f'time_field = "{"é" * 32}"', "time_field must be a name of 1 to 63 bytes"),
         ('backfill = "no"', "true or false"),
     ],
 )

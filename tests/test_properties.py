@@ -48,7 +48,8 @@ def other_settings(draw):
     names = draw(st.lists(texts, min_size=8, max_size=8, unique=True))
     usual = (DEFAULTS.list_key, *DEFAULTS.entry_fields)
     hypothesis.assume(not set(usual) & set(names))
-    list_key, track, time, metadata_time = draw(st.sampled_from([names[4:], usual]))
+    shapes = [names[4:], usual] if all(names[5:]) else [usual]
+    list_key, track, time, metadata_time = draw(st.sampled_from(shapes))
 
     def key_list(own, others):
         return draw(st.permutations([own, *others[: draw(st.integers(0, 2))]]))

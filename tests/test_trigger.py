@@ -96,6 +96,20 @@ def test_numbers_too_long_to_print_are_never_printed(installed, warnings, key, n
     assert one(installed, "SELECT playlist_contents @? '$.track_ids[9999]' FROM playlists")
 
 
+@pytest.mark.parametrize("shape", ["%s", '{"track_ids": %s}'])
+@pytest.mark.parametrize("function", ["problems", "normalize_contents"])
+def test_a_large_stored_list_is_not_fetched_again_for_each_entry(installed, shape, function):
+    installed.execute("CREATE TEMPORARY TABLE kept (contents jsonb)")
+    installed.execute("ALTER TABLE kept ALTER contents SET STORAGE EXTERNAL")
+    installed.execute("INSERT INTO kept VALUES ($1)", [shape % json.dumps([{"track": "x"}] * 500)])
+    scans = "SELECT pg_stat_get_xact_numscans(indexrelid) FROM pg_index JOIN pg_class"
+    scans += " ON indrelid = reltoastrelid WHERE oid = 'kept'::regclass"
+    with installed.transaction():
+        before = one(installed, scans)
+        installed.execute(f"SELECT playlist_normalizer.{function}(contents) FROM kept")
+        assert 0 < one(installed, scans) - before < 20
+
+
 def test_sql_null_is_stored(db, warnings):
     db.execute("ALTER TABLE playlists ALTER playlist_contents DROP NOT NULL")
     install.apply(db, Settings())

@@ -70,8 +70,9 @@ class Settings:
         return track, time
 
     def __post_init__(self) -> None:
-        for key in "list_key", *_FIELD_OF_LIST.values():
-            _check_text(key, getattr(self, key))
+        _check_text("list_key", self.list_key)
+        for key in _FIELD_OF_LIST.values():
+            _check_name(key, getattr(self, key))  # the SQL builds an entry from a row's columns
         if len(set(self.entry_fields)) < 3:
             raise BadInput("track_field, time_field and metadata_time_field must all differ.")
         for key in _FIELD_OF_LIST:

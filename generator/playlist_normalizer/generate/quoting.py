@@ -40,7 +40,7 @@ class Key:
     """A key of a document or of an entry."""
 
     text: str  # as a SQL string
-    member: str  # in double quotes, for jsonpath or JSON inside a string that starts with `E`
+    member: str  # in double quotes, for jsonpath inside a string that starts with `E`
     word: str  # to build a variable's name from
     own: bool  # whether the readers expect this key
 
@@ -114,6 +114,9 @@ def _keys(settings: Settings) -> dict[str, Any]:
         "track": key(settings.track_field),
         "time": key(settings.time_field),
         "metadata_time": key(settings.metadata_time_field),
+        "track_name": name(settings.track_field),
+        "time_name": name(settings.time_field),
+        "metadata_time_name": name(settings.metadata_time_field),
         "track_keys": keys(settings.track_keys),
         "time_keys": keys(settings.time_keys),
         "metadata_time_keys": keys(settings.metadata_time_keys),

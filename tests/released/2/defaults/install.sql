@@ -304,7 +304,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "read_track(jsonb)": "82bb5a5ed550b53a",
             "read_entry(jsonb)": "b3c23046ca0c737d",
             "is_canonical(jsonb)": "21e97082448d7475",
-            "rewrite_plain_entries(jsonb)": "06695a3e9f970ba8",
+            "rewrite_plain_entries(jsonb)": "b25891288f284b02",
             "entries_of(jsonb)": "5b0da895b087dc68",
             "why_unread(jsonb)": "ec8769beea514eb2",
             "examine(jsonb)": "d636481a9a2a1c60",
@@ -596,12 +596,11 @@ $body$;
 
 ---------------------------------------------------------------------------------------------------
 -- Two shortcuts for the common cases. Each may decline, and read_entry then gives the answer.
--- They test whole lists with jsonpath, which is far cheaper than a test for each entry. They check
--- a number's range before they print it, because 1e131071 prints as 131 kB.
 ---------------------------------------------------------------------------------------------------
 
 -- True only if nothing would change and nothing be reported: no key to rename, times that are
--- numbers, and a positive int4 track in every entry. Only its text tells 200.0 from 200.
+-- numbers, and a positive int4 track in every entry. Jsonpath tests the whole list at once. Only
+-- its text tells 200.0 from 200, and the range is checked first, because 1e131071 prints as 131 kB.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".is_canonical(contents jsonb)
 RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
@@ -621,35 +620,37 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     END
 $body$;
 
--- Rewrites the plain entries of a list: those with one track key, no problem, and times that are
--- null or of ordinary size. It gives a document with their tracks and times alone, and with null
--- for each other entry. `complete` tells that nothing was left out. Writing text and parsing it
--- once is much faster than building each entry, and OFFSET 0 has each step computed only once.
+-- Rewrites the plain entries of a list: those with one track key, no problem, and only numbers for
+-- times. `result` is a document with their tracks and times, and `other_keys` has the rest of each.
+-- Both hold null for an entry that is not plain. `complete` tells that `result` lacks nothing.
+-- Turning rows into JSON is the fastest way to build it. OFFSET 0 has each step computed only once.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".rewrite_plain_entries(
-    entries jsonb, OUT result jsonb, OUT complete boolean)
+    entries jsonb, OUT result jsonb, OUT other_keys jsonb[], OUT complete boolean)
 RETURNS record
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    -- One test covers the SDK's times in the whole list. Any type but a number gives "unknown".
-    sdk_times_plain boolean := entries @@ 'lax
-        $."timestamp" < 1 || $."timestamp" > 1e18 ||
-        $."metadata_timestamp" < 1 || $."metadata_timestamp" > 1e18' IS FALSE;
-    rewritten text;
-    values_used bigint;
+    has_gaps boolean;
 BEGIN
     WITH keys AS (
-        SELECT entry, entry -> 'track' AS in_track, entry -> 'track_id' AS in_track_id,
-            coalesce(entry -> 'time', entry -> 'metadata_time') IS NOT NULL AS has_own_times
+        SELECT entry,
+            entry -> 'track' AS in_track,
+            entry -> 'track_id' AS in_track_id,
+            entry -> 'time' AS in_time,
+            entry -> 'timestamp' AS in_timestamp,
+            entry -> 'metadata_timestamp' AS in_metadata_timestamp,
+            entry -> 'metadata_time' AS in_metadata_time
         FROM jsonb_array_elements(entries) AS entry  -- with no join or sort, the order is kept
         OFFSET 0
     ), offered AS (
-        SELECT entry, has_own_times, CASE WHEN num_nonnulls(in_track, in_track_id) = 1
-            AND (sdk_times_plain AND NOT has_own_times OR entry @@ 'lax
-                $."time" < 1 || $."time" > 1e18 ||
-                $."timestamp" < 1 || $."timestamp" > 1e18 ||
-                $."metadata_timestamp" < 1 || $."metadata_timestamp" > 1e18 ||
-                $."metadata_time" < 1 || $."metadata_time" > 1e18' IS FALSE)
-            THEN coalesce(in_track, in_track_id) END AS value
+        SELECT entry,
+            CASE WHEN num_nonnulls(in_track, in_track_id) = 1
+                AND (jsonb_typeof(in_time) = 'number') IS NOT FALSE
+                AND (jsonb_typeof(in_timestamp) = 'number') IS NOT FALSE
+                AND (jsonb_typeof(in_metadata_timestamp) = 'number') IS NOT FALSE
+                AND (jsonb_typeof(in_metadata_time) = 'number') IS NOT FALSE
+            THEN coalesce(in_track, in_track_id) END AS value,
+            coalesce(in_time, in_timestamp, in_metadata_timestamp) AS time,
+            coalesce(in_metadata_time, in_metadata_timestamp, in_timestamp) AS metadata_time
         FROM keys OFFSET 0
     -- These are the steps of decode_hashid for an unpadded id. A call costs more than all of them.
     ), cores AS (
@@ -666,39 +667,30 @@ BEGIN
             CASE WHEN core IS NULL AND jsonb_typeof(value) = 'number' THEN value::numeric END AS number
         FROM alphabets OFFSET 0
     ), tracks AS (
-        SELECT nullif(CASE
+        SELECT entry, time, metadata_time, nullif(CASE
                 WHEN core IS NULL THEN "playlist_normalizer".read_number(number)
                 WHEN core > ':' OR ltrim(core, '+-0123456789') <> '' THEN coalesce(  -- no decimal
                     "playlist_normalizer".hashid_checked(core, n),
                     "playlist_normalizer".decode_hashid(value #>> '{}'))
-            END, 0) AS track,
-            CASE WHEN has_own_times AND value IS NOT NULL THEN entry ->> 'time' END AS in_time,
-            CASE WHEN value IS NOT NULL THEN entry ->> 'timestamp' END AS in_timestamp,
-            CASE WHEN value IS NOT NULL THEN entry ->> 'metadata_timestamp' END AS in_metadata_timestamp,
-            CASE WHEN has_own_times AND value IS NOT NULL THEN entry ->> 'metadata_time' END AS in_metadata_time
+            END, 0) AS track
         FROM numbers OFFSET 0
-    ), texts AS (
-        SELECT *, track IS NOT NULL  -- lax jsonpath has looked through any time that is an array
-            AND ascii(in_time) IS DISTINCT FROM ascii('[')
-            AND ascii(in_timestamp) IS DISTINCT FROM ascii('[')
-            AND ascii(in_metadata_timestamp) IS DISTINCT FROM ascii('[')
-            AND ascii(in_metadata_time) IS DISTINCT FROM ascii('[') AS is_plain
-        FROM tracks
     )
     SELECT
-        string_agg(CASE WHEN is_plain THEN '{"track":' || track::text
-            || coalesce(',"time":' || coalesce(in_time, in_timestamp, in_metadata_timestamp), '')
-            || coalesce(',"metadata_time":' || coalesce(in_metadata_time, in_metadata_timestamp, in_timestamp), '')
-            || '}' ELSE 'null' END, ','),
-        bool_and(is_plain),
-        sum(num_nonnulls(track, in_time, in_timestamp, in_metadata_timestamp, in_metadata_time))
-    INTO rewritten, complete, values_used
-    FROM texts;
+        jsonb_build_object('track_ids',
+            coalesce(array_agg(CASE WHEN tracks.track IS NOT NULL THEN fields.* END), '{}')),
+        array_agg(CASE WHEN tracks.track IS NOT NULL THEN tracks.entry
+            - ARRAY['track', 'track_id', 'time', 'timestamp', 'metadata_timestamp', 'metadata_time'] END),
+        bool_or(tracks.time IS NULL OR tracks.metadata_time IS NULL)
+    INTO result, other_keys, has_gaps
+    FROM tracks, LATERAL (
+        SELECT tracks.time AS "time", tracks.track AS "track",
+            tracks.metadata_time AS "metadata_time"
+    ) AS fields;
 
-    result := concat('{"track_ids":[', rewritten, ']}')::jsonb;
-    -- If we used every value that the entries hold, then they have no other key.
-    complete := rewritten IS NULL OR complete
-        AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'));
+    IF has_gaps THEN  -- a row gives null for a time that was not sent
+        result := jsonb_strip_nulls(result);
+    END IF;
+    complete := other_keys IS NULL OR ('{}' = ALL (other_keys)) IS TRUE;
 END
 $body$;
 
@@ -706,12 +698,13 @@ $body$;
 -- The rules for a document
 ---------------------------------------------------------------------------------------------------
 
--- A document's entries, or NULL if it has none that may be read.
+-- A document's entries, or NULL if it has none that may be read. The empty path unpacks a large
+-- bare list, which would otherwise be unpacked again for each entry that is looked up in it.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".entries_of(contents jsonb)
 RETURNS jsonb
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    list jsonb := coalesce(contents -> 'track_ids', contents);
+    list jsonb := coalesce(contents -> 'track_ids', contents #> '{}');
 BEGIN
     RETURN CASE WHEN jsonb_typeof(list) = 'array' THEN
         CASE WHEN jsonb_array_length(list) <= 100000 THEN list END
@@ -755,7 +748,7 @@ BEGIN
     IF NOT shortcut.complete THEN
         -- The plain entries get their other keys back, and the rest go through the rules.
         SELECT
-            jsonb_build_object('track_ids', jsonb_agg(CASE
+            jsonb_build_object('track_ids', array_agg(CASE
                 WHEN others IS NULL THEN (ruling).normalized
                 WHEN others = '{}' THEN plain
                 ELSE others || plain
@@ -764,13 +757,10 @@ BEGIN
             array_agg(ordinality::integer - 1) FILTER (WHERE (ruling).codes <> '{}')
         INTO result, problem_count, flawed
         FROM (
-            SELECT plain, ordinality,
-                CASE WHEN jsonb_typeof(plain) = 'object'
-                    THEN entry - ARRAY['track_id', 'timestamp', 'metadata_timestamp']::text[] END AS others,
-                "playlist_normalizer".read_entry(CASE WHEN jsonb_typeof(plain) = 'null' THEN entry END) AS ruling
-            FROM ROWS FROM (
-                jsonb_array_elements(entries), jsonb_array_elements(result -> 'track_ids')
-            ) WITH ORDINALITY AS pair(entry, plain, ordinality)
+            SELECT plain, others, ordinality, "playlist_normalizer".read_entry(
+                CASE WHEN others IS NULL THEN entries -> (ordinality::integer - 1) END) AS ruling
+            FROM ROWS FROM (jsonb_array_elements(result -> 'track_ids'), unnest(shortcut.other_keys))
+                WITH ORDINALITY AS pair(plain, others, ordinality)
             ORDER BY ordinality OFFSET 0
         ) AS ruled;
     END IF;

@@ -2,12 +2,13 @@
 -- The rules for a document
 ---------------------------------------------------------------------------------------------------
 
--- A document's entries, or NULL if it has none that may be read.
+-- A document's entries, or NULL if it has none that may be read. The empty path unpacks a large
+-- bare list, which would otherwise be unpacked again for each entry that is looked up in it.
 CREATE OR REPLACE FUNCTION {{ schema }}.entries_of(contents jsonb)
 RETURNS jsonb
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
 DECLARE
-    list jsonb := coalesce(contents -> {{ list.text }}, contents);
+    list jsonb := coalesce(contents -> {{ list.text }}, contents #> '{}');
 BEGIN
     RETURN CASE WHEN jsonb_typeof(list) = 'array' THEN
         CASE WHEN jsonb_array_length(list) <= {{ max_entries }} THEN list END
@@ -51,7 +52,7 @@ BEGIN
     IF NOT shortcut.complete THEN
         -- The plain entries get their other keys back, and the rest go through the rules.
         SELECT
-            jsonb_build_object({{ list.text }}, jsonb_agg(CASE
+            jsonb_build_object({{ list.text }}, array_agg(CASE
                 WHEN others IS NULL THEN (ruling).normalized
                 WHEN others = '{}' THEN plain
                 ELSE others || plain
@@ -60,13 +61,10 @@ BEGIN
             array_agg(ordinality::integer - 1) FILTER (WHERE (ruling).codes <> '{}')
         INTO result, problem_count, flawed
         FROM (
-            SELECT plain, ordinality,
-                CASE WHEN jsonb_typeof(plain) = 'object'
-                    THEN entry - ARRAY[{{ aliases | map(attribute="text") | join(", ") }}]::text[] END AS others,
-                {{ schema }}.read_entry(CASE WHEN jsonb_typeof(plain) = 'null' THEN entry END) AS ruling
-            FROM ROWS FROM (
-                jsonb_array_elements(entries), jsonb_array_elements(result -> {{ list.text }})
-            ) WITH ORDINALITY AS pair(entry, plain, ordinality)
+            SELECT plain, others, ordinality, {{ schema }}.read_entry(
+                CASE WHEN others IS NULL THEN entries -> (ordinality::integer - 1) END) AS ruling
+            FROM ROWS FROM (jsonb_array_elements(result -> {{ list.text }}), unnest(shortcut.other_keys))
+                WITH ORDINALITY AS pair(plain, others, ordinality)
             ORDER BY ordinality OFFSET 0
         ) AS ruled;
     END IF;

@@ -1,11 +1,10 @@
 ---------------------------------------------------------------------------------------------------
 -- Two shortcuts for the common cases. Each may decline, and read_entry then gives the answer.
--- They test whole lists with jsonpath, which is far cheaper than a test for each entry. They check
--- a number's range before they print it, because 1e131071 prints as 131 kB.
 ---------------------------------------------------------------------------------------------------
 
 -- True only if nothing would change and nothing be reported: no key to rename, times that are
--- numbers, and a positive int4 track in every entry. Only its text tells 200.0 from 200.
+-- numbers, and a positive int4 track in every entry. Jsonpath tests the whole list at once. Only
+-- its text tells 200.0 from 200, and the range is checked first, because 1e131071 prints as 131 kB.
 CREATE OR REPLACE FUNCTION {{ schema }}.is_canonical(contents jsonb)
 RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
@@ -13,37 +12,34 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
 {% include "shared/is_canonical.sql" %}
 $body{{ tag }}$;
 
-{% macro odd_times(keys, indent) %}
-{{ E }}'lax
-{%- for key in keys +%}
-{{ " " * indent }}$.{{ key.member }} < 1 || $.{{ key.member }} > 1e18{{ "'" if loop.last else " ||" }}
-{%- else %} 1 == 0'
-{%- endfor %}
-{%- endmacro %}
-{% set track_values %}{% for key in track_keys %}in_{{ key.word }}{{ ", " if not loop.last }}{% endfor %}{% endset %}
--- Rewrites the plain entries of a list: those with one track key, no problem, and times that are
--- null or of ordinary size. It gives a document with their tracks and times alone, and with null
--- for each other entry. `complete` tells that nothing was left out. Writing text and parsing it
--- once is much faster than building each entry, and OFFSET 0 has each step computed only once.
+{% macro values_of(keys) %}{% for key in keys %}in_{{ key.word }}{{ ", " if not loop.last }}{% endfor %}{% endmacro %}
+-- Rewrites the plain entries of a list: those with one track key, no problem, and only numbers for
+-- times. `result` is a document with their tracks and times, and `other_keys` has the rest of each.
+-- Both hold null for an entry that is not plain. `complete` tells that `result` lacks nothing.
+-- Turning rows into JSON is the fastest way to build it. OFFSET 0 has each step computed only once.
 CREATE OR REPLACE FUNCTION {{ schema }}.rewrite_plain_entries(
-    entries jsonb, OUT result jsonb, OUT complete boolean)
+    entries jsonb, OUT result jsonb, OUT other_keys jsonb[], OUT complete boolean)
 RETURNS record
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
 DECLARE
-    -- One test covers the SDK's times in the whole list. Any type but a number gives "unknown".
-    sdk_times_plain boolean := entries @@ {{ odd_times(any_time_keys | rejectattr("own") | list, 8) }} IS FALSE;
-    rewritten text;
-    values_used bigint;
+    has_gaps boolean;
 BEGIN
     WITH keys AS (
-        SELECT entry, {% for key in track_keys %}entry -> {{ key.text }} AS in_{{ key.word }},{{ " " if not loop.last }}{% endfor +%}
-            coalesce(entry -> {{ time.text }}, entry -> {{ metadata_time.text }}) IS NOT NULL AS has_own_times
+        SELECT entry,
+{% for key in track_keys + any_time_keys %}
+            entry -> {{ key.text }} AS in_{{ key.word }}{{ "," if not loop.last }}
+{% endfor %}
         FROM jsonb_array_elements(entries) AS entry  -- with no join or sort, the order is kept
         OFFSET 0
     ), offered AS (
-        SELECT entry, has_own_times, CASE WHEN num_nonnulls({{ track_values }}) = 1
-            AND (sdk_times_plain AND NOT has_own_times OR entry @@ {{ odd_times(any_time_keys, 16) }} IS FALSE)
-            THEN coalesce({{ track_values }}) END AS value
+        SELECT entry,
+            CASE WHEN num_nonnulls({{ values_of(track_keys) }}) = 1
+{% for key in any_time_keys %}
+                AND (jsonb_typeof(in_{{ key.word }}) = 'number') IS NOT FALSE
+{% endfor %}
+            THEN coalesce({{ values_of(track_keys) }}) END AS value,
+            coalesce({{ values_of(time_keys) }}) AS time,
+            coalesce({{ values_of(metadata_time_keys) }}) AS metadata_time
         FROM keys OFFSET 0
     -- These are the steps of decode_hashid for an unpadded id. A call costs more than all of them.
     ), cores AS (
@@ -60,37 +56,29 @@ BEGIN
             CASE WHEN core IS NULL AND jsonb_typeof(value) = 'number' THEN value::numeric END AS number
         FROM alphabets OFFSET 0
     ), tracks AS (
-        SELECT nullif(CASE
+        SELECT entry, time, metadata_time, nullif(CASE
                 WHEN core IS NULL THEN {{ schema }}.read_number(number)
                 WHEN core > ':' OR ltrim(core, '+-0123456789') <> '' THEN coalesce(  -- no decimal
                     {{ schema }}.hashid_checked(core, n),
                     {{ schema }}.decode_hashid(value #>> '{}'))
-            END, 0) AS track,
-{% for key in any_time_keys %}
-            CASE WHEN {{ "has_own_times AND " if key.own }}value IS NOT NULL THEN entry ->> {{ key.text }} END AS in_{{ key.word }}{{ "," if not loop.last }}
-{% endfor %}
+            END, 0) AS track
         FROM numbers OFFSET 0
-    ), texts AS (
-        SELECT *, track IS NOT NULL  -- lax jsonpath has looked through any time that is an array
-{% for key in any_time_keys %}
-            AND ascii(in_{{ key.word }}) IS DISTINCT FROM ascii('['){{ " AS is_plain" if loop.last }}
-{% endfor %}
-        FROM tracks
     )
     SELECT
-        string_agg(CASE WHEN is_plain THEN {{ E }}'{{ "{" }}{{ track.member }}:' || track::text
-{% for field, keys in [(time, time_keys), (metadata_time, metadata_time_keys)] %}
-            || coalesce({{ E }}',{{ field.member }}:' || coalesce({% for key in keys %}in_{{ key.word }}{{ ", " if not loop.last }}{% endfor %}), '')
-{% endfor %}
-            || '}' ELSE 'null' END, ','),
-        bool_and(is_plain),
-        sum(num_nonnulls(track{% for key in any_time_keys %}, in_{{ key.word }}{% endfor %}))
-    INTO rewritten, complete, values_used
-    FROM texts;
+        jsonb_build_object({{ list.text }},
+            coalesce(array_agg(CASE WHEN tracks.track IS NOT NULL THEN fields.* END), '{}')),
+        array_agg(CASE WHEN tracks.track IS NOT NULL THEN tracks.entry
+            - ARRAY[{{ (track_keys + any_time_keys) | map(attribute="text") | join(", ") }}] END),
+        bool_or(tracks.time IS NULL OR tracks.metadata_time IS NULL)
+    INTO result, other_keys, has_gaps
+    FROM tracks, LATERAL (
+        SELECT tracks.time AS {{ time_name }}, tracks.track AS {{ track_name }},
+            tracks.metadata_time AS {{ metadata_time_name }}
+    ) AS fields;
 
-    result := concat({{ E }}'{{ "{" }}{{ list.member }}:[', rewritten, ']}')::jsonb;
-    -- If we used every value that the entries hold, then they have no other key.
-    complete := rewritten IS NULL OR complete
-        AND values_used = jsonb_array_length(jsonb_path_query_array(entries, '$[*].*'));
+    IF has_gaps THEN  -- a row gives null for a time that was not sent
+        result := jsonb_strip_nulls(result);
+    END IF;
+    complete := other_keys IS NULL OR ('{}' = ALL (other_keys)) IS TRUE;
 END
 $body{{ tag }}$;
