@@ -629,7 +629,7 @@ CREATE OR REPLACE FUNCTION "playlist_normalizer".rewrite_plain_entries(
 RETURNS record
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    has_gaps boolean;
+    plain record;
 BEGIN
     WITH keys AS (
         SELECT entry,
@@ -675,21 +675,23 @@ BEGIN
             END, 0) AS track
         FROM numbers OFFSET 0
     )
-    SELECT
-        jsonb_build_object('track_ids',
-            coalesce(array_agg(CASE WHEN tracks.track IS NOT NULL THEN fields.* END), '{}')),
+    SELECT coalesce(array_agg(CASE WHEN tracks.track IS NOT NULL THEN fields.* END), '{}') AS rows,
         array_agg(CASE WHEN tracks.track IS NOT NULL THEN tracks.entry
-            - ARRAY['track', 'track_id', 'time', 'timestamp', 'metadata_timestamp', 'metadata_time'] END),
-        bool_or(tracks.time IS NULL OR tracks.metadata_time IS NULL)
-    INTO result, other_keys, has_gaps
+            - ARRAY['track', 'track_id', 'time', 'timestamp', 'metadata_timestamp', 'metadata_time']
+        END) AS other_keys,
+        bool_or(tracks.time IS NULL OR tracks.metadata_time IS NULL) AS has_gaps
+    INTO plain
     FROM tracks, LATERAL (
         SELECT tracks.time AS "time", tracks.track AS "track",
             tracks.metadata_time AS "metadata_time"
     ) AS fields;
 
-    IF has_gaps THEN  -- a row gives null for a time that was not sent
+    -- The JSON is built only now, when the query has freed its memory.
+    result := jsonb_build_object('track_ids', plain.rows);
+    IF plain.has_gaps THEN  -- a row gives null for a time that was not sent
         result := jsonb_strip_nulls(result);
     END IF;
+    other_keys := plain.other_keys;
     complete := other_keys IS NULL OR ('{}' = ALL (other_keys)) IS TRUE;
 END
 $body$;

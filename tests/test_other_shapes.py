@@ -46,7 +46,7 @@ def test_it_goes_through_every_command(cli, run, db, config, tmp_path, more):
     "fields",
     [
         ("fields", "tracks", "entry"),
-        ("result", "has_gaps", "value"),
+        ("result", "plain", "value"),
         ("time", "metadata_time", "track"),
         ("id", "ID", "ctid"),
         ('a"b\n', "'; --\\", "é" * 31 + "x"),

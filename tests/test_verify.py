@@ -61,7 +61,7 @@ FAULTS = {
         "jsonb_typeof(in_timestamp) = 'number') IS",
         "jsonb_typeof(in_timestamp) IN ('number', 'array')) IS",
     ),
-    "a null for a time that was not sent": ("IF has_gaps THEN", "IF false THEN"),
+    "a null for a time that was not sent": ("IF plain.has_gaps THEN", "IF false THEN"),
     "a document's other keys dropped": ("contents - 'track_ids' || result", "result"),
     "a decimal of 19 digits": ("[0-9]{1,18}", "[0-9]{1,19}"),
     "an unreported problem": ("THEN 'ambiguous_digits' END", "THEN NULL END"),

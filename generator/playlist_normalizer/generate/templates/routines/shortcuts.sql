@@ -22,7 +22,7 @@ CREATE OR REPLACE FUNCTION {{ schema }}.rewrite_plain_entries(
 RETURNS record
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
 DECLARE
-    has_gaps boolean;
+    plain record;
 BEGIN
     WITH keys AS (
         SELECT entry,
@@ -64,21 +64,23 @@ BEGIN
             END, 0) AS track
         FROM numbers OFFSET 0
     )
-    SELECT
-        jsonb_build_object({{ list.text }},
-            coalesce(array_agg(CASE WHEN tracks.track IS NOT NULL THEN fields.* END), '{}')),
+    SELECT coalesce(array_agg(CASE WHEN tracks.track IS NOT NULL THEN fields.* END), '{}') AS rows,
         array_agg(CASE WHEN tracks.track IS NOT NULL THEN tracks.entry
-            - ARRAY[{{ (track_keys + any_time_keys) | map(attribute="text") | join(", ") }}] END),
-        bool_or(tracks.time IS NULL OR tracks.metadata_time IS NULL)
-    INTO result, other_keys, has_gaps
+            - ARRAY[{{ (track_keys + any_time_keys) | map(attribute="text") | join(", ") }}]
+        END) AS other_keys,
+        bool_or(tracks.time IS NULL OR tracks.metadata_time IS NULL) AS has_gaps
+    INTO plain
     FROM tracks, LATERAL (
         SELECT tracks.time AS {{ time_name }}, tracks.track AS {{ track_name }},
             tracks.metadata_time AS {{ metadata_time_name }}
     ) AS fields;
 
-    IF has_gaps THEN  -- a row gives null for a time that was not sent
+    -- The JSON is built only now, when the query has freed its memory.
+    result := jsonb_build_object({{ list.text }}, plain.rows);
+    IF plain.has_gaps THEN  -- a row gives null for a time that was not sent
         result := jsonb_strip_nulls(result);
     END IF;
+    other_keys := plain.other_keys;
     complete := other_keys IS NULL OR ('{}' = ALL (other_keys)) IS TRUE;
 END
 $body{{ tag }}$;
