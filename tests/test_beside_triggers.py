@@ -77,9 +77,7 @@ REFUSALS = {
 @pytest.mark.parametrize("refusal", REFUSALS)
 def test_a_row_that_a_trigger_refuses_is_named_and_the_rest_go_on(job, db, refusal):
     body, options = REFUSALS[refusal]
-    add_trigger(
-        db, f"IF NEW.playlist_id = 4 THEN {body}; END IF".replace("END IF\n;", "END IF;"), **options
-    )
+    add_trigger(db, f"IF NEW.playlist_id = 4 THEN {body}; END IF", **options)
     for _ in range(2):
         result = job.run()
         assert result.code == 1

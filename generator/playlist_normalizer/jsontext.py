@@ -9,6 +9,7 @@ import simplejson
 from playlist_normalizer.errors import BadInput
 
 MAX_DEPTH = 500
+FETCH_DEPTH = MAX_DEPTH - 10  # a stored document that is nested this deep stays on the server
 
 
 class Number(Decimal):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from playlist_normalizer.cli import audit_report, next_step, options, prometheus
+from playlist_normalizer.cli import audit_report, next_step, options
 from playlist_normalizer.cli.output import exit_if, progress, say_json, say_step, say_wrapped
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose.audit import UNREADABLE, Summary, scan
@@ -75,6 +75,8 @@ def audit(
                     show(summary.playlists, f"read {summary.playlists:,}")
 
     if metrics:
+        from playlist_normalizer.cli import prometheus  # its library would slow every start
+
         prometheus.write(metrics, summary, settings)
     step = next_step.choose(
         settings,

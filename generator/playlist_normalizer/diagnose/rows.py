@@ -179,7 +179,7 @@ def _slots(connection: Connection, settings: Settings, scope: Scope) -> dict[str
         "page_bytes": PAGE_BYTES,
         "row_bytes": ROW_BYTES,
         "row_objects": ROW_OBJECTS,
-        "max_depth": jsontext.MAX_DEPTH - 10,
+        "max_depth": jsontext.FETCH_DEPTH,
         "fetch_all": scope.only_id is not None,
         "time_column": time_column,
         "recent": f"playlist.{time_column} >= $3" if scope.since else "$3::timestamptz IS NULL",

@@ -67,8 +67,7 @@ def _tasks(rewriter: Rewriter, lines: Iterable[tuple[int, Any]]) -> Iterator[tup
 
 def _execute(rewriter: Rewriter, block: str, tasks: Sequence[Task]) -> psycopg.Cursor:
     columns = columns_of([(task.id, *task.values) for task in tasks], 3)
-    query = _SQL(block, rewriter.settings, **rewriter.table.slots)
-    return rewriter.connection.execute(query, columns)
+    return rewriter.execute(_SQL, block, *columns)
 
 
 def _cast(rewriter: Rewriter, numbered: Sequence[tuple[int, Task]]) -> None:

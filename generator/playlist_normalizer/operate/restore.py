@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
-
-import psycopg
+from functools import partial
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
@@ -45,10 +43,7 @@ class _Restorer:
     def __init__(self, rewriter: Rewriter, since: datetime | None) -> None:
         self.rewriter, self.since = rewriter, since
         self.connection, self.settings = rewriter.connection, rewriter.settings
-
-    def execute(self, block: str, *arguments: Any, **options: Any) -> psycopg.Cursor:
-        query = _SQL(block, self.settings, **self.rewriter.table.slots, **options)
-        return self.connection.execute(query, arguments or None)
+        self.execute = partial(rewriter.execute, _SQL)
 
     def spellings(self, typed: str) -> list[str]:
         table = self.rewriter.table

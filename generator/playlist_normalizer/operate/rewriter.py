@@ -16,6 +16,7 @@ import psycopg
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
+from playlist_normalizer.errors import DATABASE_FAILURES
 from playlist_normalizer.generate import render
 from playlist_normalizer.operate import manifest, table
 from playlist_normalizer.operate.locks import CONFLICTS
@@ -27,7 +28,6 @@ _BATCH_SECONDS = 0.1
 _BATCH_BYTES = 3_000_000
 _FIRST_BATCH = 5
 _MAX_STALLS = 50  # after so many playlists in a row have had to yield, a round stops trying
-_DATABASE_FAILURES = ("08", "25", "53", "57", "58", "F0", "XX")  # SQLSTATE classes
 
 
 class Task(NamedTuple):
@@ -83,19 +83,24 @@ class Rewriter:
 
     def write(self, source: str, columns: list[list[Any]], *, journaled: bool) -> None:
         """Make the changes that the query `source` gives, with `columns` as its parameters."""
-        stored = self._execute("write", *columns, source=source, journaled=journaled).fetchall()
+        stored = self.execute(
+            _SQL, "write", *columns, source=source, journaled=journaled
+        ).fetchall()
         self.connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
         whole = [(len(columns[0]),)]
         # If an AFTER trigger has written a row again, its address has changed.
         if len(stored) < len(columns[0]) or (
-            self._execute("count_at", *columns_of(stored, 2)).fetchall() != whole
-            and self._execute("count_holding", *columns, source=source).fetchall() != whole
+            self.execute(_SQL, "count_at", *columns_of(stored, 2)).fetchall() != whole
+            and self.execute(_SQL, "count_holding", *columns, source=source).fetchall() != whole
         ):
             raise psycopg.errors.RaiseException("a trigger on the table kept it from being stored")
 
-    def _execute(self, block: str, *arguments: Any, **options: Any) -> psycopg.Cursor:
-        query = _SQL(block, self.settings, **self.table.slots, **options)
-        return self.connection.execute(query, arguments)
+    def execute(
+        self, statements: Callable[..., str], block: str, *arguments: Any, **options: Any
+    ) -> psycopg.Cursor:
+        """Run one block of a file of queries, with the table's slots filled in."""
+        query = statements(block, self.settings, **self.table.slots, **options)
+        return self.connection.execute(query, arguments or None)
 
     def _fits(self, count: int, size: int) -> bool:
         return count <= self._size and size <= _BATCH_BYTES
@@ -110,8 +115,10 @@ class Rewriter:
             begin = _SQL("begin", self.settings, installed_revision=self._revision)
             self.connection.execute(begin + database.EXACT_IDS)
             if not self.pace.dry_run:
-                held = self._execute("lock", ids).fetchall()
-                busy = {row_id for (row_id,) in self._execute("busy", ids, *columns_of(held, 2))}
+                held = self.execute(_SQL, "lock", ids).fetchall()
+                busy = {
+                    row_id for (row_id,) in self.execute(_SQL, "busy", ids, *columns_of(held, 2))
+                }
             outcome = work([task for task in tasks if task.id not in busy])
         self._locked += [task for task in tasks if task.id in busy]
         if outcome.written:
@@ -141,4 +148,4 @@ def _was_raised(error: psycopg.Error) -> bool:
 
 
 def _may_be_one_row(error: psycopg.Error) -> bool:
-    return _was_raised(error) or not (error.sqlstate or "08").startswith(_DATABASE_FAILURES)
+    return _was_raised(error) or not (error.sqlstate or "08").startswith(DATABASE_FAILURES)

@@ -54,10 +54,14 @@ class Trigger(NamedTuple):
 
 
 def inspect(connection: Connection, settings: Settings) -> Status:
-    with database.reading(connection):
-        faults = list(_faults(connection, settings))
+    faults = find_faults(connection, settings)
     state = faults[0].state if faults else "current"
     return Status(state, faults, cautions.of_install(connection, settings))
+
+
+def find_faults(connection: Connection, settings: Settings) -> list[Fault]:
+    with database.reading(connection):
+        return list(_faults(connection, settings))
 
 
 def require_backfill(connection: Connection, settings: Settings, subject: str) -> None:
@@ -67,7 +71,7 @@ def require_backfill(connection: Connection, settings: Settings, subject: str) -
             f"{subject} needs the journal, which `backfill = false` leaves out: "
             f"remove that setting, and {_APPLY}."
         )
-    for fault in inspect(connection, settings).faults:
+    for fault in find_faults(connection, settings):
         if fault.state != "disabled":
             raise Finding(f"{subject} needs a current install, but {fault.detail}: {fault.remedy}.")
 

@@ -58,7 +58,7 @@ def run(
     """`on_ids` hears how many of `ids` are done."""
     # Samples cannot rule out a hand edit that touches one id, so the install must be current too.
     began = time.monotonic()
-    faults = status.inspect(connection, settings).faults
+    faults = status.find_faults(connection, settings)
     errors = [f"{fault.state}: {fault.detail}; {fault.remedy}" for fault in faults]
     yield Check("install", tried=1, errors=errors, seconds=time.monotonic() - began)
     if any(fault.state in ("missing", "column-renamed") for fault in faults):
@@ -146,7 +146,7 @@ def _generated_trials(settings: Settings, seed: int, count: int) -> Iterator[Tri
 def _real_trials(
     connection: Connection, settings: Settings, check: Check, seed: int, size: int
 ) -> Iterator[Trial]:
-    query = SQL("sample", settings, max_depth=jsontext.MAX_DEPTH - 10)
+    query = SQL("sample", settings, max_depth=jsontext.FETCH_DEPTH)
     recognized = False
     with psycopg.RawServerCursor(connection, "sample") as cursor:
         for row_id, text in cursor.execute(query, [seed, size]):

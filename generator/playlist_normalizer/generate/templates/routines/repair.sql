@@ -123,7 +123,7 @@ EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
     -- A trigger can RAISE any SQLSTATE, so only the server's own errors are judged by their class.
     GET STACKED DIAGNOSTICS origin = PG_EXCEPTION_CONTEXT;
     raised := split_part(origin, chr(10), 1) ~ '(RAISE|ASSERT)$';
-    IF NOT raised AND left(SQLSTATE, 2) IN ('08', '25', '53', '57', '58', 'F0', 'XX') THEN
+    IF NOT raised AND left(SQLSTATE, 2) IN ({{ database_failures }}) THEN
         RAISE;  -- the database itself is failing
     ELSIF first_id <> last_id OR NOT raised AND SQLSTATE IN ('55P03', '40P01', '40001') THEN
         postponed := cardinality(addresses);
