@@ -96,9 +96,9 @@ def _plan(
         raise Finding(
             "A plan under the wrong settings would lose tracks: pass the install's --config."
         )
-    has_default = table.describe(connection, settings).has_time_column(options.TIME_COLUMN)
-    if scope.time_column is None and has_default:
-        scope = Scope(scope.junction, options.TIME_COLUMN)
+    default = options.TIME_COLUMN
+    if scope.time_column is None and table.describe(connection, settings).has_time_column(default):
+        scope = Scope(scope.junction, default)
     summary = planning.Summary()
     with (
         replacing(path) as file,

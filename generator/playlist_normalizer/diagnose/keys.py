@@ -74,11 +74,12 @@ def _note_entry(
     offered = [entry[key] for key in settings.track_keys if entry.get(key) is not None]
     tracks = {read_track(value, settings) for value in offered} - {None}
     timeless = not any(is_number(entry.get(key)) for key in settings.time_keys)
-    claims = {key: _claim(key, value, index, settings) for key, value in unknown.items()}
-    strongest = max(claims.values())
+    resolved = {key: read_track(value, settings) for key, value in unknown.items()}
+    claims = {key: _claim(key, unknown[key], index) for key in unknown if resolved[key] is not None}
+    strongest = max(claims.values(), default=0)
     best = [key for key, claim in claims.items() if claim and claim == strongest]
     for key, value in unknown.items():
-        agrees = read_track(value, settings) in tracks
+        agrees = resolved[key] in tracks
         facts = {
             "entries": True,
             "trackless": not offered,
@@ -91,10 +92,8 @@ def _note_entry(
         found.note(key[:_MAX_KEY_LENGTH], [fact for fact, holds in facts.items() if holds])
 
 
-def _claim(key: str, value: Any, index: int, settings: Settings) -> int:
-    """Rank a key's claim to hold the entry's track. Most whole numbers resolve, so names count."""
-    if read_track(value, settings) is None:
-        return 0
+def _claim(key: str, value: Any, index: int) -> int:
+    """Rank the claim of a key whose value resolves. Most whole numbers do, so names count."""
     if not _ID_NAME.search(key) and is_number(value):
         is_position = value in (index, index + 1)
         named = _TRACK_NAME.search(key) and not _TIME_NAME.search(key)

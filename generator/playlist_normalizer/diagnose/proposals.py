@@ -129,13 +129,11 @@ class _Mender:
 
     def _is_spared(self, entry: Any) -> bool:
         """Tell whether the evidence points at a setting, and not at the entry."""
-        values = entry.items() if isinstance(entry, dict) else ()
-        sparing = [
-            key
-            for key, value in values
-            if key not in self.settings.any_time_keys
-            and read_track(value, self.settings)
-            not in (None, 0 if key in self.settings.track_keys else None)
-        ]
+        sparing = []
+        for key, value in entry.items() if isinstance(entry, dict) else ():
+            track = None if key in self.settings.any_time_keys else read_track(value, self.settings)
+            is_track_zero = track == 0 and key in self.settings.track_keys
+            if track is not None and not is_track_zero:
+                sparing.append(key)
         self.proposal.spared_by.update(sparing)
         return bool(sparing) or not self.trust_salt
