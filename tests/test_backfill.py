@@ -15,6 +15,8 @@ from helpers import (
     JUNK,
     OTHER,
     SDK,
+    add_trigger,
+    hashid,
     is_one_sentence,
     journaled,
     one,
@@ -27,7 +29,6 @@ from helpers import (
 from playlist_normalizer import Settings, database, scratch
 from playlist_normalizer.operate import backfill, install
 from playlist_normalizer.operate.pacing import Pace
-from playlist_normalizer.reference import codec
 
 
 @pytest.fixture
@@ -95,11 +96,7 @@ def test_partitions_and_rows_that_share_an_id(cli, db):
 
 
 def test_the_tables_own_triggers_keep_their_search_path(cli, broken):
-    broken.execute("""
-        CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql
-        AS $$ BEGIN INSERT INTO tracks SELECT count(*) FROM tracks; RETURN NULL; END $$;
-        CREATE TRIGGER log AFTER UPDATE ON playlists FOR EACH ROW EXECUTE FUNCTION log()
-    """)
+    add_trigger(broken, "INSERT INTO tracks SELECT count(*) FROM tracks", "AFTER UPDATE")
     assert (cli("backfill").code, cli("restore", "--all").code) == (0, 0)
     assert one(broken, "SELECT count(*) FROM tracks") == 20
 
@@ -176,7 +173,7 @@ def test_two_at_once_repair_each_row_once(db, connect):
 
 def test_a_wrong_salt_stops_it_before_any_write(cli, db, config):
     for track in range(3_000_000, 3_000_200):
-        write(db, json.dumps([{"track_id": codec(Settings()).encode(track)}]))
+        write(db, json.dumps([{"track_id": hashid(track)}]))
     before, wrong = stored(db), config('salt = "wrong"')
     cli("apply", wrong)
     refused = cli("backfill", wrong)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from helpers import ROOT, catalog, is_one_sentence, journaled, one, stored, write
+from helpers import INSTALL, ROOT, catalog, is_one_sentence, journaled, one, stored, write
 from playlist_normalizer import config
 from playlist_normalizer.generate import formats, render
 from playlist_normalizer.reference import codec
@@ -73,7 +73,7 @@ def test_a_forgotten_config_cannot_replace_revision_1s_settings(cli, db, psql):
     psql("-f", RELEASED / "1/other/install.sql")
     before = definitions(db)
     assert is_one_sentence(cli("apply"), 1)
-    assert "another decoder" in psql("-f", ROOT / "sql/install.sql").stderr
+    assert "another decoder" in psql("-f", INSTALL).stderr
     assert "pass the --config" in cli("status").out
     assert "other settings" in cli("audit").err
     assert definitions(db) == before
@@ -83,7 +83,7 @@ def test_revision_1_with_the_default_decoder_and_other_settings(cli, db, psql):
     text = (RELEASED / "1/defaults/install.sql").read_text()
     db.execute(text.replace(render.DEFAULT_FINGERPRINT_1, "0" * 16))
     assert is_one_sentence(cli("apply"), 1)
-    assert psql("-f", ROOT / "sql/install.sql").returncode == 0
+    assert psql("-f", INSTALL).returncode == 0
 
 
 def test_revision_1s_defaults_upgrade_with_no_file_even_if_edited(cli, db, psql):

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from helpers import FIXED, JUNK, OTHER, SDK, one, partition, stored, write
+from helpers import FIXED, JUNK, OTHER, SDK, add_trigger, one, partition, stored, write
 from playlist_normalizer import Settings
 from playlist_normalizer.operate import install, status
 
@@ -27,12 +27,8 @@ def test_an_update_from_200_to_200_point_0_is_a_change(installed):
 
 def test_it_sees_what_an_earlier_trigger_changed(installed):
     write(installed, OTHER)
-    installed.execute(f"""
-        CREATE FUNCTION spoil() RETURNS trigger LANGUAGE plpgsql
-        AS $$ BEGIN NEW.playlist_contents := '{SDK}'; RETURN NEW; END $$;
-        CREATE TRIGGER update_it BEFORE UPDATE ON playlists FOR EACH ROW EXECUTE FUNCTION spoil();
-        UPDATE playlists SET playlist_name = 'new'
-    """)
+    add_trigger(installed, f"NEW.playlist_contents := '{SDK}'", name="update_it")
+    installed.execute("UPDATE playlists SET playlist_name = 'new'")
     assert stored(installed) == [FIXED]
 
 
