@@ -106,8 +106,8 @@ BEGIN
 EXCEPTION WHEN OTHERS THEN
     installed := NULL;  -- damaged
 END;
-IF installed @@ '$.revision > 2' THEN
-    RAISE EXCEPTION 'the install is revision %, newer than this revision 2: use a newer release',
+IF installed @@ '$.revision > 3' THEN
+    RAISE EXCEPTION 'the install is revision %, newer than this revision 3: use a newer release',
         installed -> 'revision' USING ERRCODE = 'PN001';
 END IF;
 
@@ -272,7 +272,7 @@ CREATE OR REPLACE FUNCTION "playlist_normalizer".manifest()
 RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT $json${
-        "revision": 2,
+        "revision": 3,
         "settings": {
             "table": "public.playlists",
             "column": "playlist_contents",
@@ -540,10 +540,12 @@ LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $body$
 DECLARE
     in_track integer := "playlist_normalizer".read_track(entry -> 'track');
     in_track_id integer := "playlist_normalizer".read_track(entry -> 'track_id');
-    track integer := coalesce(in_track, in_track_id);
-    chosen jsonb := CASE
-        WHEN in_track IS NOT NULL THEN entry -> 'track'
-        WHEN in_track_id IS NOT NULL THEN entry -> 'track_id'
+    first_track integer := coalesce(in_track, in_track_id);
+    track integer := CASE WHEN first_track <> 0 THEN first_track  -- 0 gives way to a real track
+        WHEN in_track > 0 THEN in_track WHEN in_track_id > 0 THEN in_track_id ELSE first_track END;
+    chosen jsonb := CASE track
+        WHEN in_track THEN entry -> 'track'
+        WHEN in_track_id THEN entry -> 'track_id'
     END;
     type_of_time text := jsonb_typeof(entry -> 'time');
     type_of_timestamp text := jsonb_typeof(entry -> 'timestamp');

@@ -19,7 +19,10 @@ from helpers import (
     write,
 )
 from playlist_normalizer import Settings
+from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.operate import install
+
+RECORDED = f'"revision": {REVISION}'
 
 
 def test_dry_run_prints_the_committed_file_and_needs_no_database(run):
@@ -38,7 +41,7 @@ def test_several_applies_at_once_are_safe(cli, connect):
 
 
 def test_an_older_install_is_upgraded_in_place(cli, db):
-    older = INSTALL.read_text().replace('"revision": 2', '"revision": 0')
+    older = INSTALL.read_text().replace(RECORDED, '"revision": 0')
     db.execute(older.replace("why_unread", "old_helper"))
     db.execute("CREATE VIEW mine AS SELECT playlist_normalizer.decode_hashid('7eP5n') AS track")
     assert cli("status").out.startswith("outdated")
@@ -49,7 +52,7 @@ def test_an_older_install_is_upgraded_in_place(cli, db):
 
 @pytest.mark.parametrize("command", ["apply", "uninstall"])
 def test_a_newer_install_is_left_alone(cli, db, command):
-    db.execute(INSTALL.read_text().replace('"revision": 2', '"revision": 99'))
+    db.execute(INSTALL.read_text().replace(RECORDED, '"revision": 99'))
     before = catalog(db)
     refused = cli(command)
     assert is_one_sentence(refused, 1)

@@ -99,12 +99,8 @@ def test_an_empty_list_is_rebuilt_from_the_junctions_live_rows(db, plan):
     assert "guess" in said
 
 
-@pytest.mark.parametrize(
-    "entry",
-    [{"trackId": hashid(5), "timestamp": 1}, {"track": 0, "track_id": hashid(5), "time": 1}],
-)
-def test_no_drop_where_another_key_resolves(db, plan, entry):
-    write(db, json.dumps(entries(entry)))
+def test_no_drop_where_another_key_resolves(db, plan):
+    write(db, json.dumps(entries({"trackId": hashid(5), "timestamp": 1})))
     lines, said = plan()
     assert (lines, "`track_keys`" in said) == ([], True)
 

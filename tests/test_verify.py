@@ -23,6 +23,7 @@ FAULTS = {
         "integer := coalesce(in_track, in_track_id)",
         "integer := coalesce(in_track_id, in_track)",
     ),
+    "track 0 kept over a real track": ("first_track <> 0", "true"),
     "swapped time precedence": (
         "in_metadata_timestamp, in_timestamp)",
         "in_timestamp, in_metadata_timestamp)",

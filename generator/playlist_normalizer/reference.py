@@ -58,7 +58,7 @@ def _normalize_entry(entry: Any, settings: Settings) -> tuple[int | None, Any, l
         return None, entry, [Code.NOT_AN_OBJECT]
     offered = [entry[key] for key in settings.track_keys if entry.get(key) is not None]
     readings = [_readings(value, settings) for value in offered]
-    chosen = next(filter(None, readings), None)
+    chosen = _choose([reading for reading in readings if reading])
     if chosen is None:
         return None, entry, [Code.UNRESOLVED_TRACK]
     track = chosen[0]
@@ -82,6 +82,13 @@ def _normalize_entry(entry: Any, settings: Settings) -> tuple[int | None, Any, l
         Code.ZERO_TRACK: track == 0,
     }
     return track, result, [code for code, applies in found.items() if applies]
+
+
+def _choose(readings: list[list[int]]) -> list[int] | None:
+    """The first key that resolves wins, but track 0 gives way to a real track."""
+    if readings and readings[0][0] == 0:
+        return next((reading for reading in readings if reading[0] > 0), readings[0])
+    return next(iter(readings), None)
 
 
 def read_track(value: Any, settings: Settings) -> int | None:

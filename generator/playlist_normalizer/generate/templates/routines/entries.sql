@@ -44,10 +44,12 @@ DECLARE
 {% for key in track_keys %}
     in_{{ key.word }} integer := {{ schema }}.read_track(entry -> {{ key.text }});
 {% endfor %}
-    track integer := coalesce({% for key in track_keys %}in_{{ key.word }}{{ ", " if not loop.last }}{% endfor %});
-    chosen jsonb := CASE
+    first_track integer := coalesce({% for key in track_keys %}in_{{ key.word }}{{ ", " if not loop.last }}{% endfor %});
+    track integer := CASE WHEN first_track <> 0 THEN first_track  -- 0 gives way to a real track
+        {%+ for key in track_keys %}WHEN in_{{ key.word }} > 0 THEN in_{{ key.word }} {% endfor %}ELSE first_track END;
+    chosen jsonb := CASE track
 {% for key in track_keys %}
-        WHEN in_{{ key.word }} IS NOT NULL THEN entry -> {{ key.text }}
+        WHEN in_{{ key.word }} THEN entry -> {{ key.text }}
 {% endfor %}
     END;
 {% for key in any_time_keys %}
