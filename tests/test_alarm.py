@@ -23,6 +23,11 @@ def report(cli, *arguments):
         ('{"track_ids": [{"track": 0, "time": 5}]}', "zero_track"),
         ('{"track_ids": [{"track": 1}]}', "no_time"),
         ('{"track_ids": [{"track": 1, "time": null}]}', "no_time"),
+        ('{"track_ids": [{"track": -1, "time": 5}]}', "negative_track"),
+        ('{"track_ids": [{"track": 1, "time": 0}]}', "wrong_time"),
+        ('{"track_ids": [{"track": 1, "time": -0.5}]}', "wrong_time"),
+        ('{"track_ids": [{"track": 1, "time": 100000000000.5}]}', "wrong_time"),
+        ('{"track_ids": [{"track": 1, "time": 1e400, "uid": 1}]}', "wrong_time"),
     ],
 )
 def test_strict_fails_for_a_live_playlist_that_is_wrong(cli, db, contents, fault):
@@ -32,6 +37,15 @@ def test_strict_fails_for_a_live_playlist_that_is_wrong(cli, db, contents, fault
     live = report(cli)["live"]
     assert (live["wrong"], [name for name, n in live["faults"].items() if n]) == (1, [fault])
     assert [json.loads(line)["id"] for line in cli("audit", "--list").out.splitlines()] == ["1"]
+
+
+@pytest.mark.parametrize("more", [{}, {"uid": "a"}])
+@pytest.mark.parametrize(
+    ("field", "time", "code"), [("time", 10**11, 0), ("at", 10**13, 0), ("at", 0, 1)]
+)
+def test_only_audius_time_field_has_an_upper_limit(cli, db, config, field, time, code, more):
+    write(db, json.dumps({"track_ids": [{"track": 1, field: time, **more}]}))
+    assert cli("audit", "--strict", config(f'time_field = "{field}"')).code == code
 
 
 def test_history_and_deleted_rows_are_counted_apart(cli, db):

@@ -10,7 +10,9 @@ FAULTS = {
     "fails_read": ("fails the read", "fail the read"),
     "hides_entries": ("hides entries", "hide entries"),
     "zero_track": ("holds track 0", "hold track 0"),
+    "negative_track": ("holds a track below 0", "hold a track below 0"),
     "no_time": ("lacks a time", "lack a time"),
+    "wrong_time": ("has an impossible time", "have an impossible time"),
 }
 _VERDICTS = {"canonical": "canonical", "repairable": "repairable", "needs_person": "need a person"}
 _KEYS_SHOWN = 10

@@ -124,6 +124,7 @@ def _reading(reading: Reading) -> str:
         counted(reading.hidden, "entry hidden", "entries hidden"): reading.hidden,
         "no list where they look": reading.hidden_list,
         f"{reading.no_time:,} with no time, shown as 1969": reading.no_time,
+        f"{reading.wrong_time:,} with an impossible time": reading.wrong_time,
     }
     return "; ".join([_tracks(reading.tracks), *(note for note in notes if notes[note])])
 

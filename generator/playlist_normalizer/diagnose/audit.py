@@ -17,7 +17,7 @@ from playlist_normalizer.reference import entries_of, list_of
 EXAMPLES = 3
 UNREADABLE = "unreadable"
 VERDICTS = ("canonical", "repairable", "needs_person")
-FAULTS = ("fails_read", "hides_entries", "zero_track", "no_time")
+FAULTS = ("fails_read", "hides_entries", "zero_track", "negative_track", "no_time", "wrong_time")
 JUNCTION_RESULTS = ("agrees", "stored_empty", "differs", "nothing_resolves")
 
 

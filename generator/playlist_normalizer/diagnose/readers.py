@@ -10,6 +10,8 @@ from typing import Any
 from playlist_normalizer.config import INT4_MAX, INT4_MIN, Settings
 from playlist_normalizer.reference import entries_of, is_number
 
+LAST_SECOND = 10**11  # the year 5138; as milliseconds it is 1973
+
 
 @dataclass
 class Reading:
@@ -18,6 +20,7 @@ class Reading:
     hidden: int = 0  # entries that readers overlook
     hidden_list: bool = False  # the document holds something, but not where they look
     no_time: int = 0  # entries with a track, that show as 1969
+    wrong_time: int = 0  # entries whose time is a number, but no plausible one
 
     @property
     def faults(self) -> list[str]:
@@ -25,7 +28,9 @@ class Reading:
             "fails_read": self.fails,
             "hides_entries": self.hidden or self.hidden_list,
             "zero_track": 0 in self.tracks,
+            "negative_track": any(track < 0 for track in self.tracks),
             "no_time": self.no_time,
+            "wrong_time": self.wrong_time,
         }
         return [fault for fault, applies in found.items() if applies]
 
@@ -52,10 +57,21 @@ def read(document: Any, settings: Settings) -> Reading:
         if type(track) is int and INT4_MIN <= track <= INT4_MAX:
             reading.tracks.append(track)
             reading.no_time += time is None
+            if track and is_number(time):  # track 0 is reported as itself, whatever its time
+                reading.wrong_time += not is_plausible_time(time, settings)
         else:
             reading.fails |= track is not None
             reading.hidden += 1
     return reading
+
+
+def counts_seconds(settings: Settings) -> bool:
+    """Only Audius's time field has a known unit."""
+    return settings.time_field == Settings.time_field
+
+
+def is_plausible_time(time: Any, settings: Settings) -> bool:
+    return is_number(time) and time > 0 and (time <= LAST_SECOND or not counts_seconds(settings))
 
 
 def differs(document: Any, result: Any, settings: Settings) -> bool:

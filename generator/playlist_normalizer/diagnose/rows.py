@@ -13,6 +13,7 @@ import tenacity
 from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings, split_table
 from playlist_normalizer.database import Connection
+from playlist_normalizer.diagnose import readers
 from playlist_normalizer.errors import BadInput, DatabaseFailure
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.operate import table
@@ -179,6 +180,7 @@ def _slots(connection: Connection, settings: Settings, scope: Scope) -> dict[str
         "page_bytes": PAGE_BYTES,
         "row_bytes": ROW_BYTES,
         "row_objects": ROW_OBJECTS,
+        "last_second": readers.LAST_SECOND if readers.counts_seconds(settings) else None,
         "max_depth": jsontext.FETCH_DEPTH,
         "fetch_all": scope.only_id is not None,
         "time_column": time_column,

@@ -24,8 +24,8 @@ WHERE total >= {{ page_bytes }}
 LIMIT 1
 {% endblock %}
 
-{# Each row of a page. A flawless one, which is canonical, not empty, and has a time in each entry
-   and no other key, stays on the server. Any other gets an estimate of its printed size, or NULL
+{# Each row of a page. A flawless one, which is canonical, not empty, and has a plausible time in each
+   entry and no other key, stays on the server. Any other gets an estimate of its printed size, or NULL
    if it is too deep or too large. A number can print 10,000 times longer than it is stored, so the
    estimate reads its count of digits from its binary form. #}
 {% block measure %}
@@ -80,6 +80,9 @@ LATERAL (
         WHEN contents -> {{ list.text }} = '[]' OR
 {% include "shared/lacks_times.sql" %}
             THEN false
+{% if last_second %}
+        WHEN contents @@ {{ E }}'$.{{ list.member }}[*].{{ time.member }} > {{ last_second }}' THEN false
+{% endif %}
         ELSE jsonb_array_length(jsonb_path_query_array(contents, {{ E }}'$.{{ list.member }}[*].*.type()'))
             = jsonb_array_length(jsonb_path_query_array(contents, {{ E }}'$.{{ list.member }}[*].{{ metadata_time.member }}.type()'))
             + 2 * jsonb_array_length(contents -> {{ list.text }})
