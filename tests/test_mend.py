@@ -46,6 +46,26 @@ SOUND = {"track": 7, "time": 5}
         ({"track_ids": json.dumps([json.dumps(SOUND)])}, ["parsed"], [SOUND]),
         ("[]", ["parsed"], []),
         (entries({"track": 7}), ["missing_time"], [{"track": 7, "time": NOW}]),
+        (entries({"track": 7, "time": -1}), ["missing_time"], [{"track": 7, "time": NOW}]),
+        (
+            [{"track_id": 7, "timestamp": 0, "metadata_timestamp": 5}],
+            ["missing_time"],
+            [SOUND | {"metadata_time": 5}],
+        ),
+        (
+            entries({"track": 7, "metadata_time": 1725985700960}),
+            ["time_milliseconds", "missing_time"],
+            [{"track": 7, "time": 1725985700, "metadata_time": 1725985700}],
+        ),
+        (
+            [{"track_id": 7, "timestamp": "1725985700960"}],
+            ["time_string", "time_milliseconds"],
+            [{"track": 7, "time": 1725985700, "metadata_time": 1725985700}],
+        ),
+        *(
+            (entries({"track": 7, "time": text}), ["time_iso"], [{"track": 7, "time": NOW}])
+            for text in ("2023-11-14T22:13:20.9Z", "2023-11-14 22:13:20", "20231114T231320+01")
+        ),
         (entries(None, SOUND, {"track_id": "undefined"}, {}), ["dropped_unresolved"], [SOUND]),
         (entries({"track_id": "GeYrn", "timestamp": 0}, SOUND, 0), ["dropped_zero_track"], [SOUND]),
     ],
@@ -71,6 +91,9 @@ def test_each_proposal_is_applied_and_undone(cli, db, plan, path, before, reason
         '{"track_ids": []}',
         '{"tracks": [1]}',
         '"text"',
+        '{"track_ids": [{"track": 7, "time": 1725985700960123}]}',
+        '{"track_ids": [{"track": 7, "time": "20240101.5"}]}',
+        '{"track_ids": [{"track": 7, "time": "2024-13-01"}]}',
         '"{\\"a\\": 1}"',
         '"[\\"\\\\u0000\\"]"',
     ],
@@ -78,6 +101,11 @@ def test_each_proposal_is_applied_and_undone(cli, db, plan, path, before, reason
 def test_no_proposal(db, plan, contents):
     write(db, contents)
     assert plan("--junction=playlist_tracks")[0] == []
+
+
+def test_another_shapes_milliseconds_are_left_alone(db, plan, config):
+    write(db, '{"track_ids": [{"track": 7, "at": 1725985700960, "uid": 1}]}')
+    assert plan(config('time_field = "at"'))[0] == []
 
 
 def test_only_live_playlists(db, plan):

@@ -1,13 +1,12 @@
 """What a person might do about a playlist that the rules leave broken. These are guesses."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose import keys, readers, salt
+from playlist_normalizer.diagnose import keys, readers, salt, times
 from playlist_normalizer.diagnose.audit import is_empty
 from playlist_normalizer.diagnose.rows import Row
 from playlist_normalizer.errors import BadInput
@@ -17,7 +16,9 @@ REASONS = {
     "parsed": "a document that was encoded twice is parsed",
     "bare_id": "a bare id becomes an entry",
     "time_string": "a time that is a string of digits becomes a number",
-    "missing_time": "a missing time comes from the time column",
+    "time_iso": "a time in ISO 8601 text becomes seconds",
+    "time_milliseconds": "a time in milliseconds becomes seconds",
+    "missing_time": "a missing time comes from the entry's other time, or the time column",
     "dropped_unresolved": "an entry that can never resolve is dropped",
     "dropped_zero_track": "an entry of track 0 is dropped",
     "rebuilt_order_guessed": "an empty list is rebuilt from the junction; its order is a guess",
@@ -102,13 +103,8 @@ class _Mender:
         if read_track(sent, settings) is not None:
             entry, reasons = {settings.track_field: sent}, ["bare_id"]
         if isinstance(entry, dict):
-            times = {
-                key: int(entry[key])
-                for key in settings.any_time_keys
-                if isinstance(entry.get(key), str) and re.fullmatch("[0-9]{1,19}", entry[key])
-            }
-            entry = entry | times
-            reasons += ["time_string"] * bool(times)
+            entry, more = times.read_texts(entry, settings)
+            reasons += more
 
         [entry] = normalize([entry], settings)[0][settings.list_key]
         track = (
@@ -121,10 +117,8 @@ class _Mender:
                 return [sent if track is None else entry]
             self.because("dropped_unresolved" if track is None else "dropped_zero_track")
             return []
-        if entry.get(settings.time_field) is None and self.row.row_time is not None:
-            entry[settings.time_field] = self.row.row_time
-            reasons.append("missing_time")
-        self.proposal.reasons += reasons
+        entry, more = times.make_plausible(entry, settings, self.row.row_time)
+        self.proposal.reasons += [*reasons, *more]
         return [entry]
 
     def _is_spared(self, entry: Any) -> bool:

@@ -1,0 +1,67 @@
+"""Proposals for the times of one entry."""
+
+import re
+from datetime import UTC, datetime
+from math import floor
+from typing import Any
+
+from playlist_normalizer.config import Settings
+from playlist_normalizer.diagnose.readers import LAST_SECOND, counts_seconds, is_plausible_time
+from playlist_normalizer.reference import is_number
+
+
+def read_texts(entry: dict[str, Any], settings: Settings) -> tuple[dict[str, Any], set[str]]:
+    """Give the entry with a number for each time that is text, and the reasons."""
+    entry, reasons = dict(entry), set()
+    for key in settings.any_time_keys:
+        if not isinstance(text := entry.get(key), str):
+            continue
+        if re.fullmatch("[0-9]{1,19}", text):
+            entry[key] = int(text)
+            reasons.add("time_string")
+        elif (seconds := _iso_seconds(text)) is not None:
+            entry[key] = seconds
+            reasons.add("time_iso")
+    return entry, reasons
+
+
+def make_plausible(
+    entry: dict[str, Any], settings: Settings, row_time: int | None
+) -> tuple[dict[str, Any], set[str]]:
+    """Give a normalized entry with a time that readers can show, if one can be found."""
+    _, time_field, metadata_time_field = settings.entry_fields
+    time = entry.get(time_field)
+    if time is None or (is_number(time) and time <= 0):
+        offers = _as_seconds(entry.get(metadata_time_field), settings), row_time
+        reason = "missing_time"
+    elif _is_milliseconds(time, settings):
+        offers, reason = (_as_seconds(time, settings), None), "time_milliseconds"
+    else:
+        return entry, set()
+    best = next((offer for offer in offers if is_plausible_time(offer, settings)), None)
+    if best is None:
+        return entry, set()
+    entry, reasons = entry | {time_field: best}, {reason}
+    if _is_milliseconds(entry.get(metadata_time_field), settings):
+        entry[metadata_time_field] = _as_seconds(entry[metadata_time_field], settings)
+        reasons.add("time_milliseconds")
+    return entry, reasons
+
+
+def _is_milliseconds(time: Any, settings: Settings) -> bool:
+    return counts_seconds(settings) and is_number(time) and LAST_SECOND < time <= 1000 * LAST_SECOND
+
+
+def _as_seconds(time: Any, settings: Settings) -> Any:
+    return int(time) // 1000 if _is_milliseconds(time, settings) else time
+
+
+def _iso_seconds(text: str) -> int | None:
+    """A time that names no zone is UTC. Python would also read "20240101.5" as a date."""
+    if not re.match("[0-9]{4}(-|[0-9]{4}T)", text):
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return floor((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
