@@ -7,7 +7,7 @@ import click
 from playlist_normalizer.cli import audit_report, next_step, options
 from playlist_normalizer.cli.output import exit_if, progress, say_json, say_step, say_wrapped
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose.audit import UNREADABLE, Summary, scan
+from playlist_normalizer.diagnose.audit import UNREADABLE, AuditSummary, scan
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.operate import journal, table
 
@@ -58,7 +58,7 @@ def audit(
         raise click.UsageError("--time-column goes with --since.")
     if metrics and not metrics.parent.is_dir():
         raise click.UsageError(f"--prometheus: there is no folder {metrics.parent}.")
-    summary, scope = Summary(), Scope(junction)
+    summary, scope = AuditSummary(), Scope(junction)
     with options.connect(dsn) as connection:
         install = next_step.check_install(connection, settings)
         if since is not None:

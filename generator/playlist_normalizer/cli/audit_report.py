@@ -3,7 +3,7 @@
 from typing import Any
 
 from playlist_normalizer.cli.output import counted, few
-from playlist_normalizer.diagnose.audit import UNREADABLE, Summary, Tally
+from playlist_normalizer.diagnose.audit import UNREADABLE, AuditSummary, PlaylistCount
 from playlist_normalizer.diagnose.rows import Scope
 
 FAULTS = {
@@ -18,7 +18,7 @@ _VERDICTS = {"canonical": "canonical", "repairable": "repairable", "needs_person
 _KEYS_SHOWN = 10
 
 
-def as_json(summary: Summary) -> dict[str, Any]:
+def as_json(summary: AuditSummary) -> dict[str, Any]:
     live = vars(summary.live) | {"playlists": summary.states["live"]}
     return vars(summary) | {
         "live": live,
@@ -27,8 +27,8 @@ def as_json(summary: Summary) -> dict[str, Any]:
     }
 
 
-def as_lines(summary: Summary, scope: Scope) -> list[str]:
-    def row(label: str, tally: Tally) -> str:
+def as_lines(summary: AuditSummary, scope: Scope) -> list[str]:
+    def row(label: str, tally: PlaylistCount) -> str:
         return f"{label:<20}{tally.playlists:>9,}{tally.fail_read:>11,}"
 
     lines = [f"Rows changed since {scope.since:%F %T %Z} only.", ""] if scope.since else []
@@ -43,7 +43,7 @@ def as_lines(summary: Summary, scope: Scope) -> list[str]:
     return [*lines, *_junction(summary), *_entries(summary), "", *_ending(summary)]
 
 
-def _junction(summary: Summary) -> list[str]:
+def _junction(summary: AuditSummary) -> list[str]:
     count = summary.junction
     if not count:
         return []
@@ -62,7 +62,7 @@ def _junction(summary: Summary) -> list[str]:
     ]
 
 
-def _entries(summary: Summary) -> list[str]:
+def _entries(summary: AuditSummary) -> list[str]:
     lines = []
     if summary.no_time:
         have = counted(summary.no_time, "entry has", "entries have")
@@ -73,7 +73,7 @@ def _entries(summary: Summary) -> list[str]:
     return lines + [f"{advice}." for advice in summary.unknown_keys.advice()]
 
 
-def _ending(summary: Summary) -> list[str]:
+def _ending(summary: AuditSummary) -> list[str]:
     live, history, deleted = (summary.states[state] for state in ("live", "history", "deleted"))
     lines = [
         f"Rows: {live:,} live, {history:,} history, {deleted:,} deleted.",

@@ -87,7 +87,7 @@ def _story(connection: database.Connection, settings: Settings) -> Iterator[str]
 
     yield "6. The SDK renames a key, in playlist 4. The alarm, `audit --strict`, names it."
     write(4, *hashids, key=f"{settings.sdk_keys[0]}_v2")
-    summary = audit.Summary()
+    summary = audit.AuditSummary()
     for playlist, unknown_keys in audit.scan(connection, settings):
         summary.add(playlist, unknown_keys)
     yield f"   alarm     {summary.live.wrong} live playlists are wrong"

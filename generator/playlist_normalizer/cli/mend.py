@@ -99,7 +99,7 @@ def _plan(
     default = options.TIME_COLUMN
     if scope.time_column is None and table.describe(connection, settings).has_time_column(default):
         scope = Scope(scope.junction, default)
-    summary = planning.Summary()
+    summary = planning.PlanSummary()
     with (
         replacing(path) as file,
         progress(table.estimate_rows(connection, settings)) as show,
@@ -123,7 +123,7 @@ def _plan(
         say_step(sentence, [hints.command("mend", "--apply", str(path))])
 
 
-def _findings(summary: planning.Summary, scope: Scope) -> Iterator[str]:
+def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
     for reason, meaning in REASONS.items():
         if summary.reasons[reason]:
             yield f"  {summary.reasons[reason]:>7,}  {meaning}"

@@ -7,13 +7,18 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
 
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose.audit import JUNCTION_RESULTS, UNREADABLE, Summary, Tally
+from playlist_normalizer.diagnose.audit import (
+    JUNCTION_RESULTS,
+    UNREADABLE,
+    AuditSummary,
+    PlaylistCount,
+)
 from playlist_normalizer.problems import Code
 
 _KEYS_SHOWN = 20  # each is a time series of its own
 
 
-def write(path: Path, summary: Summary, settings: Settings) -> None:
+def write(path: Path, summary: AuditSummary, settings: Settings) -> None:
     """Replace the file in one step. A count of zero is written too, so that an alert can clear."""
     registry = CollectorRegistry()
 
@@ -26,7 +31,9 @@ def write(path: Path, summary: Summary, settings: Settings) -> None:
         else:
             metric.labels(settings.table).set(values)
 
-    codes = {str(c): summary.problems.get(c, Tally()).playlists for c in (*Code, UNREADABLE)}
+    codes = {
+        str(c): summary.problems.get(c, PlaylistCount()).playlists for c in (*Code, UNREADABLE)
+    }
     verdicts = {verdict: tally.playlists for verdict, tally in summary.verdicts.items()}
     keys = dict(list(summary.unknown_keys.entries().items())[:_KEYS_SHOWN])
     gauge("rows", "Rows that the audit looked at.", summary.states, "state")

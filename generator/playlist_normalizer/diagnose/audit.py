@@ -55,7 +55,7 @@ class Playlist:
 
 
 @dataclass
-class Tally:
+class PlaylistCount:
     playlists: int = 0
     fail_read: int = 0
 
@@ -73,11 +73,13 @@ class Live:
 
 
 @dataclass
-class Summary:
+class AuditSummary:
     playlists: int = 0
     would_change: int = 0
-    verdicts: dict[str, Tally] = field(default_factory=lambda: {key: Tally() for key in VERDICTS})
-    problems: dict[str, Tally] = field(default_factory=dict)
+    verdicts: dict[str, PlaylistCount] = field(
+        default_factory=lambda: {key: PlaylistCount() for key in VERDICTS}
+    )
+    problems: dict[str, PlaylistCount] = field(default_factory=dict)
     junction: Counter[str] = field(default_factory=Counter)
     examples: list[Playlist] = field(default_factory=list)
     junction_examples: list[Playlist] = field(default_factory=list)
@@ -85,9 +87,9 @@ class Summary:
     live: Live = field(default_factory=Live)
     findings: int = 0
     no_time: int = 0
-    unknown_keys: keys.Tally = field(default_factory=keys.Tally)
+    unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
 
-    def add(self, playlist: Playlist, unknown_keys: keys.Tally | None) -> None:
+    def add(self, playlist: Playlist, unknown_keys: keys.KeyTally | None) -> None:
         self.playlists += 1
         self.states[playlist.state] += 1
         self.would_change += playlist.would_change
@@ -95,7 +97,7 @@ class Summary:
         self.no_time += playlist.no_time
         self.verdicts[playlist.verdict].add(playlist)
         for code in playlist.codes:
-            self.problems.setdefault(code, Tally()).add(playlist)
+            self.problems.setdefault(code, PlaylistCount()).add(playlist)
         if playlist.example and len(self.examples) < EXAMPLES:
             self.examples.append(playlist)
         if playlist.junction:
@@ -113,12 +115,12 @@ class Summary:
 
 def scan(
     connection: Connection, settings: Settings, scope: Scope | None = None
-) -> Iterator[tuple[Playlist, keys.Tally | None]]:
+) -> Iterator[tuple[Playlist, keys.KeyTally | None]]:
     scope = scope or Scope()
     return rows.scan(connection, settings, scope, lambda row: judge(row, settings, scope))
 
 
-def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Tally | None]:
+def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.KeyTally | None]:
     state = "live" if row.live else "deleted" if row.is_current else "history"
     playlist, compared = (
         Playlist(row.id, state=state),

@@ -16,7 +16,7 @@ from playlist_normalizer.reference import codec, entries_of
 
 
 @dataclass(frozen=True)
-class Problem:
+class ShownProblem:
     entry_index: int | None
     code: str
     entry: str  # an excerpt
@@ -29,12 +29,12 @@ class Version:
     verdict: audit.Playlist
     now: readers.Reading | None = None  # None for an unreadable row
     after_backfill: readers.Reading | None = None
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[ShownProblem] = field(default_factory=list)
     advice: list[keys.Advice] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Change:
+class JournalLine:
     change_id: int
     changed_at: str
     entries_before: int | None
@@ -47,7 +47,7 @@ class Explanation:
     hashid: str | None
     rows: list[Version] = field(default_factory=list)  # current ones first
     junction: dict[str, list[int]] | None = None
-    journal: list[Change] | None = None  # None if there is none that this role may read
+    journal: list[JournalLine] | None = None  # None if there is none that this role may read
 
     @property
     def current(self) -> list[Version]:
@@ -84,7 +84,9 @@ def explain(
         spellings = journal.spellings(connection, settings, described, row_id)
         with database.reading(connection):
             query = render.render("diagnose/explain.sql", settings)
-            found.journal = [Change(*change) for change in connection.execute(query, [spellings])]
+            found.journal = [
+                JournalLine(*change) for change in connection.execute(query, [spellings])
+            ]
     return found
 
 
@@ -102,6 +104,6 @@ def _version(row: rows.Row, settings: Settings, scope: rows.Scope) -> Version:
         verdict,
         readers.read(document, settings),
         readers.read(result, settings),
-        [Problem(index, code, audit.excerpt(at(index))) for index, code in problems],
+        [ShownProblem(index, code, audit.excerpt(at(index))) for index, code in problems],
         unknown_keys.advice() if unknown_keys else [],
     )

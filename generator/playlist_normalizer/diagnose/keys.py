@@ -28,7 +28,7 @@ class Advice(NamedTuple):
 
 
 @dataclass
-class Tally:
+class KeyTally:
     """For each key, the number of entries that have it, and of those that say more about it."""
 
     keys: dict[str, Counter[str]] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class Tally:
         if key in self.keys or len(self.keys) < MAX_KEYS:
             self.keys.setdefault(key, Counter()).update(facts)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "KeyTally") -> None:
         for key, facts in other.keys.items():
             self.note(key, facts)
 
@@ -59,8 +59,8 @@ class Tally:
         return found
 
 
-def tally(entries: list[Any], settings: Settings) -> Tally:
-    found, known = Tally(), {*settings.track_keys, *settings.any_time_keys}
+def tally(entries: list[Any], settings: Settings) -> KeyTally:
+    found, known = KeyTally(), {*settings.track_keys, *settings.any_time_keys}
     for index, entry in enumerate(entries):
         if isinstance(entry, dict) and not known.issuperset(entry):
             unknown = (item for item in entry.items() if item[0] not in known)
@@ -69,7 +69,7 @@ def tally(entries: list[Any], settings: Settings) -> Tally:
 
 
 def _note_entry(
-    found: Tally, index: int, entry: dict[str, Any], unknown: dict[str, Any], settings: Settings
+    found: KeyTally, index: int, entry: dict[str, Any], unknown: dict[str, Any], settings: Settings
 ) -> None:
     offered = [entry[key] for key in settings.track_keys if entry.get(key) is not None]
     tracks = {read_track(value, settings) for value in offered} - {None}

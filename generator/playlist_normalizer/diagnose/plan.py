@@ -14,7 +14,7 @@ _IDS_KEPT = 10
 
 
 @dataclass
-class Summary:
+class PlanSummary:
     scanned: int = 0
     proposed: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
@@ -22,7 +22,7 @@ class Summary:
     still_wrong_ids: list[str] = field(default_factory=list)  # the first few
     salt_doubt: str | None = None
     spared_by: Counter[str] = field(default_factory=Counter)
-    unknown_keys: keys.Tally = field(default_factory=keys.Tally)
+    unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
 
     def add(self, row_id: str, proposal: Proposal) -> None:
         self.scanned += 1
@@ -36,7 +36,12 @@ class Summary:
 
 
 def lines(
-    connection: Connection, settings: Settings, scope: rows.Scope, summary: Summary, *, force: bool
+    connection: Connection,
+    settings: Settings,
+    scope: rows.Scope,
+    summary: PlanSummary,
+    *,
+    force: bool,
 ) -> Iterator[str | None]:
     """Give the plan's line for each row, or None, and fill in `summary` on the way."""
     summary.salt_doubt = None if force else salt.doubt(connection, settings)

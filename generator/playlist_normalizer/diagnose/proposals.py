@@ -31,7 +31,7 @@ class Proposal:
     reasons: list[str] = field(default_factory=list)
     still_wrong: bool = False  # for a reader, after the proposal or a backfill
     spared_by: Counter[str] = field(default_factory=Counter)  # key: entries that it kept
-    unknown_keys: keys.Tally = field(default_factory=keys.Tally)
+    unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
 
 
 def propose(row: Row, settings: Settings, *, trust_salt: bool) -> Proposal:

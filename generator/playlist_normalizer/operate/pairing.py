@@ -17,7 +17,7 @@ class Change(NamedTuple):
 
 
 @dataclass
-class Row:
+class RowState:
     part: int
     address: str
     key: str
@@ -25,7 +25,7 @@ class Row:
     undone: list[Change] = field(default_factory=list)  # newest first
 
 
-def undo(changes: list[Change], rows: list[Row]) -> str | None:
+def undo(changes: list[Change], rows: list[RowState]) -> str | None:
     """Move each change that can be undone into its row's `undone`. Give why any are left."""
     left = {change.change_id: change for change in sorted(changes, reverse=True)}
     while left:  # a row that was changed twice takes two turns
@@ -47,7 +47,7 @@ def undo(changes: list[Change], rows: list[Row]) -> str | None:
     return "ambiguous" if unsure else "edited"
 
 
-def _pairs(changes: list[Change], rows: list[Row]) -> Iterator[tuple[Change, Row]]:
+def _pairs(changes: list[Change], rows: list[RowState]) -> Iterator[tuple[Change, RowState]]:
     """A change belongs to the row with its key, if there still is one."""
     by_key = {row.key: row for row in rows if row.key != NO_KEY}
     free = dict(by_key)
@@ -59,7 +59,7 @@ def _pairs(changes: list[Change], rows: list[Row]) -> Iterator[tuple[Change, Row
             yield change, free.pop(change.key)
 
     # Else it belongs to a row that holds its result, but only where no choice could be wrong.
-    holders: dict[int, list[Row]] = defaultdict(list)
+    holders: dict[int, list[RowState]] = defaultdict(list)
     for row in rows:
         if row.key == NO_KEY or row.key in free:
             holders[row.value].append(row)

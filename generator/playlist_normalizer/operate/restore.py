@@ -80,15 +80,17 @@ class _Restorer:
         outcome.written = len(undone)
         return outcome
 
-    def _read(self, ids: list[str]) -> dict[str, tuple[list[pairing.Change], list[pairing.Row]]]:
-        playlists: dict[str, tuple[list[pairing.Change], list[pairing.Row]]]
+    def _read(
+        self, ids: list[str]
+    ) -> dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]:
+        playlists: dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]
         playlists = defaultdict(lambda: ([], []))
         found = self.execute("values", ids, self.since).fetchall()
         old = {change_id: value for _, kind, _, _, change_id, *_, value in found if kind == "old"}
         for row_id, kind, part, address, change_id, key, twins, value in found:
             changes, rows = playlists[row_id]
             if kind == "row":
-                rows.append(pairing.Row(part, address, key, value))
+                rows.append(pairing.RowState(part, address, key, value))
             elif kind == "new":
                 changes.append(pairing.Change(change_id, key, twins, old[change_id], value))
         return playlists
