@@ -1,10 +1,9 @@
-import dataclasses
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import click
 
-from playlist_normalizer.cli import audit_report, next_step, options
+from playlist_normalizer.cli import audit_report, json_reports, next_step, options
 from playlist_normalizer.cli.output import exit_if, progress, say_json, say_step, say_wrapped
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose.audit import UNREADABLE, AuditSummary, scan
@@ -68,9 +67,7 @@ def audit(
             for playlist, unknown_keys in scan(connection, settings, scope):
                 summary.add(playlist, unknown_keys)
                 if as_list and playlist.needs_attention:
-                    line = dataclasses.asdict(playlist)
-                    del line["example"]
-                    say_json(line)
+                    say_json(json_reports.audit_line(playlist))
                 if summary.playlists % 2000 == 0 and not strict:  # cron would mail these
                     show(summary.playlists, f"read {summary.playlists:,}")
 
@@ -89,7 +86,7 @@ def audit(
         unreadable=UNREADABLE in summary.problems,
     )
     if as_json and not as_list:
-        say_json(audit_report.as_json(summary) | {"next": step[1]})
+        say_json(json_reports.audit(summary) | {"next": step[1]})
     elif not as_list:
         say_wrapped(*audit_report.as_lines(summary, scope))
         say_step(*step)

@@ -1,6 +1,4 @@
-"""An audit's summary, as lines and as JSON."""
-
-from typing import Any
+"""An audit's summary, as lines."""
 
 from playlist_normalizer.cli.output import counted, few
 from playlist_normalizer.diagnose.audit import UNREADABLE, AuditSummary, PlaylistCount
@@ -16,15 +14,6 @@ FAULTS = {
 }
 _VERDICTS = {"canonical": "canonical", "repairable": "repairable", "needs_person": "need a person"}
 _KEYS_SHOWN = 10
-
-
-def as_json(summary: AuditSummary) -> dict[str, Any]:
-    live = vars(summary.live) | {"playlists": summary.states["live"]}
-    return vars(summary) | {
-        "live": live,
-        "unknown_keys": summary.unknown_keys.entries(),
-        "advice": [advice._asdict() for advice in summary.unknown_keys.advice()],
-    }
 
 
 def as_lines(summary: AuditSummary, scope: Scope) -> list[str]:

@@ -1,9 +1,6 @@
-import dataclasses
-from typing import Any
-
 import click
 
-from playlist_normalizer.cli import next_step, options
+from playlist_normalizer.cli import json_reports, next_step, options
 from playlist_normalizer.cli.output import (
     counted,
     exit_if,
@@ -43,7 +40,8 @@ def explain(
         found = [explaining.explain(connection, settings, typed, junction) for typed in ids]
     steps = [_step(playlist, settings, install, junction) for playlist in found]
     if as_json:
-        say_json({"playlists": list(map(_as_json, found, steps))})
+        reports = zip(map(json_reports.explain, found), steps, strict=True)
+        say_json({"playlists": [report | {"next": step[1]} for report, step in reports]})
     else:
         for number, (playlist, step) in enumerate(zip(found, steps, strict=True)):
             say(*[""] * bool(number))
@@ -70,15 +68,6 @@ def _step(
         differs=any(verdict.junction == "differs" for verdict in verdicts),
         unreadable=any(UNREADABLE in verdict.codes for verdict in verdicts),
     )
-
-
-def _as_json(playlist: Explanation, step: next_step.Step) -> dict[str, Any]:
-    report = dataclasses.asdict(playlist)
-    for row in report["rows"]:
-        verdict = row.pop("verdict")
-        row |= {key: value for key, value in verdict.items() if key not in ("id", "example")}
-        row["advice"] = [advice._asdict() for advice in row["advice"]]
-    return report | {"broken": playlist.broken, "next": step[1]}
 
 
 def as_lines(playlist: Explanation) -> list[str]:

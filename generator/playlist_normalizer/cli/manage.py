@@ -55,7 +55,8 @@ def status(dsn: str | None, as_json: bool, settings: Settings) -> None:
     faults = [replace(fault, remedy=hints.with_config(fault.remedy)) for fault in found.faults]
     found = replace(found, faults=faults, warnings=_completed(found.warnings))
     if as_json:
-        say_json(found)
+        reported = [{"state": f.state, "detail": f.detail, "remedy": f.remedy} for f in faults]
+        say_json({"state": found.state, "faults": reported, "warnings": as_fields(found.warnings)})
     else:
         if not found.faults:
             say(f"current: writes to {settings.table} are normalized.")
@@ -116,6 +117,10 @@ def uninstall(purge: bool, wait: float, dsn: str | None, as_json: bool, settings
     _report("uninstalled", notices, as_json, settings)
 
 
+def as_fields(warnings: Sequence[Caution]) -> list[dict[str, str]]:
+    return [{"code": warning.code, "detail": warning.detail} for warning in warnings]
+
+
 def _completed(warnings: Sequence[Caution]) -> list[Caution]:
     return [replace(warning, detail=hints.with_config(warning.detail)) for warning in warnings]
 
@@ -131,7 +136,12 @@ def _report(
     warnings = _completed(warnings)
     if as_json:
         say_json(
-            {"result": result, "table": settings.table, "notices": notices, "warnings": warnings}
+            {
+                "result": result,
+                "table": settings.table,
+                "notices": notices,
+                "warnings": as_fields(warnings),
+            }
         )
     else:
         say(f"{settings.table}: {result}.", *(f"note: {notice}." for notice in notices))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from playlist_normalizer.cli import hints, inputs, next_step, options, repair
+from playlist_normalizer.cli import hints, inputs, json_reports, next_step, options, repair
 from playlist_normalizer.cli.output import (
     complain,
     counted,
@@ -111,10 +111,7 @@ def _plan(
                 show(summary.scanned, f"read {summary.scanned:,}")
 
     if as_json:
-        advice = [advice._asdict() for advice in summary.unknown_keys.advice()]
-        say_json(
-            {k: v for k, v in vars(summary).items() if k != "unknown_keys"} | {"advice": advice}
-        )
+        say_json(json_reports.plan(summary))
         return
     say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
     say_wrapped(*_findings(summary, scope))

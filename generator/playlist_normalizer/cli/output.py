@@ -1,6 +1,5 @@
 """Printing. Stored text and users' names never reach the terminal as control characters."""
 
-import dataclasses
 import json
 import os
 import re
@@ -64,7 +63,7 @@ def complain(line: str) -> None:
 
 
 def say_json(report: Any) -> None:
-    click.echo(json.dumps(report, default=dataclasses.asdict))
+    click.echo(json.dumps(report))
 
 
 def exit_if(finding: object) -> None:

@@ -1,6 +1,5 @@
 """`backfill` and `restore`, and what they share with `mend --apply`."""
 
-import dataclasses
 import sys
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
@@ -8,7 +7,7 @@ from datetime import datetime, timedelta
 import click
 
 from playlist_normalizer import database
-from playlist_normalizer.cli import hints, options
+from playlist_normalizer.cli import hints, manage, options
 from playlist_normalizer.cli.output import complain, exit_if, progress, say, say_json
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
@@ -68,8 +67,17 @@ def backfill(
                 show(totals.scanned, f"scanned {counts}")
     wrote = totals.repaired and not dry_run
     if as_json:
-        extras = {"dry_run": dry_run, "warnings": warnings, "undo": undo if wrote else None}
-        say_json(dataclasses.asdict(totals) | extras)
+        say_json(
+            {
+                "scanned": totals.scanned,
+                "repaired": totals.repaired,
+                "locked": totals.locked,
+                "failed": totals.failed,
+                "dry_run": dry_run,
+                "warnings": manage.as_fields(warnings),
+                "undo": undo if wrote else None,
+            }
+        )
     else:
         say(f"Scanned {counts}.")
         if totals.locked:

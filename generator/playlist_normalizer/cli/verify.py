@@ -2,6 +2,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import click
@@ -102,7 +103,7 @@ def verify(
     if junit:
         _write_junit(junit, checks)
     if as_json:
-        say_json({"passed": passed, "seed": seed, "checks": checks})
+        say_json({"passed": passed, "seed": seed, "checks": list(map(_as_fields, checks))})
     else:
         _print(checks)
     exit_if(not passed)
@@ -114,6 +115,27 @@ def _scratch_install(settings: Settings) -> Iterator[database.Connection]:
         connection.execute(parity.SQL("scratch_table", settings))
         install.apply(connection, settings)
         yield connection
+
+
+def _as_fields(check: gate.Check) -> dict[str, Any]:
+    first = check.first and {
+        "source": check.first.source,
+        "aspect": check.first.aspect,
+        "entry_index": check.first.entry_index,
+        "sent": check.first.sent,
+        "reference": check.first.reference,
+        "database": check.first.database,
+        "expected": check.first.expected,
+    }
+    return {
+        "name": check.name,
+        "tried": check.tried,
+        "skipped": check.skipped,
+        "mismatches": check.mismatches,
+        "first": first,
+        "errors": check.errors,
+        "seconds": check.seconds,
+    }
 
 
 def _print(checks: list[gate.Check]) -> None:

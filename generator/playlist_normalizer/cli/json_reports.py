@@ -1,0 +1,128 @@
+"""The JSON of `audit`, `explain` and `mend --plan`. Programs read these fields: none may go."""
+
+from typing import Any
+
+from playlist_normalizer.diagnose.audit import AuditSummary, Playlist, PlaylistCount
+from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Version
+from playlist_normalizer.diagnose.keys import Advice
+from playlist_normalizer.diagnose.plan import PlanSummary
+from playlist_normalizer.diagnose.readers import Reading
+
+Report = dict[str, Any]
+
+
+def audit(summary: AuditSummary) -> Report:
+    live = summary.live
+    return {
+        "playlists": summary.playlists,
+        "would_change": summary.would_change,
+        "verdicts": _counts(summary.verdicts),
+        "problems": _counts(summary.problems),
+        "junction": summary.junction,
+        "examples": [_example(item) for item in summary.examples],
+        "junction_examples": [_example(item) for item in summary.junction_examples],
+        "states": summary.states,
+        "live": {
+            "wrong": live.wrong,
+            "faults": live.faults,
+            "would_change": live.would_change,
+            "broken": live.broken,
+            "playlists": summary.states["live"],
+        },
+        "findings": summary.findings,
+        "no_time": summary.no_time,
+        "unknown_keys": summary.unknown_keys.entries(),
+        "advice": _advice(summary.unknown_keys.advice()),
+    }
+
+
+def audit_line(playlist: Playlist) -> Report:
+    return {"id": playlist.id, **_verdict(playlist)}
+
+
+def explain(playlist: Explanation) -> Report:
+    journal = playlist.journal
+    return {
+        "id": playlist.id,
+        "hashid": playlist.hashid,
+        "rows": [_version(row) for row in playlist.rows],
+        "junction": playlist.junction,
+        "journal": None if journal is None else [_journal_line(line) for line in journal],
+        "broken": playlist.broken,
+    }
+
+
+def plan(summary: PlanSummary) -> Report:
+    return {
+        "scanned": summary.scanned,
+        "proposed": summary.proposed,
+        "reasons": summary.reasons,
+        "still_wrong": summary.still_wrong,
+        "still_wrong_ids": summary.still_wrong_ids,
+        "salt_doubt": summary.salt_doubt,
+        "spared_by": summary.spared_by,
+        "advice": _advice(summary.unknown_keys.advice()),
+    }
+
+
+def _counts(counts: dict[str, PlaylistCount]) -> Report:
+    return {
+        name: {"playlists": count.playlists, "fail_read": count.fail_read}
+        for name, count in counts.items()
+    }
+
+
+def _example(playlist: Playlist) -> Report:
+    return audit_line(playlist) | {"example": playlist.example}
+
+
+def _verdict(playlist: Playlist) -> Report:
+    return {
+        "verdict": playlist.verdict,
+        "would_change": playlist.would_change,
+        "fails_read": playlist.fails_read,
+        "codes": playlist.codes,
+        "junction": playlist.junction,
+        "only_in_junction": playlist.only_in_junction,
+        "only_in_contents": playlist.only_in_contents,
+        "state": playlist.state,
+        "faults": playlist.faults,
+        "no_time": playlist.no_time,
+    }
+
+
+def _version(row: Version) -> Report:
+    return {
+        "now": row.now and _reading(row.now),
+        "after_backfill": row.after_backfill and _reading(row.after_backfill),
+        "problems": [
+            {"entry_index": problem.entry_index, "code": problem.code, "entry": problem.entry}
+            for problem in row.problems
+        ],
+        "advice": _advice(row.advice),
+        **_verdict(row.verdict),
+    }
+
+
+def _reading(reading: Reading) -> Report:
+    return {
+        "fails": reading.fails,
+        "tracks": reading.tracks,
+        "hidden": reading.hidden,
+        "hidden_list": reading.hidden_list,
+        "no_time": reading.no_time,
+        "wrong_time": reading.wrong_time,
+    }
+
+
+def _journal_line(line: JournalLine) -> Report:
+    return {
+        "change_id": line.change_id,
+        "changed_at": line.changed_at,
+        "entries_before": line.entries_before,
+        "entries_after": line.entries_after,
+    }
+
+
+def _advice(advice: list[Advice]) -> list[Report]:
+    return [{"key": item.key, "entries": item.entries, "setting": item.setting} for item in advice]
