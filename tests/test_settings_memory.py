@@ -95,6 +95,12 @@ def test_hints_repeat_the_config_from_the_flag_or_the_environment(
     assert cli("status", "--config", path).code == 0
 
 
+def test_a_stored_name_that_looks_like_a_hint_is_left_as_it_is(cli, db, config):
+    name = "`playlist-normalizer apply`"
+    db.execute(f'CREATE TABLE "{name}" () INHERITS (playlists)')
+    assert f'public."{name}" does not' in cli("apply", config("")).out
+
+
 def test_disable_works_whatever_the_salt_and_keys(cli, db, config):
     cli("apply", config('salt = "x"\ntrack_keys = ["track", "id"]'))
     assert cli("disable").code == 0

@@ -8,6 +8,7 @@ from playlist_normalizer.cli.output import exit_if, progress, say_json, say_step
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose.audit import UNREADABLE, AuditSummary, scan
 from playlist_normalizer.diagnose.rows import Scope
+from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import journal, table
 
 
@@ -35,7 +36,9 @@ from playlist_normalizer.operate import journal, table
 @options.dsn
 @options.as_json
 @options.settings
+@click.pass_obj
 def audit(
+    hints: Hints,
     junction: str | None,
     as_list: bool,
     strict: bool,
@@ -77,6 +80,7 @@ def audit(
         prometheus.write(metrics, summary, settings)
     step = next_step.choose(
         settings,
+        hints,
         install,
         junction,
         advice=bool(summary.unknown_keys.advice()),

@@ -15,6 +15,7 @@ from playlist_normalizer.diagnose import explain as explaining
 from playlist_normalizer.diagnose.audit import UNREADABLE
 from playlist_normalizer.diagnose.explain import Explanation, Version
 from playlist_normalizer.diagnose.readers import Reading
+from playlist_normalizer.hints import Hints
 
 _SHOWN = 20  # tracks, problems and changes; --json has all
 
@@ -25,8 +26,14 @@ _SHOWN = 20  # tracks, problems and changes; --json has all
 @options.dsn
 @options.as_json
 @options.settings
+@click.pass_obj
 def explain(
-    ids: tuple[str, ...], junction: str | None, dsn: str | None, as_json: bool, settings: Settings
+    hints: Hints,
+    ids: tuple[str, ...],
+    junction: str | None,
+    dsn: str | None,
+    as_json: bool,
+    settings: Settings,
 ) -> None:
     """Show what readers get from a playlist, and why.
 
@@ -38,7 +45,7 @@ def explain(
     with options.connect(dsn) as connection:
         install = next_step.check_install(connection, settings)
         found = [explaining.explain(connection, settings, typed, junction) for typed in ids]
-    steps = [_step(playlist, settings, install, junction) for playlist in found]
+    steps = [_step(playlist, settings, hints, install, junction) for playlist in found]
     if as_json:
         reports = zip(map(json_reports.explain, found), steps, strict=True)
         say_json({"playlists": [report | {"next": step[1]} for report, step in reports]})
@@ -51,7 +58,7 @@ def explain(
 
 
 def _step(
-    playlist: Explanation, settings: Settings, install: str, junction: str | None
+    playlist: Explanation, settings: Settings, hints: Hints, install: str, junction: str | None
 ) -> next_step.Step:
     if not playlist.current:
         return "Next, check the id, and that this is the right database.", []
@@ -60,6 +67,7 @@ def _step(
         return "The playlist is deleted, so readers do not show it. There is nothing to run.", []
     return next_step.choose(
         settings,
+        hints,
         install,
         junction,
         advice=any(row.advice for row in playlist.current),

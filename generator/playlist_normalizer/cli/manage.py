@@ -1,15 +1,15 @@
 """The commands that install, inspect, pause and remove the trigger."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import click
 
-from playlist_normalizer.cli import hints, options
+from playlist_normalizer.cli import options
 from playlist_normalizer.cli.output import exit_if, say, say_json
 from playlist_normalizer.config import Settings
 from playlist_normalizer.generate import render
 from playlist_normalizer.generate.render import Guard
+from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import cautions, install
 from playlist_normalizer.operate.cautions import Caution
 from playlist_normalizer.operate.status import inspect
@@ -21,7 +21,10 @@ from playlist_normalizer.operate.status import inspect
 @options.dsn
 @options.as_json
 @options.settings
-def apply(dry_run: bool, wait: float, dsn: str | None, as_json: bool, settings: Settings) -> None:
+@click.pass_obj
+def apply(
+    hints: Hints, dry_run: bool, wait: float, dsn: str | None, as_json: bool, settings: Settings
+) -> None:
     """Install, upgrade or repair the trigger.
 
     It runs the text of install.sql, and tries again while the table is locked. With no settings
@@ -33,17 +36,20 @@ def apply(dry_run: bool, wait: float, dsn: str | None, as_json: bool, settings: 
         text = render.install_sql(settings)
         say_json({"sql": text}) if as_json else click.echo(text.encode(), nl=False)
         return
-    guard = Guard.NOTHING if hints.config_file.get() else Guard.SETTINGS
+    guard = Guard.NOTHING if hints.config_file else Guard.SETTINGS
     with options.connect(dsn) as connection:
         notices = install.apply(connection, settings, wait, guard=guard)
-        _report("applied", notices, as_json, settings, cautions.of_install(connection, settings))
+        _report(
+            "applied", notices, as_json, settings, cautions.of_install(connection, settings, hints)
+        )
 
 
 @click.command()
 @options.dsn
 @options.as_json
 @options.settings
-def status(dsn: str | None, as_json: bool, settings: Settings) -> None:
+@click.pass_obj
+def status(hints: Hints, dsn: str | None, as_json: bool, settings: Settings) -> None:
     """Check that the install is current and working.
 
     It only reads. It exits 1 if something is wrong, and says what to run.
@@ -51,16 +57,16 @@ def status(dsn: str | None, as_json: bool, settings: Settings) -> None:
     Example: playlist-normalizer status --json
     """
     with options.connect(dsn) as connection:
-        found = inspect(connection, settings)
-    faults = [replace(fault, remedy=hints.with_config(fault.remedy)) for fault in found.faults]
-    found = replace(found, faults=faults, warnings=_completed(found.warnings))
+        found = inspect(connection, settings, hints)
     if as_json:
-        reported = [{"state": f.state, "detail": f.detail, "remedy": f.remedy} for f in faults]
+        reported = [
+            {"state": f.state, "detail": f.detail, "remedy": f.advice} for f in found.faults
+        ]
         say_json({"state": found.state, "faults": reported, "warnings": as_fields(found.warnings)})
     else:
         if not found.faults:
             say(f"current: writes to {settings.table} are normalized.")
-        say(*(f"{fault.state}: {fault.detail}; {fault.remedy}." for fault in found.faults))
+        say(*(f"{fault.state}: {fault.detail}; {fault.advice}." for fault in found.faults))
         say(*(f"warning: {warning.detail}." for warning in found.warnings))
     exit_if(found.faults)
 
@@ -70,13 +76,16 @@ def status(dsn: str | None, as_json: bool, settings: Settings) -> None:
 @options.dsn
 @options.as_json
 @options.settings
-def disable(wait: float, dsn: str | None, as_json: bool, settings: Settings) -> None:
+@click.pass_obj
+def disable(hints: Hints, wait: float, dsn: str | None, as_json: bool, settings: Settings) -> None:
     """Switch the trigger off; writes are stored as sent.
 
     Example: playlist-normalizer disable
     """
     with options.connect(dsn) as connection:
-        _report("disabled", install.switch(connection, settings, "D", wait), as_json, settings)
+        _report(
+            "disabled", install.switch(connection, settings, "D", wait, hints), as_json, settings
+        )
 
 
 @click.command()
@@ -85,14 +94,17 @@ def disable(wait: float, dsn: str | None, as_json: bool, settings: Settings) -> 
 @options.dsn
 @options.as_json
 @options.settings
-def enable(always: bool, wait: float, dsn: str | None, as_json: bool, settings: Settings) -> None:
+@click.pass_obj
+def enable(
+    hints: Hints, always: bool, wait: float, dsn: str | None, as_json: bool, settings: Settings
+) -> None:
     """Switch the trigger on.
 
     Example: playlist-normalizer enable --always
     """
     with options.connect(dsn) as connection:
-        notices = install.switch(connection, settings, "A" if always else "O", wait)
-        found = cautions.of_install(connection, settings) if always else []
+        notices = install.switch(connection, settings, "A" if always else "O", wait, hints)
+        found = cautions.of_install(connection, settings, hints) if always else []
     warnings = [caution for caution in found if caution.code == "keyless_subscriber"]
     _report("enabled always" if always else "enabled", notices, as_json, settings, warnings)
 
@@ -121,10 +133,6 @@ def as_fields(warnings: Sequence[Caution]) -> list[dict[str, str]]:
     return [{"code": warning.code, "detail": warning.detail} for warning in warnings]
 
 
-def _completed(warnings: Sequence[Caution]) -> list[Caution]:
-    return [replace(warning, detail=hints.with_config(warning.detail)) for warning in warnings]
-
-
 def _report(
     result: str,
     notices: list[str],
@@ -133,7 +141,6 @@ def _report(
     warnings: Sequence[Caution] = (),
 ) -> None:
     notices = [notice for notice in notices if notice not in {item.detail for item in warnings}]
-    warnings = _completed(warnings)
     if as_json:
         say_json(
             {

@@ -1,10 +1,9 @@
 from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
 
 import click
 
-from playlist_normalizer.cli import hints, inputs, json_reports, next_step, options, repair
+from playlist_normalizer.cli import inputs, json_reports, next_step, options, repair
 from playlist_normalizer.cli.output import (
     complain,
     counted,
@@ -23,8 +22,9 @@ from playlist_normalizer.diagnose import plan as planning
 from playlist_normalizer.diagnose.proposals import REASONS
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.errors import Finding
-from playlist_normalizer.operate import journal, table
+from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import mend as mending
+from playlist_normalizer.operate import table
 from playlist_normalizer.operate.pacing import Pace
 
 _SKIPS = {
@@ -45,7 +45,9 @@ _SKIPS = {
 @options.dsn
 @options.as_json
 @options.settings
+@click.pass_obj
 def mend(
+    hints: Hints,
     plan: Path | None,
     approved: Path | None,
     junction: str | None,
@@ -67,13 +69,13 @@ def mend(
     """
     if plan and not approved:
         with options.connect(dsn) as connection:
-            _plan(connection, settings, plan, Scope(junction, time_column), force, as_json)
+            _plan(connection, settings, hints, plan, Scope(junction, time_column), force, as_json)
     elif approved and not (plan or junction or time_column or force):
         pace = Pace(batch_size, delay, max_lag, tell=complain)
         with inputs.json_lines(approved) as lines, options.connect(dsn) as connection:
-            repair.announce(connection, settings, ask=True)
-            undo = hints.undo(journal.moment(connection, settings, timedelta()), dsn)
-            outcome = repair.follow(mending.run(connection, settings, lines, pace), "Mended")
+            repair.announce(connection, settings, hints, ask=True)
+            undo = repair.undo_from_now(connection, settings, hints, dsn)
+            outcome = repair.follow(mending.run(connection, settings, lines, pace, hints), "Mended")
         skipped = {reason: outcome.skipped[reason] for reason in _SKIPS}
         if as_json:
             say_json(
@@ -90,9 +92,15 @@ def mend(
 
 
 def _plan(
-    connection: Connection, settings: Settings, path: Path, scope: Scope, force: bool, as_json: bool
+    connection: Connection,
+    settings: Settings,
+    hints: Hints,
+    path: Path,
+    scope: Scope,
+    force: bool,
+    as_json: bool,
 ) -> None:
-    if next_step.check_install(connection, settings) == "other" and not hints.config_file.get():
+    if next_step.check_install(connection, settings) == "other" and not hints.config_file:
         raise Finding(
             "A plan under the wrong settings would lose tracks: pass the install's --config."
         )

@@ -1,11 +1,11 @@
 """What to run next, for `audit` and `explain`."""
 
 from playlist_normalizer import database
-from playlist_normalizer.cli import hints
 from playlist_normalizer.cli.output import complain
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.generate.render import REVISION
+from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import manifest, status
 
 Step = tuple[str, list[str]]  # a sentence, and its commands
@@ -25,6 +25,7 @@ def check_install(connection: Connection, settings: Settings) -> str:
 
 def choose(
     settings: Settings,
+    hints: Hints,
     install: str,
     junction: str | None,
     *,
@@ -34,8 +35,7 @@ def choose(
     differs: bool,
     unreadable: bool,
 ) -> Step:
-    has_file = hints.config_file.get() is not None
-    with_file = [] if has_file else ["--config", "FILE"]
+    has_file = hints.config_file is not None
     apply, backfill = hints.command("apply"), hints.command("backfill")
     mend = hints.command(
         "mend", "--plan", "plan.jsonl", *(["--junction", junction] if junction else [])
@@ -43,7 +43,7 @@ def choose(
     if install == "other" and not has_file:
         return "Next, pass the --config that the trigger was installed with.", []
     if advice:
-        commands = [hints.command(name, *with_file) for name in ("apply", "backfill")]
+        commands = [hints.command(name, needs_config=True) for name in ("apply", "backfill")]
         return "Next, change the settings file as advised above, and run:", commands
     if repairable:
         caveat = "If many differ from the junction, check the salt first. " * differs

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import click
 
 from playlist_normalizer import config, database
-from playlist_normalizer.cli import hints
 from playlist_normalizer.config import Settings
+from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate.locks import DEFAULT_WAIT
 from playlist_normalizer.operate.pacing import BATCH_SIZE
 
@@ -22,8 +22,8 @@ TIME_COLUMN = "updated_at"
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def _load(_context: click.Context, _option: click.Parameter, path: Path | None) -> Settings:
-    hints.config_file.set(path)
+def _load(context: click.Context, _option: click.Parameter, path: Path | None) -> Settings:
+    context.obj = Hints(path)  # for the commands that take click.pass_obj
     return Settings() if path is None else config.load(path)
 
 

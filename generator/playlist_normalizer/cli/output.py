@@ -16,7 +16,6 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from playlist_normalizer.cli import hints
 from playlist_normalizer.errors import Finding
 
 _SECONDS_BETWEEN_LINES = 2
@@ -59,7 +58,7 @@ def counted(number: int, one: str, many: str) -> str:
 
 def complain(line: str) -> None:
     """A usage error quotes its arguments, and a misplaced connection string may be among them."""
-    click.echo(printable(hints.with_config(_PASSWORD.sub(r"\1\2***", line))), err=True)
+    click.echo(printable(_PASSWORD.sub(r"\1\2***", line)), err=True)
 
 
 def say_json(report: Any) -> None:

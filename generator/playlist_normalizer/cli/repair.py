@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 import click
 
 from playlist_normalizer import database
-from playlist_normalizer.cli import hints, manage, options
+from playlist_normalizer.cli import manage, options
 from playlist_normalizer.cli.output import complain, exit_if, progress, say, say_json
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import Finding
+from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import backfill as backfilling
 from playlist_normalizer.operate import cautions, journal, table
 from playlist_normalizer.operate import restore as restoring
@@ -39,7 +40,9 @@ _RESTORE_SKIPS = {
 @options.dsn
 @options.as_json
 @options.settings
+@click.pass_obj
 def backfill(
+    hints: Hints,
     batch_size: int,
     delay: float,
     max_lag: float | None,
@@ -59,10 +62,10 @@ def backfill(
     verb = "would repair" if dry_run else "repaired"
     pace = Pace(batch_size, delay, max_lag, dry_run, complain)
     with options.connect(dsn) as connection, database.notices(connection, complain):
-        warnings = announce(connection, settings, ask=not dry_run)
-        undo = hints.undo(journal.moment(connection, settings, timedelta()), dsn)
+        warnings = announce(connection, settings, hints, ask=not dry_run)
+        undo = undo_from_now(connection, settings, hints, dsn)
         with progress(table.estimate_rows(connection, settings)) as show:
-            for totals in backfilling.run(connection, settings, pace, force=force):
+            for totals in backfilling.run(connection, settings, pace, force=force, hints=hints):
                 counts = f"{totals.scanned:,}, {verb} {totals.repaired:,}"
                 show(totals.scanned, f"scanned {counts}")
     wrote = totals.repaired and not dry_run
@@ -132,9 +135,17 @@ def restore(
     exit_if(any(skipped.values()))
 
 
-def announce(connection: Connection, settings: Settings, *, ask: bool) -> list[cautions.Caution]:
+def undo_from_now(connection: Connection, settings: Settings, hints: Hints, dsn: str | None) -> str:
+    now = journal.moment(connection, settings, timedelta())
+    where = ["--dsn", database.without_password(dsn)] if dsn else []
+    return hints.command("restore", "--since", now.isoformat(), *where)
+
+
+def announce(
+    connection: Connection, settings: Settings, hints: Hints, *, ask: bool
+) -> list[cautions.Caution]:
     """Say what changing old rows will set off. On a terminal, ask before harming replication."""
-    found = cautions.of_repair(connection, settings)
+    found = cautions.of_repair(connection, settings, hints)
     for caution in found:
         complain(f"warning: {caution.detail}.")
     harmful = any(caution.code in cautions.HARM_REPLICATION for caution in found)

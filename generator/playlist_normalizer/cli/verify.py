@@ -8,9 +8,10 @@ from xml.etree import ElementTree
 import click
 
 from playlist_normalizer import database, scratch
-from playlist_normalizer.cli import hints, inputs, options
+from playlist_normalizer.cli import inputs, options
 from playlist_normalizer.cli.output import exit_if, printable, progress, say, say_json
 from playlist_normalizer.config import INT4_MAX, Settings
+from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import install
 from playlist_normalizer.verify import cases, gate, parity
 
@@ -55,7 +56,9 @@ def _id_range(_context: click.Context, _option: click.Parameter, value: str | No
 @options.dsn
 @options.as_json
 @options.settings
+@click.pass_obj
 def verify(
+    hints: Hints,
     use_scratch: bool,
     seed: int,
     count: int,
@@ -94,11 +97,10 @@ def verify(
             sample=sample,
             ids=ids,
             cases=own_cases,
+            hints=hints,
             on_ids=lambda done: show(done, f"decoded {done:,} of {len(ids):,} ids"),
         )
         checks = list(running)
-    for check in checks:
-        check.errors = [hints.with_config(error) for error in check.errors]
     passed = all(check.passed for check in checks)
     if junit:
         _write_junit(junit, checks)

@@ -13,6 +13,7 @@ from psycopg.types.json import Jsonb
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.generate import render
+from playlist_normalizer.hints import NO_CONFIG, Hints
 from playlist_normalizer.operate import status
 from playlist_normalizer.operate.locks import DEFAULT_WAIT, retry_on_lock
 from playlist_normalizer.operate.pacing import Pace
@@ -29,11 +30,16 @@ class Progress:
 
 
 def run(
-    connection: Connection, settings: Settings, pace: Pace | None = None, *, force: bool = False
+    connection: Connection,
+    settings: Settings,
+    pace: Pace | None = None,
+    *,
+    force: bool = False,
+    hints: Hints = NO_CONFIG,
 ) -> Iterator[Progress]:
     """Give the totals after each committed batch; there is at least one."""
     pace = pace or Pace()
-    status.require_backfill(connection, settings, "The backfill")
+    status.require_backfill(connection, settings, "The backfill", hints)
 
     def call(step: str, *arguments: Any) -> Any:
         def attempt() -> Any:

@@ -6,6 +6,7 @@ from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.generate import render
+from playlist_normalizer.hints import Hints
 
 _SQL = render.statements("operate/cautions.sql")
 HARM_REPLICATION = ("published_journal", "keyless_subscriber")
@@ -15,16 +16,24 @@ HARM_REPLICATION = ("published_journal", "keyless_subscriber")
 class Caution:
     code: str
     detail: str
+    command: str | None = None  # the one that `detail` suggests
 
 
-def of_install(connection: Connection, settings: Settings) -> list[Caution]:
+def of_install(connection: Connection, settings: Settings, hints: Hints) -> list[Caution]:
     with database.reading(connection):
-        return [Caution(*row) for row in connection.execute(_SQL("install", settings))]
+        rows = connection.execute(_SQL("install", settings)).fetchall()
+    found = []
+    for code, detail, words in rows:
+        command = hints.command(*words) if words else None
+        found.append(Caution(code, f"{detail} `{command}`" if command else detail, command))
+    return found
 
 
-def of_repair(connection: Connection, settings: Settings) -> list[Caution]:
+def of_repair(connection: Connection, settings: Settings, hints: Hints) -> list[Caution]:
     """Give what changing old rows will set off."""
-    found = [item for item in of_install(connection, settings) if item.code in HARM_REPLICATION]
+    found = [
+        item for item in of_install(connection, settings, hints) if item.code in HARM_REPLICATION
+    ]
     with database.reading(connection):
         names = [name for (name,) in connection.execute(_SQL("update_triggers", settings))]
     if names:

@@ -1,14 +1,19 @@
 """Changing what is installed. Each change is one generated DO block, retried while locked out."""
 
+import psycopg
+
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
+from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.generate.render import Guard
+from playlist_normalizer.hints import NO_CONFIG, Hints
 from playlist_normalizer.operate import manifest
 from playlist_normalizer.operate.locks import DEFAULT_WAIT, retry_on_lock
 
 _SWITCH = {"D": "DISABLE", "O": "ENABLE", "A": "ENABLE ALWAYS"}
+_NEEDS_APPLY = "PN002"  # the SQLSTATE with which a switch finds no trigger on the table
 
 
 def apply(
@@ -34,11 +39,21 @@ def uninstall(
 
 
 def switch(
-    connection: Connection, settings: Settings, state: str, wait: float = DEFAULT_WAIT
+    connection: Connection,
+    settings: Settings,
+    state: str,
+    wait: float = DEFAULT_WAIT,
+    hints: Hints = NO_CONFIG,
 ) -> list[str]:
     """Set both triggers to `state`, a letter of pg_trigger.tgenabled."""
-    block = render.render("switch.sql", settings, state=state, action=_SWITCH[state], patience=0)
-    return _run(connection, settings, wait, block)
+    slots = {"state": state, "action": _SWITCH[state], "needs_apply": _NEEDS_APPLY}
+    block = render.render("switch.sql", settings, **slots, patience=0)
+    try:
+        return _run(connection, settings, wait, block)
+    except psycopg.Error as error:
+        if error.sqlstate != _NEEDS_APPLY:
+            raise
+        raise Finding(f"{database.explain(error)} Run `{hints.command('apply')}`.") from None
 
 
 def _run(connection: Connection, settings: Settings, wait: float, block: str) -> list[str]:

@@ -16,6 +16,7 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
+from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import status
 from playlist_normalizer.operate.pacing import Pace
 from playlist_normalizer.operate.rewriter import Outcome, Rewriter, Task, columns_of
@@ -26,10 +27,14 @@ _LINES_AT_ONCE = 100
 
 
 def run(
-    connection: Connection, settings: Settings, lines: Iterable[tuple[int, Any]], pace: Pace
+    connection: Connection,
+    settings: Settings,
+    lines: Iterable[tuple[int, Any]],
+    pace: Pace,
+    hints: Hints,
 ) -> Iterator[Outcome]:
     """Check all the numbered `lines` of a plan, and only then write."""
-    status.require_backfill(connection, settings, "A mend")
+    status.require_backfill(connection, settings, "A mend", hints)
     rewriter = Rewriter(connection, settings, pace)
     with tempfile.TemporaryFile("w+") as checked:  # a plan can be as large as the table
         numbered = _tasks(rewriter, lines)

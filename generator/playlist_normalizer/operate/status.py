@@ -14,28 +14,47 @@ from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.generate.routines import Routine
+from playlist_normalizer.hints import NO_CONFIG, Hints
 from playlist_normalizer.operate import cautions, journal, manifest, table
 
 _SQL = render.statements("operate/status.sql")
-_APPLY = "run `playlist-normalizer apply`"
-_APPLY_FILE = "run `playlist-normalizer apply --config FILE`"
+
+
+class Remedy(NamedTuple):
+    text: str  # the command follows it, if there is one
+    words: tuple[str, ...] = ()
+    needs_config: bool = False
+
+
+def _apply_after(change: str) -> Remedy:
+    return Remedy(f"{change} run", ("apply",), needs_config=True)
+
+
+_APPLY = Remedy("run", ("apply",))
 _ITS_CONFIG = "pass the --config that it was installed with"
 REMEDIES = {
     "missing": _APPLY,
-    "newer": "upgrade playlist-normalizer",
+    "newer": Remedy("upgrade playlist-normalizer"),
     "outdated": _APPLY,
     "hand-edited": _APPLY,
-    "disabled": "run `playlist-normalizer enable`",
-    "column-renamed": f"put today's column names in the settings, and {_APPLY_FILE}",
+    "disabled": Remedy("run", ("enable",)),
+    "column-renamed": _apply_after("put today's column names in the settings, and"),
     "probe-failed": _APPLY,
 }
+
+
+class _Symptom(NamedTuple):
+    state: str
+    detail: str
+    remedy: Remedy | None = None  # else the state's usual one
 
 
 @dataclass(frozen=True)
 class Fault:
     state: str
     detail: str
-    remedy: str
+    advice: str
+    command: str | None  # the one that `advice` ends with
 
 
 @dataclass(frozen=True)
@@ -53,27 +72,29 @@ class Trigger(NamedTuple):
     definition: str
 
 
-def inspect(connection: Connection, settings: Settings) -> Status:
-    faults = find_faults(connection, settings)
+def inspect(connection: Connection, settings: Settings, hints: Hints = NO_CONFIG) -> Status:
+    faults = find_faults(connection, settings, hints)
     state = faults[0].state if faults else "current"
-    return Status(state, faults, cautions.of_install(connection, settings))
+    return Status(state, faults, cautions.of_install(connection, settings, hints))
 
 
-def find_faults(connection: Connection, settings: Settings) -> list[Fault]:
+def find_faults(connection: Connection, settings: Settings, hints: Hints) -> list[Fault]:
     with database.reading(connection):
-        return list(_faults(connection, settings))
+        return [_with_advice(symptom, hints) for symptom in _symptoms(connection, settings)]
 
 
-def require_backfill(connection: Connection, settings: Settings, subject: str) -> None:
+def require_backfill(
+    connection: Connection, settings: Settings, subject: str, hints: Hints
+) -> None:
     """Refuse unless the install is current, and has the journal. It may be disabled."""
     if not settings.backfill:
         raise Finding(
             f"{subject} needs the journal, which `backfill = false` leaves out: "
-            f"remove that setting, and {_APPLY}."
+            f"remove that setting, and run `{hints.command('apply')}`."
         )
-    for fault in find_faults(connection, settings):
+    for fault in find_faults(connection, settings, hints):
         if fault.state != "disabled":
-            raise Finding(f"{subject} needs a current install, but {fault.detail}: {fault.remedy}.")
+            raise Finding(f"{subject} needs a current install, but {fault.detail}: {fault.advice}.")
 
 
 def other_settings(
@@ -92,11 +113,13 @@ def triggers(connection: Connection, settings: Settings) -> list[Trigger]:
     return [Trigger(*row) for row in connection.execute(_SQL("triggers", settings))]
 
 
-def _fault(state: str, detail: str, remedy: str | None = None) -> Fault:
-    return Fault(state, detail, remedy or REMEDIES[state])
+def _with_advice(symptom: _Symptom, hints: Hints) -> Fault:
+    text, words, needs_config = symptom.remedy or REMEDIES[symptom.state]
+    command = hints.command(*words, needs_config=needs_config) if words else None
+    return Fault(symptom.state, symptom.detail, f"{text} `{command}`" if command else text, command)
 
 
-def _faults(connection: Connection, settings: Settings) -> Iterator[Fault]:
+def _symptoms(connection: Connection, settings: Settings) -> Iterator[_Symptom]:
     routines = render.routines_of(settings)
     live = {name: _live(connection, settings, routine) for name, routine in routines.items()}
     unfit = table.faults(connection, settings)
@@ -106,13 +129,17 @@ def _faults(connection: Connection, settings: Settings) -> Iterator[Fault]:
         detail = "; ".join(
             [f"nothing is installed in schema {settings.schema}", *unfit, *differing]
         )
-        fit = f"name your table and columns in a settings file, and {_APPLY_FILE}"
-        yield _fault("missing", detail, _ITS_CONFIG if differing else fit if unfit else None)
+        fit = _apply_after("name your table and columns in a settings file, and")
+        yield _Symptom(
+            "missing", detail, Remedy(_ITS_CONFIG) if differing else fit if unfit else None
+        )
         return
 
     revision = recorded.get("revision")
     if isinstance(revision, int) and revision > render.REVISION:
-        yield _fault("newer", f"the install is revision {revision}, and this is {render.REVISION}")
+        yield _Symptom(
+            "newer", f"the install is revision {revision}, and this is {render.REVISION}"
+        )
         return
     if moved := _moved(connection, settings, recorded, fits=not unfit, alike=not differing):
         yield moved
@@ -120,35 +147,35 @@ def _faults(connection: Connection, settings: Settings) -> Iterator[Fault]:
 
     attached = triggers(connection, settings)
     if differing:
-        remedy = _ITS_CONFIG if unfit else f"{_ITS_CONFIG}, or, to replace them, {_APPLY_FILE}"
-        yield from (_fault("outdated", detail, remedy) for detail in differing)
-    elif unfit and attached:
-        yield from (_fault("column-renamed", detail) for detail in unfit)
-    elif unfit:
-        yield _fault(
-            "missing", unfit[0], "put the table back, or run `playlist-normalizer uninstall`"
+        remedy = (
+            Remedy(_ITS_CONFIG) if unfit else _apply_after(f"{_ITS_CONFIG}, or, to replace them,")
         )
+        yield from (_Symptom("outdated", detail, remedy) for detail in differing)
+    elif unfit and attached:
+        yield from (_Symptom("column-renamed", detail) for detail in unfit)
+    elif unfit:
+        yield _Symptom("missing", unfit[0], Remedy("put the table back, or run", ("uninstall",)))
     elif recorded and revision != render.REVISION:
-        yield _fault(
+        yield _Symptom(
             "outdated", f"the install is revision {revision}, and this is {render.REVISION}"
         )
     else:
         for name, routine in routines.items():
             if difference := _difference(routine, live[name]):
-                yield _fault("hand-edited", f"{settings.schema}.{routine.signature} {difference}")
+                yield _Symptom("hand-edited", f"{settings.schema}.{routine.signature} {difference}")
         yield from _trigger_faults(connection, settings, attached)
         if settings.backfill and not journal.exists(connection, settings):
-            yield _fault("missing", "the backfill's journal is missing")
+            yield _Symptom("missing", "the backfill's journal is missing")
         if failure := _probe(connection, settings):
-            yield _fault("probe-failed", failure)
+            yield _Symptom("probe-failed", failure)
     for trigger in attached:
         if trigger.state not in ("O", "A"):
-            yield _fault("disabled", f"trigger {trigger.name} does not fire on {trigger.table}")
+            yield _Symptom("disabled", f"trigger {trigger.name} does not fire on {trigger.table}")
 
 
 def _moved(
     connection: Connection, settings: Settings, recorded: dict[str, Any], *, fits: bool, alike: bool
-) -> Fault | None:
+) -> _Symptom | None:
     """Tell if the triggers are on another table: one that was renamed, swapped, or never this."""
     found = connection.execute(_SQL("other_table", settings), [Jsonb(recorded)]).fetchone()
     if not found:
@@ -156,10 +183,14 @@ def _moved(
     other, renamed = found
     detail = f"the triggers are on {other}, and not on {settings.table}"
     if renamed and fits:
-        remedy = f"{_APPLY} to move them" if alike else f"{_ITS_CONFIG}, and {_APPLY_FILE}"
+        remedy = (
+            Remedy("to move them, run", ("apply",))
+            if alike
+            else _apply_after(f"{_ITS_CONFIG}, and")
+        )
     else:
-        remedy = f'name that table in the "table" setting, and {_APPLY_FILE}'
-    return _fault("missing", detail, remedy)
+        remedy = _apply_after('name that table in the "table" setting, and')
+    return _Symptom("missing", detail, remedy)
 
 
 def _live(connection: Connection, settings: Settings, routine: Routine) -> dict[str, Any] | None:
@@ -195,15 +226,15 @@ def _difference(routine: Routine, live: dict[str, Any] | None) -> str | None:
 
 def _trigger_faults(
     connection: Connection, settings: Settings, attached: list[Trigger]
-) -> Iterator[Fault]:
+) -> Iterator[_Symptom]:
     rows = connection.execute(render.render("shared/triggers.sql", settings))
     wanted = {row[0]: row[1] for row in rows}
     live = {trigger.name: trigger.definition for trigger in attached if trigger.on_root}
     for name in sorted(wanted.keys() - live.keys()):
-        yield _fault("missing", f"trigger {name} is not on {settings.table}")
+        yield _Symptom("missing", f"trigger {name} is not on {settings.table}")
     for name, definition in live.items():
         if definition != wanted.get(name):
-            yield _fault("hand-edited", f"trigger {name} is not as generated")
+            yield _Symptom("hand-edited", f"trigger {name} is not as generated")
 
 
 def _probe(connection: Connection, settings: Settings) -> str | None:

@@ -13,6 +13,7 @@ import psycopg
 from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
+from playlist_normalizer.hints import NO_CONFIG, Hints
 from playlist_normalizer.operate import status
 from playlist_normalizer.reference import codec, list_of, normalize
 from playlist_normalizer.verify import documents, parity
@@ -54,12 +55,13 @@ def run(
     ids: range = range(0),
     cases: Sequence[Trial] = (),
     on_ids: Callable[[int], None] | None = None,
+    hints: Hints = NO_CONFIG,
 ) -> Iterator[Check]:
     """`on_ids` hears how many of `ids` are done."""
     # Samples cannot rule out a hand edit that touches one id, so the install must be current too.
     began = time.monotonic()
-    faults = status.find_faults(connection, settings)
-    errors = [f"{fault.state}: {fault.detail}; {fault.remedy}" for fault in faults]
+    faults = status.find_faults(connection, settings, hints)
+    errors = [f"{fault.state}: {fault.detail}; {fault.advice}" for fault in faults]
     yield Check("install", tried=1, errors=errors, seconds=time.monotonic() - began)
     if any(fault.state in ("missing", "column-renamed") for fault in faults):
         return

@@ -3,10 +3,9 @@
 {% block body %}
 {% from "steps/macros.sql" import as_caller, retry_on_lock, lock_tables %}
 IF former_table IS NOT NULL THEN
-    RAISE EXCEPTION 'the triggers are still on %: run `playlist-normalizer apply` to move them',
-        former_table USING ERRCODE = '{{ refusal }}';
+    RAISE EXCEPTION 'the triggers are still on %', former_table USING ERRCODE = '{{ needs_apply }}';
 ELSIF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = target AND tgfoid = trigger_function) THEN
-    RAISE EXCEPTION 'no trigger is installed on %', {{ table_text }} USING ERRCODE = '{{ refusal }}';
+    RAISE EXCEPTION 'no trigger is installed on %', {{ table_text }} USING ERRCODE = '{{ needs_apply }}';
 END IF;
 
 SELECT string_agg(format('ALTER TABLE ONLY %s {{ action }} TRIGGER %I;', tgrelid::regclass, tgname), '')

@@ -1,0 +1,19 @@
+"""The commands that messages suggest. Each must work as it stands, so it repeats --config."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Hints:
+    config_file: Path | None = None
+
+    def command(self, *words: str, needs_config: bool = False) -> str:
+        """With `needs_config` and no settings file, the command has FILE in its place."""
+        config = self.config_file or ("FILE" if needs_config else None)
+        ending = ["--config", str(config)] if config else []
+        return shlex.join(["playlist-normalizer", *words, *ending])
+
+
+NO_CONFIG = Hints()
