@@ -109,7 +109,8 @@ def standby(server, admin):
 @pytest.fixture(autouse=True)
 def no_default_database(monkeypatch, tmp_path):
     monkeypatch.delenv("PLAYLIST_NORMALIZER_CONFIG", raising=False)
-    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.delenv("COLUMNS", raising=False)
+    monkeypatch.setattr(os, "get_terminal_size", lambda *_: os.terminal_size((80, 24)))
     monkeypatch.delenv("DATABASE_URL", raising=False)
     monkeypatch.setenv("PGHOST", str(tmp_path))
 

@@ -35,6 +35,15 @@ def test_missing_then_current_then_outdated(cli, config):
         assert states(cli, config(change)) == {"outdated"}
 
 
+def test_it_wraps_to_a_narrow_terminal_and_leaves_commands_whole(cli, config, monkeypatch):
+    cli("apply")
+    monkeypatch.setenv("COLUMNS", "40")
+    settings = config("max_entries = 9")
+    *prose, command = cli("status", settings).out.splitlines()
+    assert (len(prose) > 3, max(map(len, prose)) <= 40) == (True, True)
+    assert command == f"  `playlist-normalizer apply {settings.replace('=', ' ')}`."
+
+
 def test_it_works_read_only_and_for_any_role(run, server, installed):
     dsn = server.dsn(installed.info.dbname, "writer")
     options = "options='-c default_transaction_read_only=on -c quote_all_identifiers=on'"

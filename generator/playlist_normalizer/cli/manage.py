@@ -1,11 +1,13 @@
 """The commands that install, inspect, pause and remove the trigger."""
 
+import os
+import sys
 from collections.abc import Sequence
 
 import click
 
 from playlist_normalizer.cli import options
-from playlist_normalizer.cli.output import exit_if, say, say_json
+from playlist_normalizer.cli.output import exit_if, say, say_json, say_wrapped
 from playlist_normalizer.config import Settings
 from playlist_normalizer.generate import render
 from playlist_normalizer.generate.render import Guard
@@ -65,9 +67,11 @@ def status(hints: Hints, dsn: str | None, as_json: bool, settings: Settings) -> 
         say_json({"state": found.state, "faults": reported, "warnings": as_fields(found.warnings)})
     else:
         if not found.faults:
-            say(f"current: writes to {settings.table} are normalized.")
-        say(*(f"{fault.state}: {fault.detail}; {fault.advice}." for fault in found.faults))
-        say(*(f"warning: {warning.detail}." for warning in found.warnings))
+            _say_fitted(f"current: writes to {settings.table} are normalized.")
+        for fault in found.faults:
+            _say_fitted(f"{fault.state}: {fault.detail}; {fault.advice}.", fault.command)
+        for warning in found.warnings:
+            _say_fitted(f"warning: {warning.detail}.", warning.command)
     exit_if(found.faults)
 
 
@@ -127,6 +131,14 @@ def uninstall(purge: bool, wait: float, dsn: str | None, as_json: bool, settings
     with options.connect(dsn) as connection:
         notices = install.uninstall(connection, settings, wait, purge=purge)
     _report("uninstalled", notices, as_json, settings)
+
+
+def _say_fitted(line: str, command: str | None = None) -> None:
+    """A monitor that reads through a pipe gets one line for each fault."""
+    if sys.stdout.isatty() or "COLUMNS" in os.environ:
+        say_wrapped(line, whole=command)
+    else:
+        say(line)
 
 
 def as_fields(warnings: Sequence[Caution]) -> list[dict[str, str]]:

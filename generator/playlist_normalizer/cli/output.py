@@ -31,14 +31,25 @@ def say(*lines: str) -> None:
         click.echo(printable(line))
 
 
-def say_wrapped(*lines: str) -> None:
-    """Fit the terminal. A line goes on below the start of its last column."""
+def say_wrapped(*lines: str, whole: str | None = None) -> None:
+    """Fit the terminal. A line goes on below the start of its last column.
+
+    `whole` is a command in these lines. It stays on one line, so that it can be copied.
+    """
     width = max(40, min(100, shutil.get_terminal_size().columns))
     for line in map(printable, lines):
         label = re.match(r"  +(\S+( \S+)*  +)?", line)
         indent = " " * (label.end() if label and label.end() <= 20 else 2)
-        wrapped = textwrap.wrap(line, width, subsequent_indent=indent, break_on_hyphens=False)
-        click.echo("\n".join(wrapped))
+        if whole:  # no printable text holds NUL, and textwrap breaks no line at one
+            line = line.replace(printable(whole), printable(whole).replace(" ", "\0"))
+        wrapped = textwrap.wrap(
+            line,
+            width,
+            subsequent_indent=indent,
+            break_on_hyphens=False,
+            break_long_words=not whole,
+        )
+        click.echo("\n".join(wrapped).replace("\0", " "))
 
 
 def say_step(sentence: str, commands: list[str]) -> None:
