@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 import sys
@@ -122,3 +123,21 @@ def follow(run, dsn, message):
     """Run the last command that a message suggests."""
     words = shlex.split(re.findall(r"playlist-normalizer ([a-z][^`\n]*)", message)[-1])
     return run(*words, *([] if "--dsn" in words else ["--dsn", dsn]))
+
+
+def link(db, playlist, *rows):
+    """Add rows to the junction: (track, is_removed, created_at, updated_at), in seconds."""
+    for row in rows:
+        db.execute(
+            "INSERT INTO playlist_tracks VALUES ($1, $2, $3, to_timestamp($4), to_timestamp($5))",
+            [playlist, *row],
+        )
+
+
+def listing(*tracks):
+    """A canonical document. A zero has the time that the API gives it."""
+    return json.dumps({"track_ids": [{"time": 5 if t else 0, "track": t} for t in tracks]})
+
+
+def tracks_of(db):
+    return [[entry.get("track") for entry in json.loads(text)["track_ids"]] for text in stored(db)]

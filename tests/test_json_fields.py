@@ -8,7 +8,7 @@ from helpers import JUNK, SDK, add_trigger, write
 
 VERDICT = (
     "verdict would_change fails_read codes junction only_in_junction only_in_contents state faults"
-    " no_time"
+    " no_time recovered recovered_guess candidates"
 )
 READING = "fails tracks hidden hidden_list no_time wrong_time"
 ADVICE = "key entries setting"
@@ -17,7 +17,8 @@ MANAGED = {"": "result table notices warnings"}
 FIELDS = {
     "audit --junction=playlist_tracks": {
         "": "playlists would_change verdicts problems junction examples junction_examples states"
-        " live findings no_time unknown_keys advice next",
+        " live lost findings no_time unknown_keys advice next",
+        "lost": "playlists recovered recovered_guess candidates",
         "verdicts": "canonical repairable needs_person",
         "verdicts.canonical": "playlists fail_read",
         "problems.unresolved_track": "playlists fail_read",

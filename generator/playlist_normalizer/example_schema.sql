@@ -20,5 +20,6 @@ CREATE TABLE public.playlist_tracks (
     track_id integer NOT NULL,
     is_removed boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT now(),
+    updated_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (playlist_id, track_id)
 );

@@ -63,6 +63,7 @@ def audit(
     summary, scope = AuditSummary(), Scope(junction)
     with options.connect(dsn) as connection:
         install = next_step.check_install(connection, settings)
+        next_step.check_junction(connection, settings, junction)
         if since is not None:
             moment = journal.moment(connection, settings, since)
             scope = Scope(junction, time_column or options.TIME_COLUMN, moment)

@@ -29,7 +29,7 @@ def as_lines(summary: AuditSummary, scope: Scope) -> list[str]:
     for playlist in summary.examples:
         before, after = playlist.example or []
         lines += ["", f"Playlist {playlist.id}:", f"  before  {before}", f"  after   {after}"]
-    return [*lines, *_junction(summary), *_entries(summary), "", *_ending(summary)]
+    return [*lines, *_junction(summary), *_lost(summary), *_entries(summary), "", *_ending(summary)]
 
 
 def _junction(summary: AuditSummary) -> list[str]:
@@ -49,6 +49,18 @@ def _junction(summary: AuditSummary) -> list[str]:
         f" only in the contents [{few(playlist.only_in_contents, 5)}]"
         for playlist in summary.junction_examples
     ]
+
+
+def _lost(summary: AuditSummary) -> list[str]:
+    lost, lines = summary.lost, []
+    if lost.playlists:
+        tracks = counted(lost.certain + lost.guessed, "lost track", "lost tracks")
+        playlists = counted(lost.playlists, "playlist", "playlists")
+        lines += [f"{tracks} can come back to {playlists}; {lost.guessed:,} of them by a guess."]
+    if lost.candidates:
+        tracks = counted(lost.candidates, "other track was", "other tracks were")
+        lines += [f"{tracks} removed since a damage: candidates, which fail nothing."]
+    return lines
 
 
 def _entries(summary: AuditSummary) -> list[str]:

@@ -44,6 +44,7 @@ def explain(
     """
     with options.connect(dsn) as connection:
         install = next_step.check_install(connection, settings)
+        next_step.check_junction(connection, settings, junction)
         found = [explaining.explain(connection, settings, typed, junction) for typed in ids]
     steps = [_step(playlist, settings, hints, install, junction) for playlist in found]
     if as_json:
@@ -111,6 +112,11 @@ def _version(row: Version) -> list[str]:
         lines += [f"  problem         and {len(row.problems) - _SHOWN:,} more; --json lists all"]
     if 0 in row.after_backfill.tracks:
         lines += ["  lost tracks     track 0 is what an edit made of a hidden entry"]
+    loss = row.verdict.loss
+    labels = {"can come back": loss.certain, "may come back": loss.guessed}
+    for label, links in (labels | {"candidates": loss.candidates}).items():
+        if links:
+            lines += [f"  {label:<16}{_tracks([link.track for link in links])}"]
     return lines + [f"  advice          {advice}" for advice in row.advice]
 
 

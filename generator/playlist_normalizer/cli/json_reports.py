@@ -29,6 +29,12 @@ def audit(summary: AuditSummary) -> Report:
             "broken": live.broken,
             "playlists": summary.states["live"],
         },
+        "lost": {
+            "playlists": summary.lost.playlists,
+            "recovered": summary.lost.certain,
+            "recovered_guess": summary.lost.guessed,
+            "candidates": summary.lost.candidates,
+        },
         "findings": summary.findings,
         "no_time": summary.no_time,
         "unknown_keys": summary.unknown_keys.entries(),
@@ -88,6 +94,9 @@ def _verdict(playlist: Playlist) -> Report:
         "state": playlist.state,
         "faults": playlist.faults,
         "no_time": playlist.no_time,
+        "recovered": [link.track for link in playlist.loss.certain],
+        "recovered_guess": [link.track for link in playlist.loss.guessed],
+        "candidates": [link.track for link in playlist.loss.candidates],
     }
 
 

@@ -104,6 +104,7 @@ def _plan(
         raise Finding(
             "A plan under the wrong settings would lose tracks: pass the install's --config."
         )
+    next_step.check_junction(connection, settings, scope.junction)
     default = options.TIME_COLUMN
     if scope.time_column is None and table.describe(connection, settings).has_time_column(default):
         scope = Scope(scope.junction, default)

@@ -6,7 +6,7 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import manifest, status
+from playlist_normalizer.operate import junction, manifest, status, table
 
 Step = tuple[str, list[str]]  # a sentence, and its commands
 
@@ -21,6 +21,14 @@ def check_install(connection: Connection, settings: Settings) -> str:
     return (
         "other" if differing else "current" if recorded.get("revision") == REVISION else "missing"
     )
+
+
+def check_junction(connection: Connection, settings: Settings, name: str | None) -> None:
+    if name is not None:
+        found = junction.describe(connection, settings, table.describe(connection, settings), name)
+        if found.lacks:
+            lacks = " and ".join(found.lacks)
+            complain(f"warning: {name} lacks {lacks}, so no lost track can be recovered.")
 
 
 def choose(

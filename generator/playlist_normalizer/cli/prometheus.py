@@ -48,5 +48,9 @@ def write(path: Path, summary: AuditSummary, settings: Settings) -> None:
     if summary.junction:
         results = {result: summary.junction[result] for result in JUNCTION_RESULTS}
         gauge("junction_rows", "Rows, by how they compare with the junction.", results, "result")
+        lost = summary.lost
+        kinds = {"recovered": lost.certain, "recovered_guess": lost.guessed}
+        kinds["candidates"] = lost.candidates
+        gauge("lost_tracks", "Tracks that the junction shows were lost, or may be.", kinds, "kind")
     gauge("audit_timestamp_seconds", "When the last audit finished.", time.time())
     write_to_textfile(str(path), registry)

@@ -9,10 +9,10 @@ from typing import Any
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import keys, readers, rows
+from playlist_normalizer.diagnose import keys, readers, recovery, rows
 from playlist_normalizer.diagnose.rows import Row, Scope
-from playlist_normalizer.problems import SETTLED_BY_REPAIR
-from playlist_normalizer.reference import entries_of, list_of
+from playlist_normalizer.problems import SETTLED_BY_REPAIR, Code
+from playlist_normalizer.reference import entries_of
 
 EXAMPLES = 3
 UNREADABLE = "unreadable"
@@ -35,6 +35,7 @@ class Playlist:
     state: str = "live"  # or "history", or "deleted"
     faults: list[str] = field(default_factory=list)  # what readers get wrong today
     no_time: int = 0  # entries that would have no time after a backfill
+    loss: recovery.Loss = field(default_factory=recovery.Loss)  # of a live playlist
 
     @property
     def junction_disagrees(self) -> bool:
@@ -43,7 +44,10 @@ class Playlist:
     @property
     def is_finding(self) -> bool:
         """Whether it makes a plain audit exit 1. A backfill may change an unreadable row."""
-        return self.would_change or self.junction_disagrees or UNREADABLE in self.codes
+        # Track 0 is a fault for readers. Where it was dropped, only the junction shows the loss.
+        unmarked_loss = bool(self.loss.certain) and Code.ZERO_TRACK not in self.codes
+        disagrees = self.junction_disagrees or unmarked_loss
+        return self.would_change or disagrees or UNREADABLE in self.codes
 
     @property
     def is_broken(self) -> bool:
@@ -51,7 +55,7 @@ class Playlist:
 
     @property
     def needs_attention(self) -> bool:
-        return self.verdict != "canonical" or self.is_broken
+        return self.verdict != "canonical" or self.is_broken or any(self.loss)
 
 
 @dataclass
@@ -73,6 +77,20 @@ class Live:
 
 
 @dataclass
+class LostTracks:
+    playlists: int = 0  # those to which some can come back
+    certain: int = 0
+    guessed: int = 0
+    candidates: int = 0
+
+    def add(self, loss: recovery.Loss) -> None:
+        self.playlists += bool(loss.certain or loss.guessed)
+        self.certain += len(loss.certain)
+        self.guessed += len(loss.guessed)
+        self.candidates += len(loss.candidates)
+
+
+@dataclass
 class AuditSummary:
     playlists: int = 0
     would_change: int = 0
@@ -85,6 +103,7 @@ class AuditSummary:
     junction_examples: list[Playlist] = field(default_factory=list)
     states: Counter[str] = field(default_factory=lambda: Counter(live=0, history=0, deleted=0))
     live: Live = field(default_factory=Live)
+    lost: LostTracks = field(default_factory=LostTracks)
     findings: int = 0
     no_time: int = 0
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
@@ -95,6 +114,7 @@ class AuditSummary:
         self.would_change += playlist.would_change
         self.findings += playlist.is_finding
         self.no_time += playlist.no_time
+        self.lost.add(playlist.loss)
         self.verdicts[playlist.verdict].add(playlist)
         for code in playlist.codes:
             self.problems.setdefault(code, PlaylistCount()).add(playlist)
@@ -128,7 +148,7 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ke
     )
     if row.flawless:
         if compared:
-            _compare(playlist, row, row.tracks or [], empty=False)
+            _compare(playlist, row, row.tracks or [], set(), empty=False)
         return playlist, None
     if row.text is None:
         playlist.verdict, playlist.codes = "needs_person", [UNREADABLE]
@@ -147,13 +167,12 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ke
         playlist.verdict = "needs_person"
     playlist.no_time = later.no_time
     if compared:
-        _compare(playlist, row, later.tracks, empty=is_empty(document, settings))
+        links, empty = row.links(), readers.is_empty(document, settings)
+        _compare(playlist, row, later.tracks, recovery.lagging(links), empty=empty)
+        if row.live:
+            playlist.loss = recovery.assess(later.tracks, links, row.journaled_zeros)
     unknown_keys = keys.tally(entries_of(document, settings), settings)
     return playlist, unknown_keys if unknown_keys.keys else None
-
-
-def is_empty(document: Any, settings: Settings) -> bool:
-    return document is None or document == {} or list_of(document, settings) == []
 
 
 def excerpt(value: Any) -> str:
@@ -170,11 +189,14 @@ def _example(document: Any, result: Any, settings: Settings) -> list[str] | None
     return None
 
 
-def _compare(playlist: Playlist, row: Row, tracks: list[int], *, empty: bool) -> None:
-    linked = set(row.linked or ())
-    playlist.only_in_junction = sorted(linked.difference(tracks))
-    playlist.only_in_contents = sorted(set(tracks) - linked)
+def _compare(
+    playlist: Playlist, row: Row, tracks: list[int], lagging: set[int], *, empty: bool
+) -> None:
+    """Track 0 is no track, so it counts on neither side."""
+    linked, listed = set(row.linked or ()), set(tracks)
+    playlist.only_in_junction = sorted(linked - listed - {0})
+    playlist.only_in_contents = sorted(listed - linked - lagging - {0})
     if playlist.only_in_junction or playlist.only_in_contents:
         playlist.junction = "stored_empty" if empty else "differs"
     else:  # with no track on either side, a list of entries has confirmed nothing
-        playlist.junction = "agrees" if tracks or empty else "nothing_resolves"
+        playlist.junction = "agrees" if listed & (linked | lagging) or empty else "nothing_resolves"

@@ -8,7 +8,7 @@ import psycopg
 from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import audit, keys, readers, rows
+from playlist_normalizer.diagnose import audit, keys, readers, recovery, rows
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.operate import journal, table
@@ -70,7 +70,11 @@ def explain(
 
     def judge(row: rows.Row) -> Version:
         if junction is not None:
-            found.junction = {"tracks": row.linked or [], "removed": row.removed or []}
+            links = sorted(row.links(), key=recovery.oldest_first)
+            found.junction = {
+                "tracks": [link.track for link in links if link.track and not link.is_removed],
+                "removed": [link.track for link in links if link.track and link.is_removed],
+            }
         return _version(row, settings, scope)
 
     try:

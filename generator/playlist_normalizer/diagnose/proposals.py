@@ -6,8 +6,7 @@ from typing import Any
 
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose import keys, readers, salt, times
-from playlist_normalizer.diagnose.audit import is_empty
+from playlist_normalizer.diagnose import keys, readers, recovery, salt, times
 from playlist_normalizer.diagnose.rows import Row
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.reference import entries_of, normalize, read_track
@@ -48,7 +47,8 @@ def propose(row: Row, settings: Settings, *, trust_salt: bool) -> Proposal:
     if proposal.reasons:
         proposal.reasons = [reason for reason in REASONS if reason in proposal.reasons]
         line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}
-        proposal.line = jsontext.dumps(line | ({"candidates": row.removed} if row.removed else {}))
+        removed = [link.track for link in row.links() if link.is_removed]
+        proposal.line = jsontext.dumps(line | ({"candidates": removed} if removed else {}))
     else:
         after = row.repaired(before, settings)[0]
     proposal.still_wrong = bool(readers.read(after, settings).faults)
@@ -67,8 +67,9 @@ class _Mender:
         if isinstance(document, dict) and list_key in document:
             document = {**document, list_key: self._parsed(document[list_key])}
         entries = [self._parsed(entry) for entry in entries_of(document, self.settings)]
-        linked = [track for track in self.row.linked or () if track]
-        if is_empty(document, self.settings) and linked:
+        links = sorted(self.row.links(), key=recovery.oldest_first)
+        linked = [link.track for link in links if link.track and not link.is_removed]
+        if readers.is_empty(document, self.settings) and linked:
             self.because("rebuilt_order_guessed")
             entries = [{self.settings.track_field: track} for track in linked]
         elif not entries or len(entries) > self.settings.max_entries:

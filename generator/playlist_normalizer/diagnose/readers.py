@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playlist_normalizer.config import INT4_MAX, INT4_MIN, Settings
-from playlist_normalizer.reference import entries_of, is_number
+from playlist_normalizer.reference import entries_of, is_number, list_of
 
 LAST_SECOND = 10**11  # the year 5138; as milliseconds it is 1973
 
@@ -63,6 +63,10 @@ def read(document: Any, settings: Settings) -> Reading:
             reading.fails |= track is not None
             reading.hidden += 1
     return reading
+
+
+def is_empty(document: Any, settings: Settings) -> bool:
+    return document is None or document == {} or list_of(document, settings) == []
 
 
 def counts_seconds(settings: Settings) -> bool:

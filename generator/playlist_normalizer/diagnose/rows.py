@@ -1,5 +1,6 @@
 """Bring stored rows to the client, in pages of bounded size. It needs nothing installed."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -11,13 +12,14 @@ import psycopg
 import tenacity
 
 from playlist_normalizer import database, jsontext
-from playlist_normalizer.config import Settings, split_table
+from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import readers
 from playlist_normalizer.errors import BadInput, DatabaseFailure
 from playlist_normalizer.generate import quoting, render
-from playlist_normalizer.operate import table
-from playlist_normalizer.reference import Problem, normalize
+from playlist_normalizer.operate import journal, junction, table
+from playlist_normalizer.operate.junction import Link
+from playlist_normalizer.reference import Problem, codec, normalize
 
 T = TypeVar("T")
 
@@ -43,12 +45,16 @@ class Row(NamedTuple):
     size: int | None
     tracks: list[int] | None  # of a flawless row, if there is a junction to compare them with
     linked: list[int] | None  # the junction's live tracks
-    removed: list[int] | None
+    links_json: str | None  # all of the junction's rows, unless the row is flawless
+    journaled_zeros: int | None  # in the last value with any that a repair replaced
     text: str | None = None  # None for a row that is flawless or unreadable
 
     @property
     def live(self) -> bool:
         return self.is_current and not self.is_delete
+
+    def links(self) -> list[Link]:
+        return list(starmap(Link, json.loads(self.links_json or "[]")))
 
     def repaired(self, document: Any, settings: Settings) -> tuple[Any, list[Problem]]:
         """Give what a backfill would make of the row's document."""
@@ -188,17 +194,7 @@ def _slots(connection: Connection, settings: Settings, scope: Scope) -> dict[str
         "junction": None,
     }
     if scope.junction is not None:
-        junction = quoting.name(*split_table(scope.junction, "--junction"))
-        columns = table.columns(connection, settings, junction)
-        # A playlist's id column can be citext where the junction's is text.
-        own_type = described.operator_schema != "pg_catalog"
-        oldest_first = "link.created_at, " if "created_at" in columns else ""
-        slots |= {
-            "junction": junction,
-            "link_cast": f"::{described.id_type}" if own_type else "",
-            "link_removed": "link.is_removed"
-            if columns.get("is_removed") == "boolean"
-            else "false",
-            "link_order": f"ORDER BY {oldest_first}link.track_id",
-        }
+        slots |= junction.describe(connection, settings, described, scope.junction).slots
+        zero = quoting.text(json.dumps({"zero": [0, "0", codec(settings).encode(0)]}))
+        slots["zero_spellings"] = zero if journal.is_readable(connection, settings) else None
     return slots

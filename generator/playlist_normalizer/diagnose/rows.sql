@@ -25,8 +25,8 @@ LIMIT 1
 {% endblock %}
 
 {# Each row of a page. A flawless one, which is canonical, not empty, and has a plausible time in each
-   entry and no other key, stays on the server. Any other gets an estimate of its printed size, or NULL
-   if it is too deep or too large. A number can print 10,000 times longer than it is stored, so the
+   entry and no other key, stays on the server, unless the junction has seen track 0 in it.
+   Any other gets an estimate of its printed size, or NULL if it is too deep or too large. A number can print 10,000 times longer than it is stored, so the
    estimate reads its count of digits from its binary form. #}
 {% block measure %}
 SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time, row_time, flawless,
@@ -45,9 +45,27 @@ SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time,
     END,
 {% if junction %}
     CASE WHEN flawless THEN jsonb_path_query_array(contents, {{ E }}'$.{{ list.member }}[*].{{ track.member }}') END,
-    linked.tracks, linked.removed
+    linked.tracks,
+    CASE WHEN NOT flawless THEN (
+{% with linked_id = "stored.id" %}
+{% include "operate/links.sql" %}
+{% endwith %}
+    ) END,
+{% if zero_spellings %}
+    CASE WHEN linked.has_zero THEN (
+        SELECT zeros FROM {{ journal }}, jsonb_array_length(jsonb_path_query_array(
+            coalesce(old_contents -> {{ list.text }}, old_contents), {{ E }}'$[*] ? (
+{% for key in track_keys %}
+                @.{{ key.member }} == $zero[*]{{ ")'," if loop.last else " ||" }}
+{% endfor %}
+            {{ zero_spellings }})) AS zeros
+        WHERE row_id = stored.id::text COLLATE "C" AND zeros > 0 ORDER BY change_id DESC LIMIT 1
+    ) END
 {% else %}
-    NULL, NULL, NULL
+    NULL
+{% endif %}
+{% else %}
+    NULL, NULL, NULL, NULL
 {% endif %}
 FROM (
     SELECT playlist.{{ id }}, playlist.tableoid, playlist.ctid, {{ is_current }}, {{ is_delete }},
@@ -65,16 +83,15 @@ LATERAL (
 ) AS unpacked,
 {% if junction %}
 LATERAL (
-    SELECT
-        array_agg(link.track_id::bigint {{ link_order }}) FILTER (WHERE {{ link_removed }} IS NOT TRUE) AS tracks,
-        array_agg(link.track_id::bigint {{ link_order }}) FILTER (WHERE {{ link_removed }}) AS removed
+    SELECT bool_or(link.track_id::bigint = 0) AS has_zero,
+        array_agg(link.track_id::bigint) FILTER (WHERE NOT ({{ link_removed }})) AS tracks
     FROM {{ junction }} AS link
     WHERE link.{{ id }}{{ link_cast }} {{ equals }} stored.id AND link.track_id IS NOT NULL
 ) AS linked,
 {% endif %}
 LATERAL (
     SELECT CASE
-        WHEN {{ "true" if fetch_all else "false" }} OR NOT
+        WHEN {{ "true" if fetch_all else "linked.has_zero" if junction else "false" }} OR NOT
 {% include "shared/is_canonical.sql" %}
             THEN false
         WHEN contents -> {{ list.text }} = '[]' OR

@@ -1,0 +1,45 @@
+"""The junction: the indexer's own table of each playlist's tracks."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from playlist_normalizer import database
+from playlist_normalizer.config import Settings, split_table
+from playlist_normalizer.database import Connection
+from playlist_normalizer.errors import DatabaseFailure
+from playlist_normalizer.generate import quoting
+from playlist_normalizer.operate import table
+
+_HISTORY = {"is_removed": "boolean", "created_at": "timestamp with", "updated_at": "timestamp with"}
+
+
+class Link(NamedTuple):
+    """One row. A time is in microseconds since 1970, or None if the junction does not have it."""
+
+    track: int
+    is_removed: bool
+    created_at: int | None
+    updated_at: int | None
+
+
+@dataclass(frozen=True)
+class Junction:
+    slots: dict[str, Any]  # for operate/links.sql
+    lacks: list[str]  # the columns that recovery needs, and that it does not have
+
+
+def describe(connection: Connection, settings: Settings, of: table.Table, name: str) -> Junction:
+    quoted = quoting.name(*split_table(name, "--junction"))
+    with database.reading(connection):
+        columns = table.columns(connection, settings, quoted)
+    if not columns:
+        raise DatabaseFailure(f"The junction {name} does not exist.")
+    for needed in settings.id_column, "track_id":
+        if needed not in columns:
+            raise DatabaseFailure(f"The junction {name} needs a column {needed}, and has none.")
+    lacks = [key for key, kind in _HISTORY.items() if not columns.get(key, "").startswith(kind)]
+    # A playlist's id column can be citext where the junction's is text.
+    cast = f"::{of.id_type}" if of.operator_schema != "pg_catalog" else ""
+    removed = "false" if "is_removed" in lacks else "link.is_removed IS TRUE"
+    slots = {"junction": quoted, "link_cast": cast, "link_removed": removed, "link_lacks": lacks}
+    return Junction(slots, lacks)
