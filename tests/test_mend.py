@@ -2,7 +2,19 @@ import json
 
 import pytest
 
-from helpers import FIXED, JUNK, OTHER, SDK, hashid, is_one_sentence, journaled, stored, write
+from helpers import (
+    FIXED,
+    JUNK,
+    OTHER,
+    SDK,
+    hashid,
+    is_one_sentence,
+    journaled,
+    link,
+    listing,
+    stored,
+    write,
+)
 
 NOW = 1_700_000_000
 
@@ -26,6 +38,10 @@ def plan(cli, db, path):
 
 def entries(*items):
     return {"track_ids": list(items)}
+
+
+def added(track, time):
+    return {"track": track, "time": time, "metadata_time": time}
 
 
 SOUND = {"track": 7, "time": 5}
@@ -117,14 +133,63 @@ def test_only_live_playlists(db, plan):
 
 def test_an_empty_list_is_rebuilt_from_the_junctions_live_rows(db, plan):
     write(db, '{"v": 2, "track_ids": []}')
-    db.execute("""
-        INSERT INTO playlist_tracks
-        VALUES (1, 5, false, '2021-01-01'), (1, 9, false, '2020-01-01'), (1, 3, true, now())
-    """)
+    link(db, 1, (5, False, 20.9, 21), (9, False, 10, 30), (3, True, 1, 2))
     [line], said = plan("--junction=playlist_tracks")
-    assert line["after"] == {"v": 2} | entries({"track": 9, "time": NOW}, {"track": 5, "time": NOW})
-    assert (line["candidates"], "rebuilt_order_guessed" in line["reasons"]) == ([3], True)
+    assert line["after"] == {"v": 2} | entries(added(9, 10), added(5, 20))
+    assert (line["candidates"], line["reasons"]) == ([3], ["rebuilt_order_guessed"])
     assert "guess" in said
+
+
+DAMAGE = (0, False, 100, 100), (8, True, 10.9, 100), (2, True, 30, 100)
+KEPT = {"track": 3, "time": 5}
+
+
+@pytest.mark.parametrize(
+    ("tracks", "rows", "reasons", "after"),
+    [
+        ([0, 0, 3], [(3, False, 100, 100)], ["recovered"], [added(8, 10), added(2, 30), KEPT]),
+        ([0, 3, 0, 0], [(3, False, 100, 100)], ["recovered"], [added(8, 10), KEPT, added(2, 30)]),
+        ([3], [(3, False, 100, 100)], ["recovered"], [added(8, 10), added(2, 30), KEPT]),
+        ([], [], ["recovered"], [added(8, 10), added(2, 30)]),
+        ([3], [(3, False, 20, 20)], ["recovered_guess"], [added(8, 10), KEPT, added(2, 30)]),
+        ([0, 3], [(3, False, 40, 40)], ["recovered_guess"], [added(8, 10), added(2, 30), KEPT]),
+        (
+            [0, 0, 0],
+            [(4, True, 100, 110)],
+            ["recovered", "recovered_guess"],
+            [added(8, 10), added(2, 30), added(4, 100)],
+        ),
+    ],
+)
+def test_lost_tracks_come_back_once(cli, db, plan, path, tracks, rows, reasons, after):
+    before = write(db, listing(*tracks))
+    link(db, 1, *DAMAGE, *rows)
+    [line], _ = plan("--junction=playlist_tracks")
+    assert (line["reasons"], line["after"], "candidates" in line) == (
+        reasons,
+        entries(*after),
+        False,
+    )
+    assert (cli("apply").code, cli("mend", "--apply", path).code) == (0, 0)
+    assert cli("audit", "--strict", "--junction=playlist_tracks").code == 0
+    assert plan("--junction=playlist_tracks")[0] == []
+    assert (cli("restore", "--all").code, stored(db)) == (0, [before])
+
+
+@pytest.mark.parametrize(("zeros", "reason"), [(1, "recovered_guess"), (2, "recovered")])
+def test_the_journal_remembers_how_many_zeros_a_mend_dropped(cli, db, plan, path, zeros, reason):
+    before = write(db, json.dumps([{"track_id": hashid(0), "timestamp": 0}] * zeros))
+    link(db, 1, *DAMAGE)
+    cli("apply")
+    path.write_text(line(1, before, listing()))
+    cli("mend", "--apply", path)
+    assert [line["reasons"] for line in plan("--junction=playlist_tracks")[0]] == [[reason]]
+
+
+def test_no_recovery_past_max_entries(db, plan, config):
+    write(db, listing())
+    link(db, 1, *DAMAGE)
+    assert plan("--junction=playlist_tracks", config("max_entries = 1"))[0] == []
 
 
 def test_no_drop_where_another_key_resolves(db, plan):

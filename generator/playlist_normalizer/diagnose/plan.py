@@ -4,13 +4,23 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import keys, rows, salt
-from playlist_normalizer.diagnose.proposals import Proposal, propose
+from playlist_normalizer.diagnose import keys, readers, rows, salt
+from playlist_normalizer.diagnose.proposals import Policy, Proposal, propose
 
 _IDS_KEPT = 10
+
+
+class _Planned(NamedTuple):
+    id: str
+    still_wrong: bool  # after the proposal, or a backfill
+    proposal: Proposal | None = None
+    line: str | None = None
+    before_digest: bytes = b""
 
 
 @dataclass
@@ -24,15 +34,16 @@ class PlanSummary:
     spared_by: Counter[str] = field(default_factory=Counter)
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
 
-    def add(self, row_id: str, proposal: Proposal) -> None:
+    def add(self, planned: _Planned) -> None:
         self.scanned += 1
-        self.reasons.update(proposal.reasons)
-        self.unknown_keys.add(proposal.unknown_keys)
-        if len(self.spared_by) < keys.MAX_KEYS:
-            self.spared_by += proposal.spared_by
-        if proposal.still_wrong:
+        if planned.still_wrong:
             self.still_wrong += 1
-            self.still_wrong_ids = [*self.still_wrong_ids, row_id][:_IDS_KEPT]
+            self.still_wrong_ids = [*self.still_wrong_ids, planned.id][:_IDS_KEPT]
+        if proposal := planned.proposal:
+            self.reasons.update(proposal.reasons)
+            self.unknown_keys.add(proposal.unknown_keys)
+            if len(self.spared_by) < keys.MAX_KEYS:
+                self.spared_by += proposal.spared_by
 
 
 def lines(
@@ -45,20 +56,35 @@ def lines(
 ) -> Iterator[str | None]:
     """Give the plan's line for each row, or None, and fill in `summary` on the way."""
     summary.salt_doubt = None if force else salt.doubt(connection, settings)
-    trust_salt = summary.salt_doubt is None
+    policy = Policy(trust_salt=summary.salt_doubt is None)
     last_id, seen = None, set[bytes]()
-
-    def judge(row: rows.Row) -> tuple[str, bytes, Proposal]:
-        before = hashlib.sha256((row.text or "").encode()).digest()
-        return row.id, before, propose(row, settings, trust_salt=trust_salt)
-
-    for row_id, before, proposal in rows.scan(connection, settings, scope, judge):
-        summary.add(row_id, proposal)
-        if row_id != last_id:
-            last_id, seen = row_id, set()
-        if proposal.line and before not in seen:  # one line serves all of an id's rows that hold it
-            seen.add(before)
+    for planned in rows.scan(connection, settings, scope, lambda row: _plan(row, settings, policy)):
+        summary.add(planned)
+        if planned.id != last_id:
+            last_id, seen = planned.id, set()
+        # One line serves all of an id's rows that hold the same contents.
+        if planned.line and planned.before_digest not in seen:
+            seen.add(planned.before_digest)
             summary.proposed += 1
-            yield proposal.line
+            yield planned.line
         else:
             yield None
+
+
+def _plan(row: rows.Row, settings: Settings, policy: Policy) -> _Planned:
+    if not row.live or row.text is None:
+        return _Planned(row.id, still_wrong=row.live and not row.flawless)
+    before = jsontext.loads_shallow(row.text)
+    after, proposal = propose(row, before, settings, policy)
+    reading = readers.read(after, settings)
+    if not proposal.reasons:
+        return _Planned(row.id, bool(reading.faults), proposal)
+
+    line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}
+    listed = {0, *reading.tracks}
+    if removed := [
+        link.track for link in row.links() if link.is_removed and link.track not in listed
+    ]:
+        line["candidates"] = removed
+    digest = hashlib.sha256(row.text.encode()).digest()
+    return _Planned(row.id, bool(reading.faults), proposal, jsontext.dumps(line), digest)

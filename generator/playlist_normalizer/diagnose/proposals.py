@@ -1,14 +1,14 @@
 """What a person might do about a playlist that the rules leave broken. These are guesses."""
 
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from playlist_normalizer import jsontext
+from playlist_normalizer import encoded
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose import keys, readers, recovery, salt, times
 from playlist_normalizer.diagnose.rows import Row
-from playlist_normalizer.errors import BadInput
+from playlist_normalizer.operate.junction import Link
 from playlist_normalizer.reference import entries_of, normalize, read_track
 
 REASONS = {
@@ -21,114 +21,140 @@ REASONS = {
     "dropped_unresolved": "an entry that can never resolve is dropped",
     "dropped_zero_track": "an entry of track 0 is dropped",
     "rebuilt_order_guessed": "an empty list is rebuilt from the junction; its order is a guess",
+    "recovered": "tracks that were lost to track 0 come back",
+    "recovered_guess": "tracks come back that the owner may have removed on purpose",
 }
+
+
+class Policy(NamedTuple):
+    trust_salt: bool = True
 
 
 @dataclass
 class Proposal:
-    line: str | None = None  # for the plan
     reasons: list[str] = field(default_factory=list)
-    still_wrong: bool = False  # for a reader, after the proposal or a backfill
     spared_by: Counter[str] = field(default_factory=Counter)  # key: entries that it kept
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
 
 
-def propose(row: Row, settings: Settings, *, trust_salt: bool) -> Proposal:
-    if not row.live or row.text is None:
-        return Proposal(still_wrong=row.live and not row.flawless)
-    before = jsontext.loads_shallow(row.text)
-    mender = _Mender(row, settings, trust_salt)
-    after = mender.document(before)
-    proposal = mender.proposal
-    # Under a wrong salt, normalizing could turn a hashid into a wrong track. And the journal
-    # cannot hold SQL NULL as an old value.
-    if row.is_null or mender.holds_doubtful_hashids:
-        proposal.reasons = []
-    if proposal.reasons:
-        proposal.reasons = [reason for reason in REASONS if reason in proposal.reasons]
-        line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}
-        removed = [link.track for link in row.links() if link.is_removed]
-        proposal.line = jsontext.dumps(line | ({"candidates": removed} if removed else {}))
-    else:
-        after = row.repaired(before, settings)[0]
-    proposal.still_wrong = bool(readers.read(after, settings).faults)
-    return proposal
+class _Entry(NamedTuple):
+    value: Any
+    track: int | None
+    spared: bool = False  # it has no real track, but the evidence points at a setting
+
+    @property
+    def may_go(self) -> bool:
+        return not self.track and not self.spared
+
+
+def propose(row: Row, before: Any, settings: Settings, policy: Policy) -> tuple[Any, Proposal]:
+    """Give what a live row's document becomes by the proposal, or else by a backfill."""
+    mender = _Mender(row, settings, policy)
+    # The journal cannot hold SQL NULL as an old value.
+    after = None if row.is_null else mender.document(before)
+    if after is None or not mender.reasons:
+        return row.repaired(before, settings)[0], mender.proposal
+    mender.proposal.reasons = [reason for reason in REASONS if reason in mender.reasons]
+    return after, mender.proposal
 
 
 class _Mender:
-    def __init__(self, row: Row, settings: Settings, trust_salt: bool) -> None:
-        self.row, self.settings, self.trust_salt = row, settings, trust_salt
-        self.proposal, self.holds_doubtful_hashids = Proposal(), False
-        self.because = self.proposal.reasons.append
+    def __init__(self, row: Row, settings: Settings, policy: Policy) -> None:
+        self.row, self.settings, self.policy = row, settings, policy
+        self.links = sorted(row.links(), key=recovery.oldest_first)
+        self.live = [link for link in self.links if link.track and not link.is_removed]
+        self.proposal, self.reasons = Proposal(), set[str]()
 
-    def document(self, document: Any) -> Any:
-        list_key = self.settings.list_key
-        document = self._parsed(document)
-        if isinstance(document, dict) and list_key in document:
-            document = {**document, list_key: self._parsed(document[list_key])}
-        entries = [self._parsed(entry) for entry in entries_of(document, self.settings)]
-        links = sorted(self.row.links(), key=recovery.oldest_first)
-        linked = [link.track for link in links if link.track and not link.is_removed]
-        if readers.is_empty(document, self.settings) and linked:
-            self.because("rebuilt_order_guessed")
-            entries = [{self.settings.track_field: track} for track in linked]
-        elif not entries or len(entries) > self.settings.max_entries:
-            after, problems = normalize(document, self.settings)
-            if problems or not after:
-                self.proposal.reasons.clear()
-            return after
-
-        self.proposal.unknown_keys = keys.tally(entries, self.settings)
-        if not self.trust_salt:
-            self.holds_doubtful_hashids = any(salt.track_strings(entries, self.settings))
-        kept = [mended for entry in entries for mended in self._entry(entry)]
-        return {**(document if isinstance(document, dict) else {}), list_key: kept}
-
-    def _parsed(self, value: Any) -> Any:
-        """Give the object or the list that a string spells, however often it was encoded."""
-        inner = value
-        try:
-            while isinstance(inner, str):
-                inner = jsontext.loads(inner)
-        except BadInput:
-            return value
-        if inner is value or not isinstance(inner, dict | list) or jsontext.why_unstorable(inner):
-            return value
-        self.because("parsed")
-        return inner
-
-    def _entry(self, sent: Any) -> list[Any]:
-        """Give the entry, mended and normalized, or nothing if it should go."""
+    def document(self, before: Any) -> Any:
+        """Give the mended document, or None if there can be no proposal."""
         settings = self.settings
-        entry, reasons = sent, []
+        document = encoded.parse(before, settings)
+        if document is not before:
+            self.reasons.add("parsed")
+        sent, empty = entries_of(document, settings), readers.is_empty(document, settings)
+        if not (sent or empty) or len(sent) > settings.max_entries:
+            return None
+        self.proposal.unknown_keys = keys.tally(sent, settings)
+        if not self.policy.trust_salt and any(salt.track_strings(sent, settings)):
+            return None  # normalizing could turn a hashid into a wrong track
+        if empty and self.live:
+            self.reasons.add("rebuilt_order_guessed")
+            sent = [self._from_junction(link) for link in self.live]
+
+        entries = self._drop(self._recover([self._entry(entry) for entry in sent]))
+        if len(entries) > settings.max_entries:
+            return None
+        others = document if isinstance(document, dict) else {}
+        return {**others, settings.list_key: [entry.value for entry in entries]}
+
+    def _entry(self, sent: Any) -> _Entry:
+        """Mend and normalize one entry."""
+        settings = self.settings
+        entry, reasons = sent, set()
         if read_track(sent, settings) is not None:
-            entry, reasons = {settings.track_field: sent}, ["bare_id"]
-        if isinstance(entry, dict):
-            entry, more = times.read_texts(entry, settings)
-            reasons += more
-
+            entry, reasons = {settings.track_field: sent}, {"bare_id"}
+        if not isinstance(entry, dict):
+            return _Entry(sent, None)
+        entry, from_texts = times.read_texts(entry, settings)
         [entry] = normalize([entry], settings)[0][settings.list_key]
-        track = (
-            read_track(entry.get(settings.track_field), settings)
-            if isinstance(entry, dict)
-            else None
-        )
+        track = read_track(entry.get(settings.track_field), settings)
         if not track:
-            if self._is_spared(sent):
-                return [sent if track is None else entry]
-            self.because("dropped_unresolved" if track is None else "dropped_zero_track")
-            return []
-        entry, more = times.make_plausible(entry, settings, self.row.row_time)
-        self.proposal.reasons += [*reasons, *more]
-        return [entry]
+            return _Entry(sent if track is None else entry, track, self._is_spared(entry))
+        entry, from_times = times.make_plausible(entry, settings, self.row.row_time)
+        self.reasons |= reasons | from_texts | from_times
+        return _Entry(entry, track)
 
-    def _is_spared(self, entry: Any) -> bool:
-        """Tell whether the evidence points at a setting, and not at the entry."""
-        sparing = []
-        for key, value in entry.items() if isinstance(entry, dict) else ():
-            track = None if key in self.settings.any_time_keys else read_track(value, self.settings)
-            is_track_zero = track == 0 and key in self.settings.track_keys
-            if track is not None and not is_track_zero:
-                sparing.append(key)
+    def _is_spared(self, entry: dict[str, Any]) -> bool:
+        """Tell whether a key that no setting names may hold the entry's track."""
+        known = {*self.settings.track_keys, *self.settings.any_time_keys}
+        unknown = (key for key in entry if key not in known)
+        sparing = [key for key in unknown if read_track(entry[key], self.settings) is not None]
         self.proposal.spared_by.update(sparing)
-        return bool(sparing) or not self.trust_salt
+        return bool(sparing)
+
+    def _from_junction(self, link: Link) -> dict[str, Any]:
+        track_field, *time_fields = self.settings.entry_fields
+        if link.created_at is None:
+            return {track_field: link.track}
+        return {track_field: link.track} | dict.fromkeys(time_fields, link.created_at // 10**6)
+
+    def _recover(self, entries: list[_Entry]) -> list[_Entry]:
+        """Fill the zeros with lost tracks, oldest first. Zeros that are left over go."""
+        tracks = [entry.track for entry in entries if entry.track is not None]
+        loss = recovery.assess(tracks, self.links, self.row.journaled_zeros)
+        if not (returning := deque(loss.returning)):
+            return entries
+        found = {"recovered": loss.certain, "recovered_guess": loss.guessed}
+        self.reasons |= {reason for reason, links in found.items() if links}
+        filled = []
+        for entry in entries:
+            if entry.track != 0 or entry.spared:
+                filled.append(entry)
+            elif returning:
+                link = returning.popleft()
+                filled.append(_Entry(entry.value | self._from_junction(link), link.track))
+        return self._merge(filled, returning)
+
+    def _merge(self, entries: list[_Entry], returning: deque[Link]) -> list[_Entry]:
+        """With no zero to fill, a track goes before the first one that was added after it."""
+        created = {link.track: link.created_at or 0 for link in self.links}
+        merged = []
+        for entry in entries:
+            while (
+                entry.track
+                and returning
+                and created[returning[0].track] < created.get(entry.track, 0)
+            ):
+                link = returning.popleft()
+                merged.append(_Entry(self._from_junction(link), link.track))
+            merged.append(entry)
+        return merged + [_Entry(self._from_junction(link), link.track) for link in returning]
+
+    def _drop(self, entries: list[_Entry]) -> list[_Entry]:
+        kept = []
+        for entry in entries:
+            if entry.may_go and self.policy.trust_salt:
+                self.reasons.add("dropped_zero_track" if entry.track == 0 else "dropped_unresolved")
+            else:
+                kept.append(entry)
+        return kept
