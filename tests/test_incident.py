@@ -2,7 +2,7 @@
 
 import json
 
-from helpers import follow, hashid, write
+from helpers import follow, hashid, link, write
 
 NOW = 1_700_000_000
 TRACKS = A, B = 28622946, 123456
@@ -18,7 +18,7 @@ BREAKAGE = [  # the contents, and what readers should get in the end
     (json.dumps({"track_ids": [SDK_A]}), [A]),
     ({"track_ids": [{"track": B}]}, [B]),
     ({"track_ids": [{"track_id": "undefined"}, None, SDK_A]}, [A]),
-    ({"track_ids": [{"track_id": hashid(0), "timestamp": 0}, SDK_B]}, [B]),
+    ({"track_ids": [{"track_id": hashid(0), "timestamp": 0}, SDK_B]}, [A, B]),
     ({"track_ids": []}, [B, A]),
 ]
 
@@ -43,6 +43,8 @@ def test_the_incident_is_finished_and_the_next_one_caught(cli, run, dsn, db, tmp
         db.execute(
             "INSERT INTO playlist_tracks SELECT $1, unnest($2::integer[])", [playlist, tracks]
         )
+    db.execute("DELETE FROM playlist_tracks WHERE playlist_id = 11 AND track_id = $1", [A])
+    link(db, 11, (0, False, NOW, NOW), (A, True, NOW - 1, NOW))
     audit = "audit", "--strict", "--junction=playlist_tracks"
 
     assert "10 live playlists are still wrong" in cli(*audit).out

@@ -42,7 +42,9 @@ FIELDS = {
         "playlists.journal": "change_id changed_at entries_before entries_after",
     },
     "mend --plan=plan.jsonl": {
-        "": "scanned proposed reasons still_wrong still_wrong_ids salt_doubt spared_by advice",
+        "": "scanned proposed reasons still_wrong still_wrong_ids salt_doubt held_back"
+        " spared_by advice",
+        "held_back": "zero_track in_junction empties_list",
         "advice": ADVICE,
     },
     "mend --apply=empty.jsonl": {"": "mended edited deleted locked rejected already undo"},

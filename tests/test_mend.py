@@ -83,7 +83,6 @@ SOUND = {"track": 7, "time": 5}
             for text in ("2023-11-14T22:13:20.9Z", "2023-11-14 22:13:20", "20231114T231320+01")
         ),
         (entries(None, SOUND, {"track_id": "undefined"}, {}), ["dropped_unresolved"], [SOUND]),
-        (entries({"track_id": "GeYrn", "timestamp": 0}, SOUND, 0), ["dropped_zero_track"], [SOUND]),
     ],
 )
 def test_each_proposal_is_applied_and_undone(cli, db, plan, path, before, reasons, after):
@@ -128,7 +127,7 @@ def test_only_live_playlists(db, plan):
     for _ in range(3):
         write(db, JUNK)
     db.execute("UPDATE playlists SET is_current = playlist_id > 1, is_delete = playlist_id = 2")
-    assert [line["id"] for line in plan()[0]] == ["3"]
+    assert [line["id"] for line in plan("--allow-loss")[0]] == ["3"]
 
 
 def test_an_empty_list_is_rebuilt_from_the_junctions_live_rows(db, plan):
@@ -192,6 +191,31 @@ def test_no_recovery_past_max_entries(db, plan, config):
     assert plan("--junction=playlist_tracks", config("max_entries = 1"))[0] == []
 
 
+@pytest.mark.parametrize(
+    ("before", "live", "why", "reason", "after"),
+    [
+        ([None, {"track_id": "undefined"}], [], "empties_list", "dropped_unresolved", []),
+        ([{"track_id": "GeYrn"}, SOUND, 0], [0, 7], "zero_track", "dropped_zero_track", [SOUND]),
+        ([{"track_id": "7eP5n "}, SOUND, {}], [1, 7], "in_junction", "dropped_unresolved", [SOUND]),
+    ],
+)
+def test_a_drop_that_may_lose_a_track_is_held_back(cli, db, plan, before, live, why, reason, after):
+    write(db, json.dumps(entries(*before)))
+    link(db, 1, *((track, False, 1, 1) for track in live))
+    junction = "--junction=playlist_tracks"
+    lines, said = plan(junction)
+    assert (lines, "Held back 2 drops" in said, cli("audit", "--strict").code) == ([], True, 1)
+    assert json.loads(plan(junction, "--json")[1])["held_back"][why] == 2
+    [line], _ = plan(junction, "--allow-loss")
+    assert (line["reasons"], line["after"]) == ([reason], entries(*after))
+
+
+def test_the_rest_of_a_playlist_is_mended_round_what_is_held_back(db, plan):
+    zero = {"track": 0, "time": 0}
+    write(db, json.dumps(entries(zero, {"track": 7, "time": "5"}, None)))
+    assert plan()[0][0]["after"] == entries(zero, SOUND)
+
+
 def test_no_drop_where_another_key_resolves(db, plan):
     write(db, json.dumps(entries({"trackId": hashid(5), "timestamp": 1})))
     lines, said = plan()
@@ -202,9 +226,9 @@ def test_no_drop_and_no_decoding_where_the_salt_fails_the_check(db, plan, config
     for track in range(3_000_000, 3_000_100):
         write(db, json.dumps([{"track_id": hashid(track)}, {"track": 7}]))
     write(db, JUNK)
-    lines, said = plan(config('salt = "wrong"'))
+    lines, said = plan(config('salt = "wrong"'), "--allow-loss")
     assert (lines, "`salt`" in said) == ([], True)
-    assert len(plan(config('salt = "wrong"'), "--force")[0]) == 101
+    assert len(plan(config('salt = "wrong"'), "--force", "--allow-loss")[0]) == 101
 
 
 def test_the_journal_vouches_for_the_salt_after_a_backfill(cli, db, plan):
@@ -212,7 +236,7 @@ def test_the_journal_vouches_for_the_salt_after_a_backfill(cli, db, plan):
         write(db, json.dumps([{"track_id": track, "timestamp": 1}]))
     cli("apply")
     cli("backfill")
-    assert [line["reasons"] for line in plan()[0]] == [["dropped_unresolved"]] * 3
+    assert [line["reasons"] for line in plan("--allow-loss")[0]] == [["dropped_unresolved"]] * 3
 
 
 def test_a_forgotten_config_makes_no_plan(cli, db, config, path):

@@ -6,6 +6,7 @@ from playlist_normalizer.diagnose.audit import AuditSummary, Playlist, PlaylistC
 from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Version
 from playlist_normalizer.diagnose.keys import Advice
 from playlist_normalizer.diagnose.plan import PlanSummary
+from playlist_normalizer.diagnose.proposals import HOLDS
 from playlist_normalizer.diagnose.readers import Reading
 
 Report = dict[str, Any]
@@ -66,6 +67,7 @@ def plan(summary: PlanSummary) -> Report:
         "still_wrong": summary.still_wrong,
         "still_wrong_ids": summary.still_wrong_ids,
         "salt_doubt": summary.salt_doubt,
+        "held_back": {why: summary.held_back[why] for why in HOLDS},
         "spared_by": summary.spared_by,
         "advice": _advice(summary.unknown_keys.advice()),
     }

@@ -1,30 +1,18 @@
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from playlist_normalizer.cli import inputs, json_reports, next_step, options, repair
+from playlist_normalizer.cli import inputs, mend_plan, options, repair
 from playlist_normalizer.cli.output import (
     complain,
-    counted,
     exit_if,
-    few,
-    progress,
-    replacing,
     say,
     say_json,
-    say_step,
-    say_wrapped,
 )
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import plan as planning
-from playlist_normalizer.diagnose.proposals import REASONS
 from playlist_normalizer.diagnose.rows import Scope
-from playlist_normalizer.errors import Finding
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import mend as mending
-from playlist_normalizer.operate import table
 from playlist_normalizer.operate.pacing import Pace
 
 _SKIPS = {
@@ -41,6 +29,7 @@ _SKIPS = {
 @options.junction
 @options.time_column
 @options.force
+@click.option("--allow-loss", is_flag=True, help="Also propose the drops that may lose a track.")
 @options.pacing
 @options.dsn
 @options.as_json
@@ -53,6 +42,7 @@ def mend(
     junction: str | None,
     time_column: str | None,
     force: bool,
+    allow_loss: bool,
     batch_size: int,
     delay: float,
     max_lag: float | None,
@@ -69,8 +59,17 @@ def mend(
     """
     if plan and not approved:
         with options.connect(dsn) as connection:
-            _plan(connection, settings, hints, plan, Scope(junction, time_column), force, as_json)
-    elif approved and not (plan or junction or time_column or force):
+            mend_plan.run(
+                connection,
+                settings,
+                hints,
+                plan,
+                Scope(junction, time_column),
+                force=force,
+                allow_loss=allow_loss,
+                as_json=as_json,
+            )
+    elif approved and not (plan or junction or time_column or force or allow_loss):
         pace = Pace(batch_size, delay, max_lag, tell=complain)
         with inputs.json_lines(approved) as lines, options.connect(dsn) as connection:
             repair.announce(connection, settings, hints, ask=True)
@@ -87,67 +86,6 @@ def mend(
         exit_if(any(ids for reason, ids in skipped.items() if reason != "already"))
     else:
         raise click.UsageError(
-            "Give either --plan or --apply; --junction, --time-column and --force go with --plan."
+            "Give either --plan or --apply; --junction, --time-column, --force and --allow-loss go"
+            " with --plan."
         )
-
-
-def _plan(
-    connection: Connection,
-    settings: Settings,
-    hints: Hints,
-    path: Path,
-    scope: Scope,
-    force: bool,
-    as_json: bool,
-) -> None:
-    if next_step.check_install(connection, settings) == "other" and not hints.config_file:
-        raise Finding(
-            "A plan under the wrong settings would lose tracks: pass the install's --config."
-        )
-    next_step.check_junction(connection, settings, scope.junction)
-    default = options.TIME_COLUMN
-    if scope.time_column is None and table.describe(connection, settings).has_time_column(default):
-        scope = Scope(scope.junction, default)
-    summary = planning.PlanSummary()
-    with (
-        replacing(path) as file,
-        progress(table.estimate_rows(connection, settings)) as show,
-    ):
-        for line in planning.lines(connection, settings, scope, summary, force=force):
-            if line:
-                file.write(f"{line}\n".encode())
-            if summary.scanned % 2000 == 0:
-                show(summary.scanned, f"read {summary.scanned:,}")
-
-    if as_json:
-        say_json(json_reports.plan(summary))
-        return
-    say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
-    say_wrapped(*_findings(summary, scope))
-    if summary.proposed:
-        sentence = "Next, read the file, delete or edit lines, and run:"
-        say_step(sentence, [hints.command("mend", "--apply", str(path))])
-
-
-def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
-    for reason, meaning in REASONS.items():
-        if summary.reasons[reason]:
-            yield f"  {summary.reasons[reason]:>7,}  {meaning}"
-    if summary.salt_doubt:
-        yield (
-            f"No drop is proposed, because {summary.salt_doubt}: check `salt`, `min_length` and"
-            " `alphabet`, or add --force if they are right."
-        )
-    advice = summary.unknown_keys.advice()
-    yield from (f"{item}." for item in advice)
-    for key, entries in summary.spared_by.most_common(5):
-        if key not in {item.key for item in advice}:
-            yield (
-                f"{counted(entries, 'entry is', 'entries are')} not dropped, because"
-                f" `{key[:40]}` resolves. If that is the track, put it first in `track_keys`."
-            )
-    if scope.time_column is None:
-        yield "No missing time is proposed: name a timestamp column with --time-column."
-    if summary.still_wrong:
-        ids = few(summary.still_wrong_ids, len(summary.still_wrong_ids), summary.still_wrong)
-        yield f"{summary.still_wrong:,} would still be wrong; `explain` says why: {ids}."

@@ -31,6 +31,7 @@ class PlanSummary:
     still_wrong: int = 0
     still_wrong_ids: list[str] = field(default_factory=list)  # the first few
     salt_doubt: str | None = None
+    held_back: Counter[str] = field(default_factory=Counter)
     spared_by: Counter[str] = field(default_factory=Counter)
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
 
@@ -41,6 +42,7 @@ class PlanSummary:
             self.still_wrong_ids = [*self.still_wrong_ids, planned.id][:_IDS_KEPT]
         if proposal := planned.proposal:
             self.reasons.update(proposal.reasons)
+            self.held_back += proposal.held_back
             self.unknown_keys.add(proposal.unknown_keys)
             if len(self.spared_by) < keys.MAX_KEYS:
                 self.spared_by += proposal.spared_by
@@ -53,10 +55,11 @@ def lines(
     summary: PlanSummary,
     *,
     force: bool,
+    allow_loss: bool,
 ) -> Iterator[str | None]:
     """Give the plan's line for each row, or None, and fill in `summary` on the way."""
     summary.salt_doubt = None if force else salt.doubt(connection, settings)
-    policy = Policy(trust_salt=summary.salt_doubt is None)
+    policy = Policy(trust_salt=summary.salt_doubt is None, allow_loss=allow_loss)
     last_id, seen = None, set[bytes]()
     for planned in rows.scan(connection, settings, scope, lambda row: _plan(row, settings, policy)):
         summary.add(planned)

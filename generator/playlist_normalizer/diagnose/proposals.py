@@ -24,15 +24,23 @@ REASONS = {
     "recovered": "tracks that were lost to track 0 come back",
     "recovered_guess": "tracks come back that the owner may have removed on purpose",
 }
+# Why a drop is held back unless the user allows loss.
+HOLDS = {
+    "zero_track": "track 0 marks a lost track, and nothing comes back in its place",
+    "in_junction": "the junction has a live track that the list would lack",
+    "empties_list": "the list would be left with no track",
+}
 
 
 class Policy(NamedTuple):
     trust_salt: bool = True
+    allow_loss: bool = False
 
 
 @dataclass
 class Proposal:
     reasons: list[str] = field(default_factory=list)
+    held_back: Counter[str] = field(default_factory=Counter)  # one of HOLDS: drops
     spared_by: Counter[str] = field(default_factory=Counter)  # key: entries that it kept
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
 
@@ -151,10 +159,21 @@ class _Mender:
         return merged + [_Entry(self._from_junction(link), link.track) for link in returning]
 
     def _drop(self, entries: list[_Entry]) -> list[_Entry]:
+        if not self.policy.trust_salt:
+            return entries
+        listed = {entry.track for entry in entries}
+        hold = None
+        if any(link.track not in listed for link in self.live):
+            hold = "in_junction"
+        elif all(entry.may_go for entry in entries):
+            hold = "empties_list"
         kept = []
         for entry in entries:
-            if entry.may_go and self.policy.trust_salt:
-                self.reasons.add("dropped_zero_track" if entry.track == 0 else "dropped_unresolved")
-            else:
+            if not entry.may_go:
                 kept.append(entry)
+            elif (why := "zero_track" if entry.track == 0 else hold) and not self.policy.allow_loss:
+                self.proposal.held_back[why] += 1
+                kept.append(entry)
+            else:
+                self.reasons.add("dropped_zero_track" if entry.track == 0 else "dropped_unresolved")
         return kept

@@ -1,0 +1,95 @@
+"""`mend --plan`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from playlist_normalizer.cli import json_reports, next_step, options
+from playlist_normalizer.cli.output import (
+    counted,
+    few,
+    progress,
+    replacing,
+    say,
+    say_json,
+    say_step,
+    say_wrapped,
+)
+from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.diagnose import plan as planning
+from playlist_normalizer.diagnose.proposals import HOLDS, REASONS
+from playlist_normalizer.diagnose.rows import Scope
+from playlist_normalizer.errors import Finding
+from playlist_normalizer.hints import Hints
+from playlist_normalizer.operate import table
+
+
+def run(
+    connection: Connection,
+    settings: Settings,
+    hints: Hints,
+    path: Path,
+    scope: Scope,
+    *,
+    force: bool,
+    allow_loss: bool,
+    as_json: bool,
+) -> None:
+    if next_step.check_install(connection, settings) == "other" and not hints.config_file:
+        raise Finding(
+            "A plan under the wrong settings would lose tracks: pass the install's --config."
+        )
+    next_step.check_junction(connection, settings, scope.junction)
+    default = options.TIME_COLUMN
+    if scope.time_column is None and table.describe(connection, settings).has_time_column(default):
+        scope = Scope(scope.junction, default)
+    summary = planning.PlanSummary()
+    with (
+        replacing(path) as file,
+        progress(table.estimate_rows(connection, settings)) as show,
+    ):
+        for line in planning.lines(
+            connection, settings, scope, summary, force=force, allow_loss=allow_loss
+        ):
+            if line:
+                file.write(f"{line}\n".encode())
+            if summary.scanned % 2000 == 0:
+                show(summary.scanned, f"read {summary.scanned:,}")
+
+    if as_json:
+        say_json(json_reports.plan(summary))
+        return
+    say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
+    say_wrapped(*_findings(summary, scope))
+    if summary.proposed:
+        sentence = "Next, read the file, delete or edit lines, and run:"
+        say_step(sentence, [hints.command("mend", "--apply", str(path))])
+
+
+def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
+    for reason, meaning in REASONS.items():
+        if summary.reasons[reason]:
+            yield f"  {summary.reasons[reason]:>7,}  {meaning}"
+    for why, meaning in HOLDS.items():
+        if drops := summary.held_back[why]:
+            yield f"Held back {counted(drops, 'drop', 'drops')}: {meaning}."
+    if summary.held_back:
+        yield "Those playlists keep failing a strict audit. --allow-loss proposes the drops."
+    if summary.salt_doubt:
+        yield (
+            f"No drop is proposed, because {summary.salt_doubt}: check `salt`, `min_length` and"
+            " `alphabet`, or add --force if they are right."
+        )
+    advice = summary.unknown_keys.advice()
+    yield from (f"{item}." for item in advice)
+    for key, entries in summary.spared_by.most_common(5):
+        if key not in {item.key for item in advice}:
+            yield (
+                f"{counted(entries, 'entry is', 'entries are')} not dropped, because"
+                f" `{key[:40]}` resolves. If that is the track, put it first in `track_keys`."
+            )
+    if scope.time_column is None:
+        yield "No missing time is proposed: name a timestamp column with --time-column."
+    if summary.still_wrong:
+        ids = few(summary.still_wrong_ids, len(summary.still_wrong_ids), summary.still_wrong)
+        yield f"{summary.still_wrong:,} would still be wrong; `explain` says why: {ids}."
