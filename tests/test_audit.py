@@ -22,7 +22,7 @@ from helpers import (
 )
 from playlist_normalizer import Settings, database, jsontext, normalize, scratch
 from playlist_normalizer.diagnose import audit, keys, rows
-from playlist_normalizer.operate import backfill, install
+from playlist_normalizer.operate import backfill, install, paging
 from playlist_normalizer.verify import documents
 
 
@@ -85,7 +85,7 @@ def test_it_knows_what_fails_the_read(cli, db, entry, fails):
 
 @pytest.mark.parametrize("fill", [None, "updated_at"])
 def test_it_agrees_with_the_reference_and_the_backfill(db, monkeypatch, fill):
-    monkeypatch.setattr(rows, "PAGE_ROWS", 350)
+    monkeypatch.setattr(paging, "PAGE_ROWS", 70)
     monkeypatch.setattr(rows, "FETCH_BYTES", 5000)
     settings = Settings(fill_time_from=fill, max_entries=20)
     maker, expected, results = documents.Maker(settings, Random(3)), [], []

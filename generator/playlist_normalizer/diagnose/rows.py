@@ -2,33 +2,26 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import starmap
 from typing import Any, NamedTuple, TypeVar
 
-import psycopg
-import tenacity
-
 from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import readers
-from playlist_normalizer.errors import BadInput, DatabaseFailure
+from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import quoting, render
-from playlist_normalizer.operate import journal, junction, table
+from playlist_normalizer.operate import journal, junction, paging, table
 from playlist_normalizer.operate.junction import Link
 from playlist_normalizer.reference import Problem, codec, normalize
 
 T = TypeVar("T")
 
-PAGE_ROWS = 20_000  # at most; rows that are read count five times
-PAGE_BYTES = 4_000_000
 FETCH_BYTES = 1_000_000  # of printed documents, at a time
 ROW_BYTES = 6_000_000  # a larger row is unreadable
 ROW_OBJECTS = 200_000  # so is one with more; each takes 15 times its stored size in Python
-_CONFLICT_RETRIES = 8
 _SQL = render.statements("diagnose/rows.sql")
 
 
@@ -76,87 +69,35 @@ class Scope:
 def scan(
     connection: Connection, settings: Settings, scope: Scope, judge: Callable[[Row], T]
 ) -> Iterator[T]:
-    """Give what `judge` makes of each row, in id order, up to today's last id.
+    """Give what `judge` makes of each row, in id order. On a standby it may judge one twice."""
+    described = table.describe(connection, settings)
+    slots = _slots(connection, settings, described, scope)
 
-    A page is one short transaction. After a standby has cancelled it, its rows are judged again.
-    """
-    with ExitStack() as stack:
-        reader = _Reader(connection, settings, scope, stack)
-        first, last = (scope.only_id,) * 2 if scope.only_id is not None else reader.bounds()
-        inclusive = True
-        while True:
-            end, verdicts = reader.retrying(reader.page, first, last, inclusive, judge)
-            yield from verdicts
-            if end is None:
-                return
-            first, inclusive = end, False
+    def read(page: paging.Page) -> list[T]:
+        query = _SQL("measure", settings, **page.slots, **slots)
+        measured = page.connection.execute(query, page.arguments).fetchall()
+        fetched = (_with_texts(page.connection, settings, some) for some in _fetches(measured))
+        return [judge(row) for some in fetched for row in some]
+
+    recent = (scope.time_column, scope.since) if scope.time_column and scope.since else None
+    for verdicts in paging.walk(
+        connection, settings, described, read, changed_since=recent, only_id=scope.only_id
+    ):
+        yield from verdicts
 
 
-class _Reader:
-    def __init__(
-        self, connection: Connection, settings: Settings, scope: Scope, stack: ExitStack
-    ) -> None:
-        self.connection, self.settings, self.scope, self.stack = connection, settings, scope, stack
-        self.reopen = database.reopener(connection)
-        self.slots = _slots(connection, settings, scope)
-        on_standby = connection.info.parameter_status("in_hot_standby") == "on"
-        self.retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(lambda error: on_standby and self._conflicts(error)),
-            wait=tenacity.wait_exponential(multiplier=0.25, max=4),
-            stop=tenacity.stop_after_attempt(_CONFLICT_RETRIES),
-            reraise=True,
-        )
+def _with_texts(connection: Connection, settings: Settings, rows: list[Row]) -> Iterator[Row]:
+    def fetch(some: Sequence[Row]) -> list[Any]:
+        query = _SQL("fetch", settings, row_bytes=ROW_BYTES)
+        with connection.transaction():
+            places = [[row.part for row in some], [row.address for row in some]]
+            return connection.execute(query, places).fetchall()
 
-    def _conflicts(self, error: BaseException) -> bool:
-        """Recovery cancels a statement, or ends the session if that is between two statements."""
-        cancelled = (psycopg.errors.SerializationFailure, psycopg.errors.DeadlockDetected)
-        return isinstance(error, cancelled) or (
-            isinstance(error, psycopg.Error) and self.connection.broken
-        )
-
-    def _execute(self, block: str, *arguments: Any, **options: Any) -> list[Any]:
-        query = _SQL(block, self.settings, **self.slots, **options)
-        return self.connection.execute(query, arguments or None).fetchall()
-
-    def bounds(self) -> tuple[str | None, str | None]:
-        with database.reading(self.connection):
-            [(first, last, has_rows)] = self._execute("bounds")
-        if has_rows and last is None:  # NULL sorts last
-            raise DatabaseFailure(
-                f"Some rows have no {self.settings.id_column}: choose an id_column without NULLs."
-            )
-        return first, last
-
-    def page(
-        self, first: str | None, last: str | None, inclusive: bool, judge: Callable[[Row], T]
-    ) -> tuple[str | None, list[T]]:
-        """Give the id at which the page was full, if it was, and the verdicts."""
-        if self.connection.broken:
-            self.connection = self.stack.enter_context(self.reopen())
-        row_id, kind = f"playlist.{quoting.name(self.settings.id_column)}", self.slots["id_type"]
-        in_range = (
-            f"{row_id} {self.slots['at_least' if inclusive else 'above']} $1::text::{kind}"
-            f" AND {row_id} {self.slots['at_most']} $2::text::{kind}"
-        )
-        with database.reading(self.connection):
-            full = self._execute("page_end", first, last, self.scope.since, in_range=in_range)
-            end = full[0][0] if full else last
-            measured = self._execute("measure", first, end, self.scope.since, in_range=in_range)
-            rows = (row for some in _fetches(measured) for row in self._with_texts(some))
-            return end if full else None, [judge(row) for row in rows]
-
-    def _with_texts(self, rows: list[Row]) -> Iterator[Row]:
-        def fetch(some: Sequence[Row]) -> list[Any]:
-            with self.connection.transaction():
-                return self._execute("fetch", [r.part for r in some], [r.address for r in some])
-
-        wanted = [row for row in rows if not row.flawless and _is_readable(row)]
-        found = (
-            database.bisect(wanted, fetch, database.is_odd_value, lambda *_: []) if wanted else ()
-        )
-        texts = {(part, address): text for some in found for part, address, text in some}
-        for row in rows:
-            yield row if row.flawless else row._replace(text=texts.get((row.part, row.address)))
+    wanted = [row for row in rows if not row.flawless and _is_readable(row)]
+    found = database.bisect(wanted, fetch, database.is_odd_value, lambda *_: []) if wanted else ()
+    texts = {(part, address): text for some in found for part, address, text in some}
+    for row in rows:
+        yield row if row.flawless else row._replace(text=texts.get((row.part, row.address)))
 
 
 def _is_readable(row: Row) -> bool:
@@ -171,8 +112,9 @@ def _fetches(measured: list[Any]) -> Iterator[list[Row]]:
     )
 
 
-def _slots(connection: Connection, settings: Settings, scope: Scope) -> dict[str, Any]:
-    described = table.describe(connection, settings)
+def _slots(
+    connection: Connection, settings: Settings, described: table.Table, scope: Scope
+) -> dict[str, Any]:
     time_column = None
     if scope.time_column is not None:
         if not described.has_time_column(scope.time_column):
@@ -181,16 +123,13 @@ def _slots(connection: Connection, settings: Settings, scope: Scope) -> dict[str
                 "name one with --time-column."
             )
         time_column = quoting.name(scope.time_column)
-    slots = described.slots | {
-        "page_rows": PAGE_ROWS,
-        "page_bytes": PAGE_BYTES,
+    slots: dict[str, Any] = {
         "row_bytes": ROW_BYTES,
         "row_objects": ROW_OBJECTS,
         "last_second": readers.LAST_SECOND if readers.counts_seconds(settings) else None,
         "max_depth": jsontext.FETCH_DEPTH,
         "fetch_all": scope.only_id is not None,
         "time_column": time_column,
-        "recent": f"playlist.{time_column} >= $3" if scope.since else "$3::timestamptz IS NULL",
         "junction": None,
     }
     if scope.junction is not None:

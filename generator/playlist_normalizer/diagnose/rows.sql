@@ -1,29 +1,3 @@
-{% block bounds %}
-SELECT
-    (SELECT playlist.{{ id }} FROM {{ table }} AS playlist ORDER BY 1 LIMIT 1)::text,
-    (SELECT playlist.{{ id }} FROM {{ table }} AS playlist ORDER BY 1 DESC LIMIT 1)::text,
-    EXISTS (SELECT FROM {{ table }})
-{% endblock %}
-
-{# The id at which a page from $1 to $2 is full. It reads only each value's stored size. A row that
-   is older than $3 costs next to nothing. #}
-{% block page_end %}
-SELECT id::text FROM (
-    SELECT id, sum(weight) OVER (ORDER BY id) AS total
-    FROM (
-        SELECT playlist.{{ id }}, {{ page_bytes // page_rows }} + CASE WHEN {{ recent }} THEN
-            {{ page_bytes // page_rows * 4 }} + coalesce(pg_column_size(playlist.{{ column }}), 0)
-                * CASE WHEN pg_column_compression(playlist.{{ column }}) IS NULL THEN 1 ELSE 10::bigint END
-            ELSE 0 END
-        FROM {{ table }} AS playlist
-        WHERE {{ in_range }}
-        ORDER BY 1 LIMIT {{ page_rows }}
-    ) AS ahead(id, weight)
-) AS running
-WHERE total >= {{ page_bytes }}
-LIMIT 1
-{% endblock %}
-
 {# Each row of a page. A flawless one, which is canonical, not empty, and has a plausible time in each
    entry and no other key, stays on the server, unless the junction has seen track 0 in it.
    Any other gets an estimate of its printed size, or NULL if it is too deep or too large. A number can print 10,000 times longer than it is stored, so the
@@ -74,7 +48,7 @@ FROM (
         {{ "CASE WHEN isfinite(playlist.%s) THEN floor(extract(epoch FROM playlist.%s))::bigint END" % (name, name) if name else "NULL" }}{{ "," if loop.first }}
 {% endfor %}
     FROM {{ table }} AS playlist
-    WHERE {{ in_range }} AND {{ recent }}
+    WHERE {{ in_page }}
     ORDER BY 1 OFFSET 0
 ) AS stored(id, part, address, is_current, is_delete, packed, fill_time, row_time),
 LATERAL (
