@@ -318,8 +318,9 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "try_repairs(text, text, oid[], tid[], boolean)": "5618366f55b11ff5",
             "repair_ids(text, text, boolean)": "7f281bec80755d1b",
             "next_batch(text, text, integer, integer)": "0319dc73537f9579",
-            "hashid_samples(jsonb)": "72bf24843a1d4b68",
-            "check_salt(text[], bigint)": "352a059db0c8a53b",
+            "track_strings(jsonb)": "385edab1a41f7b1c",
+            "hashid_samples(jsonb)": "385edab1a41f7b1c",
+            "check_salt()": "445be54d48a2e629",
             "start_backfill(integer, boolean)": "6fcb37752e641505",
             "continue_backfill(jsonb, double precision, boolean)": "1dd4c35e23b487ce",
             "backfill(integer, double precision, boolean, boolean)": "07bc1e3f3314155b",
@@ -1157,62 +1158,59 @@ BEGIN
 END
 $body$;
 
--- Up to 20 of a document's track values that look like hashids. A decimal is none, and nor is a
--- word, such as "undefined".
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_samples(contents jsonb)
-RETURNS text[]
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-SET plan_cache_mode = force_generic_plan
-AS $body$
-DECLARE
-    entries jsonb := "playlist_normalizer".entries_of(contents);
-BEGIN
-    RETURN CASE WHEN entries @@ 'lax
-        $."track".type() == "string" ||
-        $."track_id".type() == "string"' THEN ARRAY(
-        SELECT string
-        FROM jsonb_array_elements(entries) AS entry,
-            unnest(ARRAY['track', 'track_id']) AS key,
-            LATERAL (SELECT CASE WHEN jsonb_typeof(entry -> key) = 'string'
-                THEN (entry ->> key) COLLATE "C" END) AS strings(string)
-        WHERE length(string) BETWEEN 4 AND 100
-            AND string !~ '^[+-]*[0-9]*$'
-            AND string !~ '^([A-Za-z][a-z]{3,}|[A-Z]{4,})$'
-            AND (string ~ '^[0-9A-Za-z]+$' OR translate(string,
-                'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
-        LIMIT 20) END;
-END
+-- The strings under a document's track keys: all that a backfill would decode.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".track_strings(contents jsonb)
+RETURNS TABLE(string text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT entry ->> key FROM jsonb_array_elements("playlist_normalizer".entries_of(contents)) AS entry,
+        unnest(ARRAY['track', 'track_id']) AS key
+    WHERE jsonb_typeof(entry -> key) = 'string'
 $body$;
 
--- Refuses if most of the sampled hashids do not decode: under a wrong salt, a few would decode to a
--- wrong track. One or two strays in a larger table prove nothing. A repaired table has only bad
--- strings left, so the journal's old values can vouch for the salt too.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".check_salt(samples text[], row_count bigint)
+-- Up to 20 of them that look like hashids. A decimal is none, and nor is a word such as "undefined".
+CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_samples(contents jsonb)
+RETURNS TABLE(string text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT bytes FROM (SELECT string COLLATE "C" FROM "playlist_normalizer".track_strings(contents)) AS strings(bytes)
+    WHERE length(bytes) BETWEEN 4 AND 100 AND bytes !~ '^([+-]*[0-9]*|[A-Za-z][a-z]{3,}|[A-Z]{4,})$'
+        AND (bytes ~ '^[0-9A-Za-z]+$' OR translate(bytes, 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
+    ORDER BY 1 LIMIT 20
+$body$;
+
+-- Refuses if the stored strings speak against the settings, under which a few of them would then
+-- decode to a wrong track. One or two strays in a larger table prove nothing. A repaired table has
+-- only bad strings left, so the journal's old values can vouch for the salt too.
+CREATE OR REPLACE FUNCTION "playlist_normalizer".check_salt()
 RETURNS void
 LANGUAGE plpgsql AS $body$
 DECLARE
-    deadline timestamptz := clock_timestamp() + interval '200 ms';
-    earlier text[] := ARRAY[]::text[];
-    contents jsonb;
-    tried bigint;
-    decoded bigint;
+    seen record;
 BEGIN
-    SELECT count(*), count("playlist_normalizer".decode_hashid(string)) INTO tried, decoded
-    FROM (SELECT DISTINCT unnest(samples)) AS sample(string);
-    IF decoded * 2 >= tried OR cardinality(samples) < least(3, row_count / 2) THEN
-        RETURN;
+    SELECT count(*) AS strings, count(*) FILTER (WHERE hashid <> number) AS ambiguous,
+        count(number) FILTER (WHERE hashid IS NULL) AS decimals INTO seen
+    FROM (
+        SELECT "playlist_normalizer".read_decimal(stored.string), CASE WHEN "playlist_normalizer".read_decimal(stored.string)
+            IS NOT NULL THEN "playlist_normalizer".decode_hashid(stored.string) END
+        FROM "public"."playlists" AS playlist, "playlist_normalizer".track_strings(playlist."playlist_contents") AS stored OFFSET 0
+    ) AS readings(number, hashid);
+    IF seen.strings >= 20 AND seen.decimals * 2 > seen.strings AND seen.ambiguous > 0 THEN
+        RAISE EXCEPTION '% of % strings are plain decimals, but % more would be read as hashids, so nothing '
+            'was written: set digit_strings to decimal-first, or force the backfill',
+            seen.decimals, seen.strings, seen.ambiguous USING ERRCODE = 'PN001';
     END IF;
 
-    FOR contents IN SELECT old_contents FROM "playlist_normalizer"."journal" LOOP
-        earlier := earlier || "playlist_normalizer".hashid_samples(contents);
-        EXIT WHEN cardinality(earlier) >= 1000 OR clock_timestamp() > deadline;
-    END LOOP;
-    IF (SELECT count("playlist_normalizer".decode_hashid(string)) * 2 < greatest(1, count(*))
-        FROM unnest(earlier) AS string)
+    SELECT count(*) AS samples, count(DISTINCT string) AS tried,
+        count(DISTINCT "playlist_normalizer".decode_hashid(string)) AS decoded INTO seen
+    FROM (SELECT stored.string FROM "public"."playlists" AS playlist, "playlist_normalizer".hashid_samples(playlist."playlist_contents") AS stored
+        ORDER BY playlist."playlist_id" LIMIT 1000) AS sample;
+    IF seen.decoded * 2 < seen.tried
+        AND seen.samples >= (SELECT count(*) / 2 FROM (SELECT FROM "public"."playlists" LIMIT 6) AS first_rows)
+        AND (SELECT count("playlist_normalizer".decode_hashid(string)) * 2 < greatest(1, count(*)) FROM (
+            SELECT string FROM (SELECT * FROM "playlist_normalizer"."journal" ORDER BY row_id, change_id LIMIT 5000) AS earlier,
+                "playlist_normalizer".hashid_samples(old_contents) LIMIT 1000) AS sample)
     THEN
-        RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: '
-            'check salt, min_length and alphabet, or force the backfill',
-            decoded, tried USING ERRCODE = 'PN001';
+        RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
+            'and alphabet, or force the backfill', seen.decoded, seen.tried USING ERRCODE = 'PN001';
     END IF;
 END
 $body$;
@@ -1241,9 +1239,11 @@ BEGIN
     IF last_id IS NULL AND EXISTS (SELECT FROM "public"."playlists") THEN  -- NULL sorts last
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
     END IF;
+    IF force IS NOT TRUE THEN
+        PERFORM "playlist_normalizer".check_salt();
+    END IF;
     RETURN jsonb_build_object(
         'started', now(), 'batch_size', batch_size, 'pace', 5, 'round', 1, 'stalls', 0,
-        'sample_from', CASE WHEN force IS NOT TRUE THEN first_id END, 'samples', '[]'::jsonb, 'sampled_rows', 0,
         'todo', jsonb_build_array(jsonb_build_object('first_id', first_id, 'last_id', last_id)),
         'again', '[]'::jsonb, 'scanned', 0, 'repaired', 0, 'locked', 0, 'failed', 0);
 END
@@ -1272,7 +1272,6 @@ DECLARE
 BEGIN
     SELECT * INTO state FROM jsonb_to_record(progress || '{"pause": 0, "done": false}') AS fields(
         started timestamptz, batch_size integer, pause double precision, done boolean,
-        sample_from text, samples text[], sampled_rows bigint,  -- the salt check, until it is through
         todo jsonb,          -- the ranges of ids that this round has left
         again jsonb,         -- the ranges with locked rows, for the next round
         extending boolean,   -- whether the batch before this one had locked rows
@@ -1303,27 +1302,6 @@ BEGIN
         ), 'pg_catalog') AS operator_schema
         FROM chain JOIN pg_type ON oid = type WHERE typtype <> 'd'
     ) AS id_type WHERE id_type.operator_schema <> 'pg_catalog';
-
-    IF state.sample_from IS NOT NULL THEN
-        batch := "playlist_normalizer".next_batch(state.sample_from, range.last_id, 2000, 2000);
-        IF batch.suspects > 0 THEN
-            DECLARE
-                low "public"."playlists"."playlist_id"%TYPE := batch.first_suspect;
-                high "public"."playlists"."playlist_id"%TYPE := batch.last_suspect;
-            BEGIN
-                state.samples := state.samples || ARRAY(
-                    SELECT unnest("playlist_normalizer".hashid_samples(playlist."playlist_contents"))
-                    FROM "public"."playlists" AS playlist WHERE playlist."playlist_id" BETWEEN low AND high LIMIT 1000);
-            END;
-        END IF;
-        state.sampled_rows := state.sampled_rows + batch.scanned;
-        state.sample_from := CASE WHEN cardinality(state.samples) < 1000 THEN batch.next_id END;
-        IF state.sample_from IS NULL THEN
-            PERFORM "playlist_normalizer".check_salt(state.samples, state.sampled_rows);
-            state.samples := NULL;
-        END IF;
-        RETURN to_jsonb(state);
-    END IF;
 
     -- When id after id has had to yield, the rest of the round only counts what it leaves.
     only_count := dry_run OR state.stalls >= 50;

@@ -11,8 +11,6 @@ from helpers import (
     SDK,
     add_trigger,
     follow,
-    hashid,
-    is_one_sentence,
     journaled,
     one,
     stored,
@@ -20,8 +18,6 @@ from helpers import (
     write,
     write_many,
 )
-from playlist_normalizer import Settings
-from playlist_normalizer.diagnose import salt
 
 
 def transactions(db, measure="count(*)"):
@@ -118,38 +114,6 @@ def test_the_journal_of_rows_that_share_an_id_is_linear(cli, db):
     size = "SELECT pg_total_relation_size($1)"
     assert one(db, size, "playlist_normalizer.journal") < one(db, size, "playlists")
     assert (cli("restore", "--all").code, stored(db)) == (0, before)
-
-
-def write_numbered(db, count):
-    write_many(db, '[{"track_id": 7, "timestamp": 1}]', count)
-
-
-@pytest.mark.parametrize(
-    "strays", [["undefined"], ["undefined"] * 9, ["null", "NaN", "None", "removed"], ["x9Kq2z"]]
-)
-def test_a_few_strays_among_integer_ids_are_no_wrong_salt(cli, db, strays):
-    write_numbered(db, 100)
-    for stray in strays:
-        write(db, json.dumps([{"track_id": stray}]))
-    assert salt.doubt(db, Settings()) is None
-    assert (cli("apply").code, cli("backfill").code, cli("backfill").code) == (0, 0, 0)
-
-
-def test_a_wrong_salt_is_found_at_the_far_end_in_bounded_statements(cli, db, config):
-    write_numbered(db, 7000)
-    for track in range(3_000_000, 3_000_005):
-        write(db, json.dumps([{"track_id": hashid(track)}]))
-    wrong = config('salt = "wrong"')
-    cli("apply", wrong)
-    assert is_one_sentence(cli("backfill", wrong), 1)
-    assert (journaled(db), salt.doubt(db, Settings(salt="wrong"))) == (
-        0,
-        "only 0 of 5 sampled hashids decode",
-    )
-
-    start = "playlist_normalizer.start_backfill(9, false)"
-    step = f"playlist_normalizer.continue_backfill({start}, 0, true)"
-    assert 0 < one(db, f"SELECT {step}")["sampled_rows"] <= 2000
 
 
 def test_the_printed_command_undoes_that_run_alone(cli, run, dsn, db, config):

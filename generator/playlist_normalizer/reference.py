@@ -102,12 +102,22 @@ def _readings(value: Any, settings: Settings) -> list[int]:
         return [int(value)] if INT4_MIN <= value <= INT4_MAX and value == int(value) else []
     if not isinstance(value, str):
         return []
+    hashid, decimal = read_hashid(value, settings), read_decimal(value)
+    both = (hashid, decimal) if settings.digit_strings == "hashid-first" else (decimal, hashid)
+    return [number for number in both if number is not None]
+
+
+def read_hashid(string: str, settings: Settings) -> int | None:
     # No int4 takes more than 32 characters unpadded, and decoding takes quadratic time.
-    numbers = _decode(codec(settings), value) if len(value) <= max(settings.min_length, 32) else ()
-    hashid = list(numbers) if len(numbers) == 1 else []
-    decimal = [int(value)] if re.fullmatch("[+-]?[0-9]{1,18}", value) else []
-    both = hashid + decimal if settings.digit_strings == "hashid-first" else decimal + hashid
-    return [number for number in both if INT4_MIN <= number <= INT4_MAX]
+    if len(string) > max(settings.min_length, 32):
+        return None
+    numbers = _decode(codec(settings), string)
+    return numbers[0] if len(numbers) == 1 and numbers[0] <= INT4_MAX else None
+
+
+def read_decimal(string: str) -> int | None:
+    fits = re.fullmatch("[+-]?[0-9]{1,18}", string) and INT4_MIN <= int(string) <= INT4_MAX
+    return int(string) if fits else None
 
 
 def list_of(document: Any, settings: Settings) -> list[Any] | None:

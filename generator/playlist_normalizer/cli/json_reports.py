@@ -66,7 +66,7 @@ def plan(summary: PlanSummary) -> Report:
         "reasons": summary.reasons,
         "still_wrong": summary.still_wrong,
         "still_wrong_ids": summary.still_wrong_ids,
-        "salt_doubt": summary.salt_doubt,
+        "salt_doubt": summary.salt_doubt and summary.salt_doubt.evidence,
         "held_back": {why: summary.held_back[why] for why in HOLDS},
         "spared_by": summary.spared_by,
         "advice": _advice(summary.unknown_keys.advice()),

@@ -75,11 +75,8 @@ def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
             yield f"Held back {counted(drops, 'drop', 'drops')}: {meaning}."
     if summary.held_back:
         yield "Those playlists keep failing a strict audit. --allow-loss proposes the drops."
-    if summary.salt_doubt:
-        yield (
-            f"No drop is proposed, because {summary.salt_doubt}: check `salt`, `min_length` and"
-            " `alphabet`, or add --force if they are right."
-        )
+    if doubt := summary.salt_doubt:
+        yield f"Nothing is decoded or dropped, because {doubt.evidence}: {doubt.remedy}."
     advice = summary.unknown_keys.advice()
     yield from (f"{item}." for item in advice)
     for key, entries in summary.spared_by.most_common(5):

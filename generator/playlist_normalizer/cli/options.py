@@ -90,9 +90,7 @@ time_column = click.option(
     metavar="COLUMN",
     help=f"The timestamp of a row's last change.  [default: {TIME_COLUMN}]",
 )
-force = click.option(
-    "--force", is_flag=True, help="Go on even if most sampled hashids do not decode."
-)
+force = click.option("--force", is_flag=True, help="Go on even if the salt check fails.")
 
 
 def pacing(command: Command) -> Command:

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import keys, readers, rows, salt
+from playlist_normalizer.diagnose import keys, readers, rows
 from playlist_normalizer.diagnose.proposals import Policy, Proposal, propose
+from playlist_normalizer.errors import Finding
+from playlist_normalizer.operate import salt
 
 _IDS_KEPT = 10
 
@@ -30,7 +32,7 @@ class PlanSummary:
     reasons: Counter[str] = field(default_factory=Counter)
     still_wrong: int = 0
     still_wrong_ids: list[str] = field(default_factory=list)  # the first few
-    salt_doubt: str | None = None
+    salt_doubt: salt.Doubt | None = None
     held_back: Counter[str] = field(default_factory=Counter)
     spared_by: Counter[str] = field(default_factory=Counter)
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
@@ -58,7 +60,9 @@ def lines(
     allow_loss: bool,
 ) -> Iterator[str | None]:
     """Give the plan's line for each row, or None, and fill in `summary` on the way."""
-    summary.salt_doubt = None if force else salt.doubt(connection, settings)
+    summary.salt_doubt = doubt = None if force else salt.doubt(connection, settings, for_mend=True)
+    if doubt and doubt.about_digits:
+        raise Finding(f"No plan was written, because {doubt.evidence}: {doubt.remedy}.")
     policy = Policy(trust_salt=summary.salt_doubt is None, allow_loss=allow_loss)
     last_id, seen = None, set[bytes]()
     for planned in rows.scan(connection, settings, scope, lambda row: _plan(row, settings, policy)):

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer import encoded
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose import keys, readers, recovery, salt, times
+from playlist_normalizer.diagnose import keys, readers, recovery, times
 from playlist_normalizer.diagnose.rows import Row
+from playlist_normalizer.operate import salt
 from playlist_normalizer.operate.junction import Link
 from playlist_normalizer.reference import entries_of, normalize, read_track
 

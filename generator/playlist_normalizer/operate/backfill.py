@@ -12,9 +12,10 @@ from psycopg.types.json import Jsonb
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
+from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import NO_CONFIG, Hints
-from playlist_normalizer.operate import status
+from playlist_normalizer.operate import salt, status
 from playlist_normalizer.operate.locks import DEFAULT_WAIT, retry_on_lock
 from playlist_normalizer.operate.pacing import Pace
 
@@ -40,6 +41,8 @@ def run(
     """Give the totals after each committed batch; there is at least one."""
     pace = pace or Pace()
     status.require_backfill(connection, settings, "The backfill", hints)
+    if not force and (doubt := salt.doubt(connection, settings)):
+        raise Finding(f"Nothing was written, because {doubt.evidence}: {doubt.remedy}.")
 
     def call(step: str, *arguments: Any) -> Any:
         def attempt() -> Any:
@@ -49,7 +52,7 @@ def run(
 
         return retry_on_lock(connection, settings, DEFAULT_WAIT, attempt)
 
-    state = call("start", pace.batch_size, force)
+    state = call("start", pace.batch_size, True)
     while True:
         pace.wait_for_replicas(connection, settings)
         state = call("step", Jsonb(state), pace.delay, pace.dry_run)

@@ -25,9 +25,11 @@ BEGIN
     IF last_id IS NULL AND EXISTS (SELECT FROM {{ table }}) THEN  -- NULL sorts last
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', {{ id_text }};
     END IF;
+    IF force IS NOT TRUE THEN
+        PERFORM {{ schema }}.check_salt();
+    END IF;
     RETURN jsonb_build_object(
         'started', now(), 'batch_size', batch_size, 'pace', 5, 'round', 1, 'stalls', 0,
-        'sample_from', CASE WHEN force IS NOT TRUE THEN first_id END, 'samples', '[]'::jsonb, 'sampled_rows', 0,
         'todo', jsonb_build_array(jsonb_build_object('first_id', first_id, 'last_id', last_id)),
         'again', '[]'::jsonb, 'scanned', 0, 'repaired', 0, 'locked', 0, 'failed', 0);
 END
@@ -51,7 +53,6 @@ DECLARE
 BEGIN
     SELECT * INTO state FROM jsonb_to_record(progress || '{"pause": 0, "done": false}') AS fields(
         started timestamptz, batch_size integer, pause double precision, done boolean,
-        sample_from text, samples text[], sampled_rows bigint,  -- the salt check, until it is through
         todo jsonb,          -- the ranges of ids that this round has left
         again jsonb,         -- the ranges with locked rows, for the next round
         extending boolean,   -- whether the batch before this one had locked rows
@@ -71,27 +72,6 @@ BEGIN
     FROM (
 {% include "shared/id_operators.sql" %}
     ) AS id_type WHERE id_type.operator_schema <> 'pg_catalog';
-
-    IF state.sample_from IS NOT NULL THEN
-        batch := {{ schema }}.next_batch(state.sample_from, range.last_id, 2000, 2000);
-        IF batch.suspects > 0 THEN
-            DECLARE
-                low {{ table }}.{{ id }}%TYPE := batch.first_suspect;
-                high {{ table }}.{{ id }}%TYPE := batch.last_suspect;
-            BEGIN
-                state.samples := state.samples || ARRAY(
-                    SELECT unnest({{ schema }}.hashid_samples(playlist.{{ column }}))
-                    FROM {{ table }} AS playlist WHERE playlist.{{ id }} BETWEEN low AND high LIMIT 1000);
-            END;
-        END IF;
-        state.sampled_rows := state.sampled_rows + batch.scanned;
-        state.sample_from := CASE WHEN cardinality(state.samples) < 1000 THEN batch.next_id END;
-        IF state.sample_from IS NULL THEN
-            PERFORM {{ schema }}.check_salt(state.samples, state.sampled_rows);
-            state.samples := NULL;
-        END IF;
-        RETURN to_jsonb(state);
-    END IF;
 
     -- When id after id has had to yield, the rest of the round only counts what it leaves.
     only_count := dry_run OR state.stalls >= 50;

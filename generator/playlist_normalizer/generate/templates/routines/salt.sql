@@ -1,62 +1,58 @@
--- Up to 20 of a document's track values that look like hashids. A decimal is none, and nor is a
--- word, such as "undefined".
-CREATE OR REPLACE FUNCTION {{ schema }}.hashid_samples(contents jsonb)
-RETURNS text[]
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-SET plan_cache_mode = force_generic_plan
-AS $body{{ tag }}$
-DECLARE
-    entries jsonb := {{ schema }}.entries_of(contents);
-BEGIN
-    RETURN CASE WHEN entries @@ {{ E }}'lax
-{% for key in track_keys %}
-        $.{{ key.member }}.type() == "string"{{ "' THEN ARRAY(" if loop.last else " ||" }}
-{% endfor %}
-        SELECT string
-        FROM jsonb_array_elements(entries) AS entry,
-            unnest(ARRAY[{{ track_keys | map(attribute="text") | join(", ") }}]) AS key,
-            LATERAL (SELECT CASE WHEN jsonb_typeof(entry -> key) = 'string'
-                THEN (entry ->> key) COLLATE "C" END) AS strings(string)
-        WHERE length(string) BETWEEN {{ [4, [2, min_length] | max] | min }} AND {{ [100, min_length] | max }}
-            AND string !~ '^[+-]*[0-9]*$'
-{% if not hashids_look_like_words %}
-            AND string !~ '^([A-Za-z][a-z]{3,}|[A-Z]{4,})$'
-{% endif %}
-            AND (string ~ '^[0-9A-Za-z]+$' OR translate(string,
-                {{ alphabet_text }}, '') = '')
-        LIMIT 20) END;
-END
+-- The strings under a document's track keys: all that a backfill would decode.
+CREATE OR REPLACE FUNCTION {{ schema }}.track_strings(contents jsonb)
+RETURNS TABLE(string text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+    SELECT entry ->> key FROM jsonb_array_elements({{ schema }}.entries_of(contents)) AS entry,
+        unnest(ARRAY[{{ track_keys | map(attribute="text") | join(", ") }}]) AS key
+    WHERE jsonb_typeof(entry -> key) = 'string'
 $body{{ tag }}$;
 
--- Refuses if most of the sampled hashids do not decode: under a wrong salt, a few would decode to a
--- wrong track. One or two strays in a larger table prove nothing. A repaired table has only bad
--- strings left, so the journal's old values can vouch for the salt too.
-CREATE OR REPLACE FUNCTION {{ schema }}.check_salt(samples text[], row_count bigint)
+-- Up to 20 of them that look like hashids. A decimal is none, and nor is a word such as "undefined".
+CREATE OR REPLACE FUNCTION {{ schema }}.hashid_samples(contents jsonb)
+RETURNS TABLE(string text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+    SELECT bytes FROM (SELECT string COLLATE "C" FROM {{ schema }}.track_strings(contents)) AS strings(bytes)
+    WHERE length(bytes) BETWEEN {{ [4, [2, min_length] | max] | min }} AND {{ [100, min_length] | max }} AND bytes !~ '^([+-]*[0-9]*{{ "|[A-Za-z][a-z]{3,}|[A-Z]{4,}" if not hashids_look_like_words }})$'
+        AND (bytes ~ '^[0-9A-Za-z]+$' OR translate(bytes, {{ alphabet_text }}, '') = '')
+    ORDER BY 1 LIMIT 20
+$body{{ tag }}$;
+
+-- Refuses if the stored strings speak against the settings, under which a few of them would then
+-- decode to a wrong track. One or two strays in a larger table prove nothing. A repaired table has
+-- only bad strings left, so the journal's old values can vouch for the salt too.
+CREATE OR REPLACE FUNCTION {{ schema }}.check_salt()
 RETURNS void
 LANGUAGE plpgsql AS $body{{ tag }}$
 DECLARE
-    deadline timestamptz := clock_timestamp() + interval '200 ms';
-    earlier text[] := ARRAY[]::text[];
-    contents jsonb;
-    tried bigint;
-    decoded bigint;
+    seen record;
 BEGIN
-    SELECT count(*), count({{ schema }}.decode_hashid(string)) INTO tried, decoded
-    FROM (SELECT DISTINCT unnest(samples)) AS sample(string);
-    IF decoded * 2 >= tried OR cardinality(samples) < least(3, row_count / 2) THEN
-        RETURN;
+{% if hashid_first %}
+    SELECT count(*) AS strings, count(*) FILTER (WHERE hashid <> number) AS ambiguous,
+        count(number) FILTER (WHERE hashid IS NULL) AS decimals INTO seen
+    FROM (
+        SELECT {{ schema }}.read_decimal(stored.string), CASE WHEN {{ schema }}.read_decimal(stored.string)
+            IS NOT NULL THEN {{ schema }}.decode_hashid(stored.string) END
+        FROM {{ table }} AS playlist, {{ schema }}.track_strings(playlist.{{ column }}) AS stored OFFSET 0
+    ) AS readings(number, hashid);
+    IF seen.strings >= 20 AND seen.decimals * 2 > seen.strings AND seen.ambiguous > 0 THEN
+        RAISE EXCEPTION '% of % strings are plain decimals, but % more would be read as hashids, so nothing '
+            'was written: set digit_strings to decimal-first, or force the backfill',
+            seen.decimals, seen.strings, seen.ambiguous USING ERRCODE = '{{ refusal }}';
     END IF;
 
-    FOR contents IN SELECT old_contents FROM {{ journal }} LOOP
-        earlier := earlier || {{ schema }}.hashid_samples(contents);
-        EXIT WHEN cardinality(earlier) >= 1000 OR clock_timestamp() > deadline;
-    END LOOP;
-    IF (SELECT count({{ schema }}.decode_hashid(string)) * 2 < greatest(1, count(*))
-        FROM unnest(earlier) AS string)
+{% endif %}
+    SELECT count(*) AS samples, count(DISTINCT string) AS tried,
+        count(DISTINCT {{ schema }}.decode_hashid(string)) AS decoded INTO seen
+    FROM (SELECT stored.string FROM {{ table }} AS playlist, {{ schema }}.hashid_samples(playlist.{{ column }}) AS stored
+        ORDER BY playlist.{{ id }} LIMIT 1000) AS sample;
+    IF seen.decoded * 2 < seen.tried
+        AND seen.samples >= (SELECT count(*) / 2 FROM (SELECT FROM {{ table }} LIMIT 6) AS first_rows)
+        AND (SELECT count({{ schema }}.decode_hashid(string)) * 2 < greatest(1, count(*)) FROM (
+            SELECT string FROM (SELECT * FROM {{ journal }} ORDER BY row_id, change_id LIMIT 5000) AS earlier,
+                {{ schema }}.hashid_samples(old_contents) LIMIT 1000) AS sample)
     THEN
-        RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: '
-            'check salt, min_length and alphabet, or force the backfill',
-            decoded, tried USING ERRCODE = '{{ refusal }}';
+        RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
+            'and alphabet, or force the backfill', seen.decoded, seen.tried USING ERRCODE = '{{ refusal }}';
     END IF;
 END
 $body{{ tag }}$;

@@ -1,0 +1,124 @@
+"""The salt check: whether the stored strings speak against the decoder's settings.
+
+`CALL backfill()` has the same rule in SQL, in routines/salt.sql.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from playlist_normalizer import database, encoded
+from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.generate import render
+from playlist_normalizer.operate import journal, paging, table
+from playlist_normalizer.reference import entries_of, read_decimal, read_hashid
+
+_SQL = render.statements("operate/salt.sql")
+_SAMPLES = 1000
+_SAMPLES_IN_A_ROW = 20
+_ENOUGH_STRINGS = 20  # to tell a table of decimals
+
+
+class Doubt(NamedTuple):
+    evidence: str
+    about_digits: bool = False
+
+    @property
+    def remedy(self) -> str:
+        if self.about_digits:
+            return 'set `digit_strings = "decimal-first"`, or add --force if they are hashids'
+        return "check `salt`, `min_length` and `alphabet`, or add --force if they are right"
+
+
+@dataclass
+class _Sample:
+    strings: int = 0
+    decimals: int = 0  # that do not decode as hashids
+    ambiguous: int = 0  # decimals that do, to another track
+    hashids: list[str] = field(default_factory=list)  # the first strings that look like one
+
+    def add(self, other: "_Sample") -> None:
+        self.strings += other.strings
+        self.decimals += other.decimals
+        self.ambiguous += other.ambiguous
+        self.hashids = (self.hashids + other.hashids)[:_SAMPLES]
+
+
+def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False) -> Doubt | None:
+    """A mend also decodes bare strings, and those in a document that was encoded twice."""
+    found = _Sample()
+
+    def read(page: paging.Page) -> _Sample:
+        query = _SQL("strings", settings, **page.slots, for_mend=for_mend)
+        rows = page.connection.cursor().stream(query, page.arguments)
+        return _sample(rows, settings, _SAMPLES - len(found.hashids))
+
+    for some in paging.walk(connection, settings, table.describe(connection, settings), read):
+        found.add(some)
+    if found.ambiguous and _ENOUGH_STRINGS <= found.strings < 2 * found.decimals:
+        return Doubt(
+            f"{found.decimals} of {found.strings} strings are plain decimals,"
+            f" but {found.ambiguous} more would be read as hashids",
+            about_digits=True,
+        )
+
+    tried, decoded = len(set(found.hashids)), _decoded(set(found.hashids), settings)
+    if decoded * 2 >= tried:
+        return None
+    has_journal = journal.is_readable(connection, settings)
+    with database.reading(connection):
+        [(strays,)] = connection.execute(_SQL("strays", settings))
+        if len(found.hashids) < strays:
+            return None
+        if has_journal:  # a repaired table has only bad strings left, so its old values count too
+            query = _SQL("strings", settings, in_page=None, for_mend=for_mend)
+            earlier = _sample(connection.cursor().stream(query), settings, _SAMPLES).hashids
+            if _decoded(earlier, settings) * 2 >= max(1, len(earlier)):
+                return None
+    return Doubt(f"only {decoded} of {tried} sampled hashids decode")
+
+
+def track_strings(document: Any, settings: Settings) -> Iterator[str]:
+    for entry in entries_of(document, settings):
+        values = map(entry.get, settings.track_keys) if isinstance(entry, dict) else [entry]
+        yield from (value for value in values if isinstance(value, str))
+
+
+def _sample(rows: Iterable[tuple[Any, ...]], settings: Settings, room: int) -> _Sample:
+    found = _Sample()
+    for (text,) in rows:
+        loose, *by_key = json.loads(text.decode(errors="replace"))
+        strings = [string for some in by_key for string in some]
+        if loose:
+            strings += track_strings(encoded.parse(loose, settings), settings)
+        found.strings += len(strings)
+        if len(found.hashids) < room:
+            likely = (string for string in strings if _looks_like_hashid(string, settings))
+            found.hashids += sorted(likely)[:_SAMPLES_IN_A_ROW]
+        if settings.digit_strings == "hashid-first":
+            for string in strings:
+                if string < ":" and (decimal := read_decimal(string)) is not None:
+                    hashid = read_hashid(string, settings)
+                    found.decimals += hashid is None
+                    found.ambiguous += hashid not in (None, decimal)
+    found.hashids = found.hashids[:room]
+    return found
+
+
+def _looks_like_hashid(string: str, settings: Settings) -> bool:
+    """A decimal is none, and nor is a word, such as "undefined"."""
+    is_word = re.search("[^a-z]", settings.alphabet) and re.fullmatch(
+        "[A-Za-z][a-z]{3,}|[A-Z]{4,}", string
+    )
+    return (
+        min(4, max(2, settings.min_length)) <= len(string) <= max(100, settings.min_length)
+        and not (is_word or re.fullmatch("[+-]*[0-9]*", string))
+        and bool(re.fullmatch("[0-9A-Za-z]+", string) or set(string) <= set(settings.alphabet))
+    )
+
+
+def _decoded(strings: Iterable[str], settings: Settings) -> int:
+    return sum(read_hashid(string, settings) is not None for string in strings)

@@ -1,0 +1,145 @@
+"""The salt check is one rule, in SQL for the procedure and in Python for the commands."""
+
+import json
+from random import Random
+
+import psycopg
+import pytest
+
+from helpers import hashid, is_one_sentence, journaled, stored, write, write_many
+from playlist_normalizer import Settings
+from playlist_normalizer.operate import install, paging, salt
+from playlist_normalizer.reference import DEFAULTS, read_hashid
+
+WRONG = 'salt = "wrong"'
+HASHIDS = [hashid(3_000_000 + 977 * n) for n in range(200)]
+DECIMALS = [text for n in range(20_000, 20_100) if read_hashid(text := str(n), DEFAULTS) is None]
+AMBIGUOUS = "10223"
+
+
+def write_lists(db, lists):
+    for strings in lists:
+        write(db, json.dumps([{"track_id": string, "timestamp": 1} for string in strings]))
+
+
+def sql_doubt(db):
+    try:
+        db.execute("CALL playlist_normalizer.backfill(dry_run => true)")
+    except psycopg.Error as error:
+        return error.diag.message_primary.split(", so nothing was written")[0]
+
+
+def python_doubt(db, settings=DEFAULTS, **options):
+    found = salt.doubt(db, settings, **options)
+    return found and found.evidence
+
+
+@pytest.mark.parametrize("digit_strings", ["hashid-first", "decimal-first"])
+def test_both_forms_agree_and_encoding_twice_hides_nothing(db, monkeypatch, digit_strings):
+    monkeypatch.setattr(paging, "PAGE_ROWS", 7)
+    random, settings, verdicts = Random(0), Settings(digit_strings=digit_strings), set()
+    install.apply(db, settings)
+    db.execute("SET playlist_normalizer.bypass = on")
+    foreign = [string[::-1] for string in HASHIDS]
+    odd = ["undefined", "NULL", "", "+7", "é1234", "a b1c", "1" * 19, 7, None, ["7eP5n"]]
+    kinds = [HASHIDS, foreign, DECIMALS, [AMBIGUOUS], odd]
+
+    def document(weights):
+        entries = [
+            {random.choice(settings.track_keys): random.choice(kind)}
+            for kind in random.choices(kinds, weights, k=random.choice([1, 3, 60]))
+        ]
+        return random.choice([entries, {"track_ids": [*entries, [{"track": "zzzz9"}]]}])
+
+    for _ in range(60):
+        db.execute("TRUNCATE playlists, playlist_normalizer.journal")
+        for journal in [True] * (random.random() < 0.3) + [False]:
+            weights = [random.choice([0.01, 1, 5]) for _ in kinds]
+            for _ in range(random.choice([1, 5, 70])):
+                write(db, json.dumps(document(weights)))
+            if journal:
+                db.execute("""
+                    INSERT INTO playlist_normalizer.journal OVERRIDING SYSTEM VALUE
+                    SELECT playlist_id, 1, '[]', '{}', playlist_contents, '[]' FROM playlists;
+                    TRUNCATE playlists
+                """)
+        verdict = sql_doubt(db)
+        assert python_doubt(db, settings) == verdict
+        db.execute("UPDATE playlists SET playlist_contents = to_jsonb(playlist_contents::text)")
+        assert python_doubt(db, settings, for_mend=True) == verdict
+        verdicts.add(verdict and verdict.split()[-1])
+    assert verdicts == {None, "decode", "hashids" if digit_strings == "hashid-first" else None}
+
+
+@pytest.mark.parametrize(
+    "strays", [["undefined"], ["undefined"] * 9, ["null", "NaN", "None", "removed"], ["x9Kq2z"]]
+)
+def test_a_few_strays_among_integer_ids_are_no_wrong_salt(cli, db, strays):
+    write_many(db, '[{"track_id": 7, "timestamp": 1}]', 100)
+    write_lists(db, [[stray] for stray in strays])
+    assert python_doubt(db) is None
+    assert (cli("apply").code, cli("backfill").code, cli("backfill").code) == (0, 0, 0)
+
+
+def test_a_wrong_salt_is_found_at_the_far_end(cli, db, config):
+    write_many(db, '[{"track_id": 7, "timestamp": 1}]', 7000)
+    write_lists(db, [[string] for string in HASHIDS[:5]])
+    cli("apply", config(WRONG))
+    refused = cli("backfill", config(WRONG))
+    assert is_one_sentence(refused, 1)
+    assert (journaled(db), sql_doubt(db)) == (0, "only 0 of 5 sampled hashids decode")
+    assert sql_doubt(db) in refused.err
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda h: json.dumps({"track_ids": [{"track_id": h}]}),
+        lambda h: json.dumps(json.dumps([h])),
+        lambda h: {"track_ids": json.dumps([{"track": h}])},
+        lambda h: {"track_ids": [json.dumps({"track_id": h}), {"track": 7}]},
+        lambda h: [h, {"track": 7}],
+    ],
+)
+def test_mend_decodes_no_string_under_a_wrong_salt(cli, db, config, tmp_path, shape):
+    for string in HASHIDS:
+        write(db, json.dumps(shape(string)))
+    words = "mend", "--plan", tmp_path / "plan.jsonl", "--allow-loss", "--json"
+    assert json.loads(cli(*words, config(WRONG)).out)["proposed"] == 0
+    assert json.loads(cli(*words).out)["proposed"] == 200
+
+
+def test_a_table_of_decimals_is_not_read_as_hashids(cli, db, config, tmp_path):
+    write_lists(db, [HASHIDS[:20]] * 60 + [DECIMALS] * 40 + [[AMBIGUOUS]])
+    before, plan = stored(db), tmp_path / "plan.jsonl"
+    cli("apply")
+    for command in ["backfill"], ["mend", "--plan", plan]:
+        refused = cli(*command)
+        assert (is_one_sentence(refused, 1), "`digit_strings" in refused.err) == (True, True)
+    with pytest.raises(psycopg.Error, match="digit_strings"):
+        db.execute("CALL playlist_normalizer.backfill()")
+    assert (stored(db), plan.exists(), cli("mend", "--plan", plan, "--force").code) == (
+        before,
+        False,
+        0,
+    )
+
+    decimal = config('digit_strings = "decimal-first"')
+    assert (cli("apply", decimal).code, cli("backfill", decimal).code) == (0, 0)
+    assert '"track": 10223' in stored(db)[-1]
+
+
+@pytest.mark.parametrize(
+    ("strings", "doubted"),
+    [
+        ([*DECIMALS[:19], AMBIGUOUS], True),
+        ([*DECIMALS[:18], AMBIGUOUS], False),
+        ([*DECIMALS[:11], *HASHIDS[:8], AMBIGUOUS], True),
+        ([*DECIMALS[:10], *HASHIDS[:9], AMBIGUOUS], False),
+        (DECIMALS, False),
+    ],
+)
+def test_it_takes_most_of_twenty_strings_and_one_that_decodes(db, strings, doubted):
+    write_lists(db, [[string] for string in strings])
+    install.apply(db, Settings())
+    assert (bool(python_doubt(db)), bool(sql_doubt(db))) == (doubted, doubted)
