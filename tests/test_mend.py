@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -248,6 +249,22 @@ def test_a_plan_that_fails_leaves_the_earlier_file(cli, db, path):
     path.write_text("edited by hand")
     assert cli("mend", "--plan", path, "--junction=no_such_table").code == 3
     assert [file.read_text() for file in path.parent.iterdir()] == ["edited by hand"]
+
+
+def test_a_plan_keeps_each_earlier_file_with_its_mode(cli, db, path):
+    write(db, "[7]")
+    path.write_text("edited by hand")
+    path.chmod(0o600)
+    first, second = (path.with_name(f"plan.jsonl.{n}") for n in (1, 2))
+    assert f"The earlier file is now {first}." in cli("mend", "--plan", path).out
+    assert json.loads(cli("mend", "--plan", path, "--json").out)["kept"] == str(second)
+    assert (first.read_text(), second.read_text()) == ("edited by hand", path.read_text())
+    assert [file.stat().st_mode & 0o777 for file in path.parent.iterdir()] == [0o600] * 3
+
+
+def test_a_plan_replaces_nothing_but_a_regular_file(cli, path):
+    os.mkfifo(path)
+    assert (is_one_sentence(cli("mend", "--plan", path), 2), path.is_fifo()) == (True, True)
 
 
 def line(playlist, before=JUNK, after=OTHER):

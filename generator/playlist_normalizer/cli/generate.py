@@ -6,7 +6,8 @@ import click
 
 from playlist_normalizer import config
 from playlist_normalizer.cli import options
-from playlist_normalizer.cli.output import complain, exit_if, replacing, say
+from playlist_normalizer.cli.files import replacing
+from playlist_normalizer.cli.output import complain, exit_if, say
 from playlist_normalizer.config import Settings
 from playlist_normalizer.generate import formats
 

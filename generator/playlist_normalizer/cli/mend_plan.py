@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from playlist_normalizer.cli import json_reports, next_step, options
+from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import (
     counted,
     few,
     progress,
-    replacing,
     say,
     say_json,
     say_step,
@@ -43,9 +43,9 @@ def run(
     default = options.TIME_COLUMN
     if scope.time_column is None and table.describe(connection, settings).has_time_column(default):
         scope = Scope(scope.junction, default)
-    summary = planning.PlanSummary()
+    summary, kept = planning.PlanSummary(), list[Path]()
     with (
-        replacing(path) as file,
+        replacing(path, kept.append) as file,
         progress(table.estimate_rows(connection, settings)) as show,
     ):
         for line in planning.lines(
@@ -57,9 +57,10 @@ def run(
                 show(summary.scanned, f"read {summary.scanned:,}")
 
     if as_json:
-        say_json(json_reports.plan(summary))
+        say_json(json_reports.plan(summary) | {"kept": str(kept[0]) if kept else None})
         return
     say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
+    say(*(f"The earlier file is now {copy}." for copy in kept))
     say_wrapped(*_findings(summary, scope))
     if summary.proposed:
         sentence = "Next, read the file, delete or edit lines, and run:"

@@ -1,7 +1,6 @@
 """Printing. Stored text and users' names never reach the terminal as control characters."""
 
 import json
-import os
 import re
 import shutil
 import sys
@@ -9,8 +8,7 @@ import textwrap
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 from rich.console import Console
@@ -79,20 +77,6 @@ def say_json(report: Any) -> None:
 def exit_if(finding: object) -> None:
     if finding:
         raise click.exceptions.Exit(Finding.exit_code)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a file whole or not at all. click's atomic mode keeps half a file after an error."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextmanager
