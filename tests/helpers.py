@@ -141,3 +141,7 @@ def listing(*tracks):
 
 def tracks_of(db):
     return [[entry.get("track") for entry in json.loads(text)["track_ids"]] for text in stored(db)]
+
+
+def plan_line(playlist, before=JUNK, after=OTHER):
+    return f'{{"id": "{playlist}", "before": {before}, "after": {after}}}'

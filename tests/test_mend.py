@@ -6,13 +6,12 @@ import pytest
 from helpers import (
     FIXED,
     JUNK,
-    OTHER,
     SDK,
     hashid,
     is_one_sentence,
-    journaled,
     link,
     listing,
+    plan_line,
     stored,
     write,
 )
@@ -181,7 +180,7 @@ def test_the_journal_remembers_how_many_zeros_a_mend_dropped(cli, db, plan, path
     before = write(db, json.dumps([{"track_id": hashid(0), "timestamp": 0}] * zeros))
     link(db, 1, *DAMAGE)
     cli("apply")
-    path.write_text(line(1, before, listing()))
+    path.write_text(plan_line(1, before, listing()))
     cli("mend", "--apply", path)
     assert [line["reasons"] for line in plan("--junction=playlist_tracks")[0]] == [[reason]]
 
@@ -265,49 +264,3 @@ def test_a_plan_keeps_each_earlier_file_with_its_mode(cli, db, path):
 def test_a_plan_replaces_nothing_but_a_regular_file(cli, path):
     os.mkfifo(path)
     assert (is_one_sentence(cli("mend", "--plan", path), 2), path.is_fifo()) == (True, True)
-
-
-def line(playlist, before=JUNK, after=OTHER):
-    return f'{{"id": "{playlist}", "before": {before}, "after": {after}}}'
-
-
-def test_it_writes_only_live_rows_that_still_hold_before_byte_for_byte(cli, db, path):
-    fraction = '{"track_ids": [{"time": 1.50}]}'
-    for contents in JUNK, FIXED, fraction, fraction, JUNK, OTHER:
-        write(db, contents)
-    write(db, JUNK, 1, "older")
-    db.execute("UPDATE playlists SET is_current = txhash = '', is_delete = playlist_id = 5")
-    cli("apply")
-    lines = [line(1, after=SDK), line(2), line(3, fraction), line(4, fraction.replace("50", "5"))]
-    path.write_bytes("\ufeff{}\r\n\r\n".format("\r\n".join([*lines, line(5), line(6)])).encode())
-    result = cli("mend", "--apply", path, "--json")
-    report = json.loads(result.out)
-    assert (result.code, report["mended"], journaled(db)) == (1, 2, 2)
-    assert (report["edited"], report["deleted"], report["already"]) == (["2", "4"], ["5"], ["6"])
-    assert stored(db) == [FIXED, JUNK, FIXED, OTHER, fraction, JUNK, OTHER]
-
-
-@pytest.mark.parametrize(
-    "bad",
-    [
-        "{",
-        "[]",
-        '{"id": 2, "before": {}}',
-        line(1, after=FIXED),
-        line("two"),
-        line(2, after="null"),
-        line(2, after='{"tracks": []}'),
-        line(2, before='"\\u0000"'),
-        line(2, before='"\\ud800"'),
-        line(2, before="1e999999"),
-        line("\\u0000"),
-        line("\\ud800"),
-    ],
-)
-def test_one_bad_line_stops_it_before_any_write(cli, db, path, bad):
-    write(db, JUNK)
-    cli("apply")
-    path.write_text(f"{line(1)}\n{bad}\n")
-    refused = cli("mend", "--apply", path)
-    assert is_one_sentence(refused, 2)
-    assert ("line 2" in refused.err, stored(db)) == (True, [JUNK])

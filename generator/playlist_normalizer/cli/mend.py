@@ -2,25 +2,15 @@ from pathlib import Path
 
 import click
 
-from playlist_normalizer.cli import inputs, mend_plan, options, repair
+from playlist_normalizer.cli import mend_apply, mend_plan, options
 from playlist_normalizer.cli.output import (
     complain,
-    exit_if,
-    say,
-    say_json,
 )
 from playlist_normalizer.config import Settings
+from playlist_normalizer.diagnose.proposals import REASONS
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import mend as mending
 from playlist_normalizer.operate.pacing import Pace
-
-_SKIPS = {
-    "edited": "edited since the plan was made",
-    "deleted": "with no live row",
-    **repair.ROW_SKIPS,
-    "already": "already as planned",
-}
 
 
 @click.command()
@@ -30,6 +20,13 @@ _SKIPS = {
 @options.time_column
 @options.force
 @click.option("--allow-loss", is_flag=True, help="Also propose the drops that may lose a track.")
+@click.option(
+    "--only",
+    type=click.Choice(list(REASONS)),
+    metavar="REASON",
+    multiple=True,
+    help="Apply only the lines that have no other reason. Repeat it for more reasons.",
+)
 @options.pacing
 @options.dsn
 @options.as_json
@@ -43,6 +40,7 @@ def mend(
     time_column: str | None,
     force: bool,
     allow_loss: bool,
+    only: tuple[str, ...],
     batch_size: int,
     delay: float,
     max_lag: float | None,
@@ -57,35 +55,24 @@ def mend(
 
     Example: playlist-normalizer mend --plan plan.jsonl --junction playlist_tracks
     """
-    if plan and not approved:
+    if plan and not (approved or only):
         with options.connect(dsn) as connection:
+            scope = Scope(junction, time_column)
             mend_plan.run(
                 connection,
                 settings,
                 hints,
                 plan,
-                Scope(junction, time_column),
+                scope,
                 force=force,
                 allow_loss=allow_loss,
                 as_json=as_json,
             )
     elif approved and not (plan or junction or time_column or force or allow_loss):
         pace = Pace(batch_size, delay, max_lag, tell=complain)
-        with inputs.json_lines(approved) as lines, options.connect(dsn) as connection:
-            repair.announce(connection, settings, hints, ask=True)
-            undo = repair.undo_from_now(connection, settings, hints, dsn)
-            outcome = repair.follow(mending.run(connection, settings, lines, pace, hints), "Mended")
-        skipped = {reason: outcome.skipped[reason] for reason in _SKIPS}
-        if as_json:
-            say_json(
-                {"mended": outcome.written, **skipped, "undo": undo if outcome.written else None}
-            )
-        else:
-            say(f"Mended {outcome.written:,}.", *repair.skips(outcome, _SKIPS))
-            say(*["To undo this run:", f"  {undo}"] * bool(outcome.written))
-        exit_if(any(ids for reason, ids in skipped.items() if reason != "already"))
+        mend_apply.run(dsn, settings, hints, approved, pace, only=set(only), as_json=as_json)
     else:
         raise click.UsageError(
-            "Give either --plan or --apply; --junction, --time-column, --force and --allow-loss go"
-            " with --plan."
+            "Give either --plan, which takes --junction, --time-column, --force and --allow-loss,"
+            " or --apply, which takes --only."
         )

@@ -33,7 +33,7 @@ _MAX_STALLS = 50  # after so many playlists in a row have had to yield, a round 
 class Task(NamedTuple):
     id: str
     size: int  # in bytes, roughly
-    values: tuple[str, ...] = ()
+    detail: Any = None  # for the job's own use
 
 
 @dataclass

@@ -1,0 +1,57 @@
+"""`mend --apply`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from playlist_normalizer.cli import inputs, options, repair
+from playlist_normalizer.cli.output import complain, counted, exit_if, say, say_json
+from playlist_normalizer.config import Settings
+from playlist_normalizer.hints import Hints
+from playlist_normalizer.operate import mend, plan_lines
+from playlist_normalizer.operate.pacing import Pace
+from playlist_normalizer.operate.plan_lines import PlanLine
+
+_SKIPS = {
+    "edited": "edited since the plan was made",
+    "deleted": "with no live row",
+    **repair.ROW_SKIPS,
+    "already": "already as planned",
+}
+
+
+def run(
+    dsn: str | None,
+    settings: Settings,
+    hints: Hints,
+    path: Path,
+    pace: Pace,
+    *,
+    only: set[str],
+    as_json: bool,
+) -> None:
+    left_out = 0
+
+    def chosen(lines: Iterator[PlanLine]) -> Iterator[PlanLine]:
+        nonlocal left_out
+        for line in lines:
+            if not only or (line.reasons and only.issuperset(line.reasons)):
+                yield line
+            else:
+                left_out += 1
+
+    with inputs.json_lines(path) as values, options.connect(dsn) as connection:
+        repair.announce(connection, settings, hints, ask=True)
+        undo = repair.undo_from_now(connection, settings, hints, dsn)
+        lines = chosen(plan_lines.read(values, settings, complain))
+        outcome = repair.follow(mend.run(connection, settings, lines, pace, hints), "Mended")
+    skipped = {reason: outcome.skipped[reason] for reason in _SKIPS}
+    wrote = bool(outcome.written)
+    if as_json:
+        extras = {"left_out": left_out, "undo": undo if wrote else None}
+        say_json({"mended": outcome.written, **skipped, **extras})
+    else:
+        say(f"Mended {outcome.written:,}.", *repair.skips(outcome, _SKIPS))
+        if left_out:
+            say(f"Left out {counted(left_out, 'line', 'lines')} with another reason, or none.")
+        say(*["To undo this run:", f"  {undo}"] * wrote)
+    exit_if(any(ids for reason, ids in skipped.items() if reason != "already"))

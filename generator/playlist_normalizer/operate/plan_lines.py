@@ -1,0 +1,56 @@
+"""Checking the lines of a plan, which a person may have edited."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from playlist_normalizer import jsontext
+from playlist_normalizer.config import Settings
+from playlist_normalizer.errors import BadInput
+from playlist_normalizer.reference import normalize
+
+
+class PlanLine(NamedTuple):
+    number: int
+    id: str
+    reasons: list[str]
+    before: str  # JSON text, with each number as it was written
+    after: str  # normalized
+
+
+def read(
+    lines: Iterable[tuple[int, Any]], settings: Settings, tell: Callable[[str], None]
+) -> Iterator[PlanLine]:
+    seen: dict[bytes, int] = {}
+    for number, value in lines:
+        try:
+            line = _line(number, value, settings, tell)
+        except BadInput as error:
+            raise BadInput(f"line {number}: {error}") from None
+        digest = hashlib.sha256(json.dumps([line.id, line.before]).encode()).digest()
+        if (first := seen.setdefault(digest, number)) != number:
+            raise BadInput(f"line {number}: line {first} has the same id and before.")
+        yield line
+
+
+def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None]) -> PlanLine:
+    if not isinstance(line, dict) or not {"id", "before", "after"} <= line.keys():
+        raise BadInput("a plan's line needs id, before and after.")
+    if type(line["id"]) not in (str, int):
+        raise BadInput("id must be a string or a whole number.")
+    if reason := jsontext.why_unstorable([line["id"], line["before"], line["after"]]):
+        raise BadInput(f"{reason}.")
+    after, problems = normalize(line["after"], settings)
+    if not after or any(index is None for index, _ in problems):
+        raise BadInput("after has no list of entries that can be read.")
+    for index, code in problems[:1]:
+        tell(f"line {number}: after still has {code} at entry {index}")
+    reasons = line.get("reasons")  # a line that a person wrote can have any, or none
+    return PlanLine(
+        number,
+        str(line["id"]),
+        list(map(str, reasons)) if isinstance(reasons, list) else [],
+        jsontext.dumps(line["before"]),
+        jsontext.dumps(after),
+    )

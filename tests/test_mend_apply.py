@@ -1,0 +1,86 @@
+"""Reviewing a plan, and carrying it out."""
+
+import json
+
+import pytest
+
+from helpers import (
+    FIXED,
+    JUNK,
+    OTHER,
+    SDK,
+    is_one_sentence,
+    journaled,
+    plan_line,
+    stored,
+    write,
+)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "plan.jsonl"
+
+
+def test_it_writes_only_live_rows_that_still_hold_before_byte_for_byte(cli, db, path):
+    fraction = '{"track_ids": [{"time": 1.50}]}'
+    for contents in JUNK, FIXED, fraction, fraction, JUNK, OTHER:
+        write(db, contents)
+    write(db, JUNK, 1, "older")
+    db.execute("UPDATE playlists SET is_current = txhash = '', is_delete = playlist_id = 5")
+    cli("apply")
+    lines = [
+        plan_line(1, after=SDK),
+        plan_line(2),
+        plan_line(3, fraction),
+        plan_line(4, fraction.replace("50", "5")),
+    ]
+    path.write_bytes(
+        "\ufeff{}\r\n\r\n".format("\r\n".join([*lines, plan_line(5), plan_line(6)])).encode()
+    )
+    result = cli("mend", "--apply", path, "--json")
+    report = json.loads(result.out)
+    assert (result.code, report["mended"], journaled(db)) == (1, 2, 2)
+    assert (report["edited"], report["deleted"], report["already"]) == (["2", "4"], ["5"], ["6"])
+    assert stored(db) == [FIXED, JUNK, FIXED, OTHER, fraction, JUNK, OTHER]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        "{",
+        "[]",
+        '{"id": 2, "before": {}}',
+        plan_line(1, after=FIXED),
+        plan_line("two"),
+        plan_line(2, after="null"),
+        plan_line(2, after='{"tracks": []}'),
+        plan_line(2, before='"\\u0000"'),
+        plan_line(2, before='"\\ud800"'),
+        plan_line(2, before="1e999999"),
+        plan_line("\\u0000"),
+        plan_line("\\ud800"),
+    ],
+)
+def test_one_bad_line_stops_it_before_any_write(cli, db, path, bad):
+    write(db, JUNK)
+    cli("apply")
+    path.write_text(f"{plan_line(1)}\n{bad}\n")
+    refused = cli("mend", "--apply", path)
+    assert is_one_sentence(refused, 2)
+    assert ("line 2" in refused.err, stored(db)) == (True, [JUNK])
+
+
+def test_only_takes_the_lines_that_have_no_other_reason(cli, db, path):
+    reasons = [["parsed"], ["bare_id"], ["parsed", "bare_id"], ["parsed", "recovered_guess"], []]
+    for _ in reasons:
+        write(db, JUNK)
+    lines = (json.loads(plan_line(n)) | {"reasons": some} for n, some in enumerate(reasons, 1))
+    path.write_text("\n".join(map(json.dumps, lines)))
+    cli("apply")
+    first = cli("mend", "--apply", path, "--only=parsed")
+    assert (first.code, "Left out 4 lines" in first.out) == (0, True)
+    assert stored(db) == [OTHER] + [JUNK] * 4
+    assert cli("mend", "--apply", path, "--only=parsed", "--only=bare_id").code == 0
+    assert stored(db) == [OTHER] * 3 + [JUNK] * 2
+    assert is_one_sentence(cli("mend", "--apply", path, "--only=recoverd"), 2)
