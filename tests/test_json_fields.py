@@ -47,7 +47,9 @@ FIELDS = {
         "held_back": "zero_track in_junction empties_list",
         "advice": ADVICE,
     },
-    "mend --apply=empty.jsonl": {"": "mended edited deleted locked rejected already left_out undo"},
+    "mend --apply=empty.jsonl": {
+        "": "mended edited deleted locked rejected already left_out undo dry_run diffs"
+    },
     "backfill": {"": "scanned repaired locked failed dry_run warnings undo", "warnings": CAUTION},
     "restore --all": {
         "": "restored edited deleted ambiguous locked rejected not_in_journal dry_run"

@@ -11,6 +11,8 @@ from helpers import (
     SDK,
     is_one_sentence,
     journaled,
+    link,
+    listing,
     plan_line,
     stored,
     write,
@@ -84,3 +86,35 @@ def test_only_takes_the_lines_that_have_no_other_reason(cli, db, path):
     assert cli("mend", "--apply", path, "--only=parsed", "--only=bare_id").code == 0
     assert stored(db) == [OTHER] * 3 + [JUNK] * 2
     assert is_one_sentence(cli("mend", "--apply", path, "--only=recoverd"), 2)
+
+
+def test_a_dry_run_shows_the_entries_that_would_change_and_writes_nothing(cli, db, path):
+    write(db, listing(3, 0, 4))
+    write(db, '"[]"')
+    link(
+        db, 1, (0, False, 100, 100), (8, True, 10, 100), (3, False, 100, 100), (4, False, 100, 100)
+    )
+    cli("apply")
+    cli("mend", "--plan", path, "--junction=playlist_tracks")
+    versions = "SELECT ctid::text, xmax::text FROM playlists"
+    before = db.execute(versions).fetchall()
+    result = cli("mend", "--apply", path, "--dry-run")
+    assert result.out.splitlines() == [
+        "Playlist 1: recovered",
+        '- entry 1  {"time": 0, "track": 0}',
+        '+ entry 1  {"time": 10, "track": 8, "metadata_time": 10}',
+        "",
+        "Playlist 2: parsed",
+        '- document  "[]"',
+        '+ document  {"track_ids": ["..."]}',
+        "",
+        "Would mend 2.",
+    ]
+    assert (result.code, db.execute(versions).fetchall(), journaled(db)) == (0, before, 0)
+
+    db.execute("DELETE FROM playlists WHERE playlist_id = 1")
+    result = cli("mend", "--apply", path, "--dry-run", "--json")
+    report = json.loads(result.out)
+    assert (result.code, report["deleted"], report["undo"]) == (1, ["1"], None)
+    diff = ['- document  "[]"', '+ document  {"track_ids": ["..."]}']
+    assert report["diffs"] == [{"id": "2", "reasons": ["parsed"], "diff": diff}]

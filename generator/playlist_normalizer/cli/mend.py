@@ -27,6 +27,7 @@ from playlist_normalizer.operate.pacing import Pace
     multiple=True,
     help="Apply only the lines that have no other reason. Repeat it for more reasons.",
 )
+@click.option("--dry-run", is_flag=True, help="Show what --apply would change, as a diff.")
 @options.pacing
 @options.dsn
 @options.as_json
@@ -41,6 +42,7 @@ def mend(
     force: bool,
     allow_loss: bool,
     only: tuple[str, ...],
+    dry_run: bool,
     batch_size: int,
     delay: float,
     max_lag: float | None,
@@ -55,7 +57,7 @@ def mend(
 
     Example: playlist-normalizer mend --plan plan.jsonl --junction playlist_tracks
     """
-    if plan and not (approved or only):
+    if plan and not (approved or only or dry_run):
         with options.connect(dsn) as connection:
             scope = Scope(junction, time_column)
             mend_plan.run(
@@ -69,10 +71,10 @@ def mend(
                 as_json=as_json,
             )
     elif approved and not (plan or junction or time_column or force or allow_loss):
-        pace = Pace(batch_size, delay, max_lag, tell=complain)
+        pace = Pace(batch_size, delay, max_lag, dry_run, complain)
         mend_apply.run(dsn, settings, hints, approved, pace, only=set(only), as_json=as_json)
     else:
         raise click.UsageError(
             "Give either --plan, which takes --junction, --time-column, --force and --allow-loss,"
-            " or --apply, which takes --only."
+            " or --apply, which takes --only and --dry-run."
         )

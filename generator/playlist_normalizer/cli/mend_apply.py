@@ -1,10 +1,12 @@
 """`mend --apply`."""
 
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
 from playlist_normalizer.cli import inputs, options, repair
 from playlist_normalizer.cli.output import complain, counted, exit_if, say, say_json
+from playlist_normalizer.cli.plan_diff import diff
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import mend, plan_lines
@@ -39,18 +41,38 @@ def run(
             else:
                 left_out += 1
 
+    diffs = []
+
+    def preview(line: PlanLine) -> None:
+        if pace.dry_run and as_json:
+            diffs.append({"id": line.id, "reasons": line.reasons, "diff": diff(line, settings)})
+        elif pace.dry_run:
+            say(f"Playlist {line.id}: {', '.join(line.reasons) or 'no reason given'}")
+            say(*diff(line, settings), "")
+
+    verb = "Would mend" if pace.dry_run else "Mended"
     with inputs.json_lines(path) as values, options.connect(dsn) as connection:
-        repair.announce(connection, settings, hints, ask=True)
+        repair.announce(connection, settings, hints, ask=not pace.dry_run)
         undo = repair.undo_from_now(connection, settings, hints, dsn)
         lines = chosen(plan_lines.read(values, settings, complain))
-        outcome = repair.follow(mend.run(connection, settings, lines, pace, hints), "Mended")
+        running = mend.run(connection, settings, lines, pace, hints, preview)
+        # A progress bar would be drawn over the diffs.
+        outcome = deque(running, maxlen=1)[0] if pace.dry_run else repair.follow(running, verb)
     skipped = {reason: outcome.skipped[reason] for reason in _SKIPS}
-    wrote = bool(outcome.written)
+    wrote = bool(outcome.written) and not pace.dry_run
     if as_json:
         extras = {"left_out": left_out, "undo": undo if wrote else None}
-        say_json({"mended": outcome.written, **skipped, **extras})
+        say_json(
+            {
+                "mended": outcome.written,
+                **skipped,
+                **extras,
+                "dry_run": pace.dry_run,
+                "diffs": diffs,
+            }
+        )
     else:
-        say(f"Mended {outcome.written:,}.", *repair.skips(outcome, _SKIPS))
+        say(f"{verb} {outcome.written:,}.", *repair.skips(outcome, _SKIPS))
         if left_out:
             say(f"Left out {counted(left_out, 'line', 'lines')} with another reason, or none.")
         say(*["To undo this run:", f"  {undo}"] * wrote)

@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import NoReturn
@@ -23,21 +23,34 @@ from playlist_normalizer.operate.rewriter import Outcome, Rewriter, Task, column
 
 _SQL = render.statements("operate/mend.sql")
 _LINES_AT_ONCE = 100
+# How a row can stand to a line. The line takes the first of these that one of its rows has.
+_STATES = ("due", "already", "edited")
 
 
 def run(
-    connection: Connection, settings: Settings, lines: Iterable[PlanLine], pace: Pace, hints: Hints
+    connection: Connection,
+    settings: Settings,
+    lines: Iterable[PlanLine],
+    pace: Pace,
+    hints: Hints,
+    on_taken: Callable[[PlanLine], None],
 ) -> Iterator[Outcome]:
-    """Check all the `lines` of a plan, and only then write."""
+    """Check all the `lines` of a plan, and only then write.
+
+    `on_taken` hears of each line that changes a row, or in a dry run would, after its batch.
+    """
     status.require_backfill(connection, settings, "A mend", hints)
-    rewriter, unread = Rewriter(connection, settings, pace), iter(lines)
+    job, unread = _Mend(Rewriter(connection, settings, pace)), iter(lines)
     with tempfile.TemporaryFile("w+") as checked:  # a plan can be as large as the table
         while some := list(islice(unread, _LINES_AT_ONCE)):
-            cast = partial(_execute, rewriter, "check")
-            list(database.bisect(some, cast, database.is_odd_value, _refuse))
+            list(database.bisect(some, job.check, database.is_odd_value, _refuse))
             checked.writelines(json.dumps(line) + "\n" for line in some)
         checked.seek(0)
-        yield from rewriter.run(map(_task, checked), partial(_write, rewriter))
+        for totals in job.rewriter.run(map(_task, checked), job.work):
+            for line in job.taken:
+                on_taken(line)
+            job.taken.clear()
+            yield totals
 
 
 def _task(text: str) -> Task:
@@ -45,33 +58,43 @@ def _task(text: str) -> Task:
     return Task(line.id, len(text), line)
 
 
-def _execute(rewriter: Rewriter, block: str, lines: Sequence[PlanLine]) -> psycopg.Cursor:
-    columns = columns_of([(line.id, line.before, line.after) for line in lines], 3)
-    return rewriter.execute(_SQL, block, *columns)
-
-
 def _refuse(line: PlanLine, error: psycopg.Error) -> NoReturn:
     raise BadInput(f"line {line.number}: {database.explain(error)}")
 
 
-def _write(rewriter: Rewriter, tasks: Sequence[Task]) -> Outcome:
-    lines: list[PlanLine] = [task.detail for task in tasks]
-    rows = defaultdict(list)
-    for number, *row in _execute(rewriter, "rows", lines):
-        rows[number].append(row)
-    outcome, writes = Outcome(), []
-    for number, line in enumerate(lines):
-        ours = [
-            (line.id, part, address, line.before, line.after)
-            for part, address, holds_before, holds_after in rows[number]
-            if holds_before and not holds_after
-        ]
-        writes += ours
-        if not rows[number]:
-            outcome.skipped["deleted"].append(line.id)
-        elif not ours:
-            done = any(holds_after for *_, holds_after in rows[number])
-            outcome.skipped["already" if done else "edited"].append(line.id)
-    rewriter.write(_SQL("source", rewriter.settings), columns_of(writes, 5), journaled=True)
-    outcome.written = len(writes)
-    return outcome
+class _Mend:
+    def __init__(self, rewriter: Rewriter) -> None:
+        self.rewriter, self.execute = rewriter, partial(rewriter.execute, _SQL)
+        self.taken: list[PlanLine] = []
+
+    def check(self, lines: Sequence[PlanLine]) -> None:
+        self.execute("check", *_columns(lines))
+
+    def work(self, tasks: Sequence[Task]) -> Outcome:
+        lines: list[PlanLine] = [task.detail for task in tasks]
+        rows = defaultdict(list)
+        for place, part, address, state in self.execute("rows", *_columns(lines)):
+            rows[place].append((state, part, address))
+        outcome, writes, due = Outcome(), [], []
+        for place, line in enumerate(lines):
+            states = {state for state, _, _ in rows[place]}
+            state = next((state for state in _STATES if state in states), "deleted")
+            if state != "due":
+                outcome.skipped[state].append(line.id)
+                continue
+            due.append(line)
+            writes += [
+                (line.id, part, address, line.before, line.after)
+                for state, part, address in rows[place]
+                if state == "due"
+            ]
+        if not self.rewriter.pace.dry_run:
+            source = _SQL("source", self.rewriter.settings)
+            self.rewriter.write(source, columns_of(writes, 5), journaled=True)
+        self.taken += due
+        outcome.written = len(writes)
+        return outcome
+
+
+def _columns(lines: Sequence[PlanLine]) -> list[list[str]]:
+    return columns_of([(line.id, line.before, line.after) for line in lines], 3)

@@ -3,11 +3,13 @@ SELECT count(id::{{ id_type }}), count(before::jsonb), count(after::jsonb)
 FROM unnest($1::text[], $2::text[], $3::text[]) AS line(id, before, after)
 {% endblock %}
 
-{# The live rows of each line's playlist: whether they hold `before`, and whether `after`. #}
+{# The live rows of each line's playlist, and how they stand to it. #}
 {% block rows %}
-SELECT line.number - 1, playlist.tableoid, playlist.ctid::text,
-    record_image_eq(ROW(playlist.{{ column }}), ROW(line.before::jsonb)),
-    record_image_eq(ROW(playlist.{{ column }}), ROW(line.after::jsonb))
+SELECT line.number - 1, playlist.tableoid, playlist.ctid::text, CASE
+    WHEN record_image_eq(ROW(playlist.{{ column }}), ROW(line.after::jsonb)) THEN 'already'
+    WHEN record_image_eq(ROW(playlist.{{ column }}), ROW(line.before::jsonb)) THEN 'due'
+    ELSE 'edited'
+END
 FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS line(id, before, after, number)
 JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} line.id::{{ id_type }}
 WHERE {{ is_current }} AND NOT {{ is_delete }}
