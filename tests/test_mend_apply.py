@@ -55,6 +55,8 @@ def test_it_writes_only_live_rows_that_still_hold_before_byte_for_byte(cli, db, 
         '{"id": 2, "before": {}}',
         plan_line(1, after=FIXED),
         plan_line("two"),
+        plan_line(2)[:-1] + ', "junction": "playlist_tracks"}',
+        plan_line(2)[:-1] + ', "junction": {"table": "a.b.c", "rows": []}}',
         plan_line(2, after="null"),
         plan_line(2, after='{"tracks": []}'),
         plan_line(2, before='"\\u0000"'),
@@ -118,3 +120,42 @@ def test_a_dry_run_shows_the_entries_that_would_change_and_writes_nothing(cli, d
     assert (result.code, report["deleted"], report["undo"]) == (1, ["1"], None)
     diff = ['- document  "[]"', '+ document  {"track_ids": ["..."]}']
     assert report["diffs"] == [{"id": "2", "reasons": ["parsed"], "diff": diff}]
+
+
+@pytest.mark.parametrize(
+    ("contents", "rows", "edit"),
+    [
+        (listing(), [(8, False, 1, 1)], "UPDATE playlist_tracks SET is_removed = true"),
+        (
+            listing(0),
+            [(0, False, 9, 9), (8, True, 1, 9)],
+            "UPDATE playlist_tracks SET updated_at = updated_at + '1 us' WHERE track_id = 8",
+        ),
+        (
+            '[{"track": 8, "time": 1}, "?"]',
+            [(8, False, 1, 1)],
+            "INSERT INTO playlist_tracks VALUES (1, 9)",
+        ),
+    ],
+)
+def test_a_line_is_skipped_once_its_junction_rows_change(cli, db, path, contents, rows, edit):
+    before = write(db, contents)
+    link(db, 1, *rows)
+    cli("apply")
+    cli("mend", "--plan", path, "--junction=playlist_tracks")
+    db.execute(edit)
+    for flags in ["--dry-run"], []:
+        result = cli("mend", "--apply", path, "--json", *flags)
+        assert (result.code, json.loads(result.out)["junction_changed"]) == (1, ["1"])
+    db.execute("ALTER TABLE playlist_tracks RENAME TO gone")
+    assert (is_one_sentence(cli("mend", "--apply", path), 3), stored(db)) == (True, [before])
+
+
+def test_a_plan_of_revision_2_applies(cli, db, path):
+    """This is what users have stored. Later releases must pass without a change to it."""
+    write(db, '{"track_ids": []}')
+    path.write_text(
+        '{"id": "1", "reasons": ["missing_time", "rebuilt_order_guessed"], "before": {"track_ids":'
+        ' []}, "after": {"track_ids": [{"track": 7, "time": 5}]}, "candidates": [3]}\n'
+    )
+    assert (cli("apply").code, cli("mend", "--apply", path).code, stored(db)) == (0, 0, [OTHER])

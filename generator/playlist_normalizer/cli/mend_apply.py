@@ -15,6 +15,7 @@ from playlist_normalizer.operate.plan_lines import PlanLine
 
 _SKIPS = {
     "edited": "edited since the plan was made",
+    "junction_changed": "whose rows in the junction have changed since the plan was made",
     "deleted": "with no live row",
     **repair.ROW_SKIPS,
     "already": "already as planned",

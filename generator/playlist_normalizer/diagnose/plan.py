@@ -4,13 +4,14 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
-from playlist_normalizer.diagnose.proposals import Policy, Proposal, propose
+from playlist_normalizer.diagnose.proposals import RESTING_ON_JUNCTION, Policy, Proposal, propose
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.operate import salt
 
@@ -64,8 +65,9 @@ def lines(
     if doubt and doubt.about_digits:
         raise Finding(f"No plan was written, because {doubt.evidence}: {doubt.remedy}.")
     policy = Policy(trust_salt=summary.salt_doubt is None, allow_loss=allow_loss)
+    judge = partial(_plan, settings=settings, policy=policy, junction=scope.junction)
     last_id, seen = None, set[bytes]()
-    for planned in rows.scan(connection, settings, scope, lambda row: _plan(row, settings, policy)):
+    for planned in rows.scan(connection, settings, scope, judge):
         summary.add(planned)
         if planned.id != last_id:
             last_id, seen = planned.id, set()
@@ -78,7 +80,7 @@ def lines(
             yield None
 
 
-def _plan(row: rows.Row, settings: Settings, policy: Policy) -> _Planned:
+def _plan(row: rows.Row, settings: Settings, policy: Policy, junction: str | None) -> _Planned:
     if not row.live or row.text is None:
         return _Planned(row.id, still_wrong=row.live and not row.flawless)
     before = jsontext.loads_shallow(row.text)
@@ -93,5 +95,7 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy) -> _Planned:
         link.track for link in row.links() if link.is_removed and link.track not in listed
     ]:
         line["candidates"] = removed
+    if junction is not None and not RESTING_ON_JUNCTION.isdisjoint(proposal.reasons):
+        line["junction"] = {"table": junction, "rows": list(map(list, row.links()))}
     digest = hashlib.sha256(row.text.encode()).digest()
     return _Planned(row.id, bool(reading.faults), proposal, jsontext.dumps(line), digest)

@@ -25,6 +25,10 @@ REASONS = {
     "recovered": "tracks that were lost to track 0 come back",
     "recovered_guess": "tracks come back that the owner may have removed on purpose",
 }
+RESTING_ON_JUNCTION = {
+    *("recovered", "recovered_guess", "rebuilt_order_guessed"),
+    *("dropped_unresolved", "dropped_zero_track"),  # it can hold these back
+}
 # Why a drop is held back unless the user allows loss.
 HOLDS = {
     "zero_track": "track 0 marks a lost track, and nothing comes back in its place",

@@ -16,7 +16,7 @@ from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import status
+from playlist_normalizer.operate import junction, status
 from playlist_normalizer.operate.pacing import Pace
 from playlist_normalizer.operate.plan_lines import PlanLine
 from playlist_normalizer.operate.rewriter import Outcome, Rewriter, Task, columns_of
@@ -65,22 +65,28 @@ def _refuse(line: PlanLine, error: psycopg.Error) -> NoReturn:
 class _Mend:
     def __init__(self, rewriter: Rewriter) -> None:
         self.rewriter, self.execute = rewriter, partial(rewriter.execute, _SQL)
+        self.junctions: dict[str, junction.Junction] = {}
         self.taken: list[PlanLine] = []
 
     def check(self, lines: Sequence[PlanLine]) -> None:
         self.execute("check", *_columns(lines))
+        place = self.rewriter.connection, self.rewriter.settings, self.rewriter.table
+        for line in lines:
+            if line.junction is not None and line.junction not in self.junctions:
+                self.junctions[line.junction] = junction.describe(*place, line.junction)
 
     def work(self, tasks: Sequence[Task]) -> Outcome:
         lines: list[PlanLine] = [task.detail for task in tasks]
         rows = defaultdict(list)
         for place, part, address, state in self.execute("rows", *_columns(lines)):
             rows[place].append((state, part, address))
+        stale = self._stale(lines)
         outcome, writes, due = Outcome(), [], []
         for place, line in enumerate(lines):
             states = {state for state, _, _ in rows[place]}
             state = next((state for state in _STATES if state in states), "deleted")
-            if state != "due":
-                outcome.skipped[state].append(line.id)
+            if state != "due" or line.number in stale:
+                outcome.skipped["junction_changed" if state == "due" else state].append(line.id)
                 continue
             due.append(line)
             writes += [
@@ -94,6 +100,17 @@ class _Mend:
         self.taken += due
         outcome.written = len(writes)
         return outcome
+
+    def _stale(self, lines: list[PlanLine]) -> set[int]:
+        """An owner's edit can change the junction and leave the list's bytes as they were."""
+        stale = set()
+        for name, described in self.junctions.items():
+            resting = [line for line in lines if line.junction == name]
+            now: dict[str, str] = dict(
+                self.execute("links", [line.id for line in resting], **described.slots).fetchall()
+            )
+            stale |= {line.number for line in resting if json.loads(now[line.id]) != line.links}
+        return stale
 
 
 def _columns(lines: Sequence[PlanLine]) -> list[list[str]]:

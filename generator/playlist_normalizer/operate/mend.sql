@@ -19,3 +19,11 @@ WHERE {{ is_current }} AND NOT {{ is_delete }}
 SELECT id, part, address, before::jsonb, after::jsonb
 FROM unnest($1::text[], $2::oid[], $3::tid[], $4::text[], $5::text[]) AS line(id, part, address, before, after)
 {% endblock %}
+
+{% block links %}
+SELECT given.id, (
+{% with linked_id = "given.id::" ~ id_type %}
+{% include "operate/links.sql" %}
+{% endwith %}
+) FROM unnest($1::text[]) AS given(id)
+{% endblock %}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from playlist_normalizer import jsontext
-from playlist_normalizer.config import Settings
+from playlist_normalizer.config import Settings, split_table
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.reference import normalize
 
@@ -17,6 +17,8 @@ class PlanLine(NamedTuple):
     reasons: list[str]
     before: str  # JSON text, with each number as it was written
     after: str  # normalized
+    junction: str | None  # that the line rests on
+    links: list[Any]  # that junction's rows for the playlist, when the plan was made
 
 
 def read(
@@ -53,4 +55,15 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
         list(map(str, reasons)) if isinstance(reasons, list) else [],
         jsontext.dumps(line["before"]),
         jsontext.dumps(after),
+        *_evidence(line.get("junction")),
     )
+
+
+def _evidence(junction: Any) -> tuple[str | None, list[Any]]:
+    match junction:
+        case None:
+            return None, []
+        case {"table": str(table), "rows": list(rows)}:
+            split_table(table, "the junction's table")
+            return table, json.loads(jsontext.dumps(rows))
+    raise BadInput("junction must have a table and its rows, as the plan gave them.")
