@@ -43,7 +43,9 @@ def test_it_writes_only_live_rows_that_still_hold_before_byte_for_byte(cli, db, 
     result = cli("mend", "--apply", path, "--json")
     report = json.loads(result.out)
     assert (result.code, report["mended"], journaled(db)) == (1, 2, 2)
-    assert (report["edited"], report["deleted"], report["already"]) == (["2", "4"], ["5"], ["6"])
+    assert (report["edited"], report["deleted"], report["already"]) == (["2"], ["5"], ["6"])
+    assert report["respelled"] == ["4"]
+    assert "as jq writes 1.50 as 1.5" in cli("mend", "--apply", path).out
     assert stored(db) == [FIXED, JUNK, FIXED, OTHER, fraction, JUNK, OTHER]
 
 

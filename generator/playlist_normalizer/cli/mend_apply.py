@@ -15,6 +15,8 @@ from playlist_normalizer.operate.plan_lines import PlanLine
 
 _SKIPS = {
     "edited": "edited since the plan was made",
+    "respelled": "where `before` only spells a number differently, as jq writes 1.50 as 1.5"
+    " (edit the plan as text, or use --only)",
     "junction_changed": "whose rows in the junction have changed since the plan was made",
     "deleted": "with no live row",
     **repair.ROW_SKIPS,

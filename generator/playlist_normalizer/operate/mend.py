@@ -24,7 +24,7 @@ from playlist_normalizer.operate.rewriter import Outcome, Rewriter, Task, column
 _SQL = render.statements("operate/mend.sql")
 _LINES_AT_ONCE = 100
 # How a row can stand to a line. The line takes the first of these that one of its rows has.
-_STATES = ("due", "already", "edited")
+_STATES = ("due", "already", "respelled", "edited")
 
 
 def run(

@@ -8,6 +8,7 @@ FROM unnest($1::text[], $2::text[], $3::text[]) AS line(id, before, after)
 SELECT line.number - 1, playlist.tableoid, playlist.ctid::text, CASE
     WHEN record_image_eq(ROW(playlist.{{ column }}), ROW(line.after::jsonb)) THEN 'already'
     WHEN record_image_eq(ROW(playlist.{{ column }}), ROW(line.before::jsonb)) THEN 'due'
+    WHEN playlist.{{ column }} = line.before::jsonb THEN 'respelled'  -- to jsonb, 1.50 equals 1.5
     ELSE 'edited'
 END
 FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS line(id, before, after, number)
