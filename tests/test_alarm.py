@@ -94,6 +94,14 @@ def test_unknown_keys_get_advice_only_where_their_values_say_what_they_are(cli, 
     assert {item["key"]: item["setting"] for item in found["advice"]} == advice
 
 
+def test_a_renamed_list_key_is_named(cli, db, tmp_path):
+    write_many(db, json.dumps({"tags": [1, 2, 3], "tracks": [{"track": 7, "time": 5}]}), 2)
+    assert report(cli)["advice"] == [{"key": "tracks", "entries": 2, "setting": "list_key"}]
+    for command in ["audit"], ["explain", 1], ["mend", "--plan", tmp_path / "plan.jsonl"]:
+        said = " ".join(cli(*command).out.split())
+        assert "named `tracks`: if readers look there, set `list_key` to it" in said
+
+
 def test_it_counts_the_entries_that_a_backfill_leaves_with_no_time(cli, db):
     write(db, '[{"track": 1}, {"track_id": 2}, {"track_id": 3, "timestamp": 5}]')
     assert "2 entries have no time" in cli("audit").out

@@ -171,8 +171,8 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ke
         _compare(playlist, row, later.tracks, recovery.lagging(links), empty=empty)
         if row.live:
             playlist.loss = recovery.assess(later.tracks, links, row.journaled_zeros)
-    unknown_keys = keys.tally(entries_of(document, settings), settings)
-    return playlist, unknown_keys if unknown_keys.keys else None
+    unknown_keys = keys.tally(document, settings)
+    return playlist, unknown_keys if unknown_keys.keys or unknown_keys.lists else None
 
 
 def excerpt(value: Any) -> str:

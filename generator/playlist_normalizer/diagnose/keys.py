@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
-from playlist_normalizer.reference import is_number, read_track
+from playlist_normalizer.reference import entries_of, is_number, read_track
 
 MAX_KEYS = 200  # different keys that are tallied, in one entry, in one playlist and in all
 _MAX_KEY_LENGTH = 200
@@ -22,6 +22,11 @@ class Advice(NamedTuple):
     setting: str
 
     def __str__(self) -> str:
+        if self.setting == "list_key":
+            are = "1 entry is" if self.entries == 1 else f"{self.entries:,} entries are"
+            return (
+                f"{are} in a list named `{self.key}`: if readers look there, set `list_key` to it"
+            )
         have = "1 entry has" if self.entries == 1 else f"{self.entries:,} entries have"
         values = "resolve" if self.setting == "track_keys" else "look like times"
         return f"{have} `{self.key}`, and its values {values}: add it to `{self.setting}`"
@@ -32,6 +37,7 @@ class KeyTally:
     """For each key, the number of entries that have it, and of those that say more about it."""
 
     keys: dict[str, Counter[str]] = field(default_factory=dict)
+    lists: Counter[str] = field(default_factory=Counter)  # a list under another key: its entries
 
     def note(self, key: str, facts: Counter[str] | list[str]) -> None:
         if key in self.keys or len(self.keys) < MAX_KEYS:
@@ -40,12 +46,14 @@ class KeyTally:
     def add(self, other: "KeyTally") -> None:
         for key, facts in other.keys.items():
             self.note(key, facts)
+        if len(self.lists) < MAX_KEYS:
+            self.lists.update(other.lists)
 
     def entries(self) -> dict[str, int]:
         return dict(Counter({key: n["entries"] for key, n in self.keys.items()}).most_common())
 
     def advice(self) -> list[Advice]:
-        found = []
+        found = [Advice(key, entries, "list_key") for key, entries in self.lists.most_common(1)]
         for key, entries in self.entries().items():
             count = self.keys[key]
             # Wrong advice would store wrong tracks, so a key that disagrees with them gets none.
@@ -59,9 +67,14 @@ class KeyTally:
         return found
 
 
-def tally(entries: list[Any], settings: Settings) -> KeyTally:
+def tally(document: Any, settings: Settings) -> KeyTally:
     found, known = KeyTally(), {*settings.track_keys, *settings.any_time_keys}
-    for index, entry in enumerate(entries):
+    if isinstance(document, dict) and settings.list_key not in document:
+        lists = {key: value for key, value in document.items() if isinstance(value, list)}
+        if lists:
+            key = max(lists, key=lambda key: sum(isinstance(item, dict) for item in lists[key]))
+            found.lists[key[:_MAX_KEY_LENGTH]] = len(lists[key])
+    for index, entry in enumerate(entries_of(document, settings)):
         if isinstance(entry, dict) and not known.issuperset(entry):
             unknown = (item for item in entry.items() if item[0] not in known)
             _note_entry(found, index, entry, dict(islice(unknown, MAX_KEYS)), settings)

@@ -84,10 +84,10 @@ class _Mender:
         document = encoded.parse(before, settings)
         if document is not before:
             self.reasons.add("parsed")
+        self.proposal.unknown_keys = keys.tally(document, settings)
         sent, empty = entries_of(document, settings), readers.is_empty(document, settings)
         if not (sent or empty) or len(sent) > settings.max_entries:
             return None
-        self.proposal.unknown_keys = keys.tally(sent, settings)
         if not self.policy.trust_salt and any(salt.track_strings(sent, settings)):
             return None  # normalizing could turn a hashid into a wrong track
         if empty and self.live:
