@@ -5,7 +5,7 @@ import json
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from helpers import FIXED, JUNK, SDK, hashid, is_one_sentence, write, write_many
+from helpers import FIXED, JUNK, SDK, hashid, is_one_sentence, stored, write, write_many
 
 
 def report(cli, *arguments):
@@ -96,10 +96,39 @@ def test_unknown_keys_get_advice_only_where_their_values_say_what_they_are(cli, 
 
 def test_a_renamed_list_key_is_named(cli, db, tmp_path):
     write_many(db, json.dumps({"tags": [1, 2, 3], "tracks": [{"track": 7, "time": 5}]}), 2)
-    assert report(cli)["advice"] == [{"key": "tracks", "entries": 2, "setting": "list_key"}]
+    assert [[*item.values()] for item in report(cli)["advice"]] == [
+        ["tracks", 2, "list_key", False]
+    ]
     for command in ["audit"], ["explain", 1], ["mend", "--plan", tmp_path / "plan.jsonl"]:
         said = " ".join(cli(*command).out.split())
         assert "named `tracks`: if readers look there, set `list_key` to it" in said
+
+
+@pytest.mark.parametrize(
+    ("added", "renamed"), [(NOW - 50, True), (NOW + 50, False), (NOW * 999, True)]
+)
+def test_a_time_key_that_filling_has_hidden_leads_back_to_the_true_times(
+    cli, db, config, added, renamed
+):
+    fill = 'fill_time_from = "updated_at"\n'
+    cli("apply", config(fill))
+    db.execute(
+        "INSERT INTO playlists VALUES (1, '', '', $1, true, false, '2023-11-14 22:13:20')",
+        [json.dumps([{"track_id": 7, "addedAt": added}])],
+    )
+    if renamed:
+        db.execute("UPDATE playlists SET updated_at = now()")
+    assert f'"time": {NOW}' in stored(db)[0]
+    assert "put it first in `time_keys`" in " ".join(cli("audit", config(fill)).out.split())
+    advised = config(fill + 'time_keys = ["addedAt", "time", "timestamp", "metadata_timestamp"]')
+    assert (cli("apply", advised).code, cli("backfill", advised).code) == (0, 0)
+    assert json.loads(stored(db)[0]) == {"track_ids": [{"track": 7, "time": added}]}
+
+
+@pytest.mark.parametrize("more", [{"playedAt": NOW + 9}, {"metadata_time": NOW, "seenAt": NOW - 9}])
+def test_a_time_that_was_not_filled_is_not_advised_away(cli, db, config, more):
+    write(db, json.dumps({"track_ids": [{"track": 7, "time": NOW, **more}]}))
+    assert report(cli, config('fill_time_from = "updated_at"'))["advice"] == []
 
 
 def test_it_counts_the_entries_that_a_backfill_leaves_with_no_time(cli, db):

@@ -106,6 +106,7 @@ def test_each_proposal_is_applied_and_undone(cli, db, plan, path, before, reason
         '{"track_ids": []}',
         '{"tracks": [1]}',
         '"text"',
+        '{"track_ids": [{"track": 7, "addedAt": 1725985700}]}',
         '{"track_ids": [{"track": 7, "time": 1725985700960123}]}',
         '{"track_ids": [{"track": 7, "time": "20240101.5"}]}',
         '{"track_ids": [{"track": 7, "time": "2024-13-01"}]}',

@@ -136,4 +136,7 @@ def _journal_line(line: JournalLine) -> Report:
 
 
 def _advice(advice: list[Advice]) -> list[Report]:
-    return [{"key": item.key, "entries": item.entries, "setting": item.setting} for item in advice]
+    return [
+        {"key": item.key, "entries": item.entries, "setting": item.setting, "first": item.first}
+        for item in advice
+    ]

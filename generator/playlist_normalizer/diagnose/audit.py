@@ -171,7 +171,7 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ke
         _compare(playlist, row, later.tracks, recovery.lagging(links), empty=empty)
         if row.live:
             playlist.loss = recovery.assess(later.tracks, links, row.journaled_zeros)
-    unknown_keys = keys.tally(document, settings)
+    unknown_keys = keys.tally(document, settings, row.fill_time)
     return playlist, unknown_keys if unknown_keys.keys or unknown_keys.lists else None
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
+from playlist_normalizer.diagnose.readers import LAST_SECOND
 from playlist_normalizer.reference import entries_of, is_number, read_track
 
 MAX_KEYS = 200  # different keys that are tallied, in one entry, in one playlist and in all
@@ -20,6 +21,7 @@ class Advice(NamedTuple):
     key: str
     entries: int
     setting: str
+    first: bool = False  # whether it must lead the list, to win over a time that was filled in
 
     def __str__(self) -> str:
         if self.setting == "list_key":
@@ -29,7 +31,10 @@ class Advice(NamedTuple):
             )
         have = "1 entry has" if self.entries == 1 else f"{self.entries:,} entries have"
         values = "resolve" if self.setting == "track_keys" else "look like times"
-        return f"{have} `{self.key}`, and its values {values}: add it to `{self.setting}`"
+        fix = f"add it to `{self.setting}`"
+        if self.first:
+            fix = f"put it first in `{self.setting}`, so that a backfill replaces the filled times"
+        return f"{have} `{self.key}`, and its values {values}: {fix}"
 
 
 @dataclass
@@ -62,12 +67,15 @@ class KeyTally:
             elif count["is_time"] >= 0.9 * entries:
                 if "meta" in key.lower():
                     found.append(Advice(key, entries, "metadata_time_keys"))
+                elif count["filled"] * 2 >= entries or (count["filled"] and count["timeless"]):
+                    found.append(Advice(key, entries, "time_keys", first=True))
                 elif count["timeless"]:
                     found.append(Advice(key, entries, "time_keys"))
         return found
 
 
-def tally(document: Any, settings: Settings) -> KeyTally:
+def tally(document: Any, settings: Settings, fill_time: int | None = None) -> KeyTally:
+    """`fill_time` is the row's value of the `fill_time_from` column, in seconds."""
     found, known = KeyTally(), {*settings.track_keys, *settings.any_time_keys}
     if isinstance(document, dict) and settings.list_key not in document:
         lists = {key: value for key, value in document.items() if isinstance(value, list)}
@@ -77,12 +85,17 @@ def tally(document: Any, settings: Settings) -> KeyTally:
     for index, entry in enumerate(entries_of(document, settings)):
         if isinstance(entry, dict) and not known.issuperset(entry):
             unknown = (item for item in entry.items() if item[0] not in known)
-            _note_entry(found, index, entry, dict(islice(unknown, MAX_KEYS)), settings)
+            _note_entry(found, index, entry, dict(islice(unknown, MAX_KEYS)), settings, fill_time)
     return found
 
 
 def _note_entry(
-    found: KeyTally, index: int, entry: dict[str, Any], unknown: dict[str, Any], settings: Settings
+    found: KeyTally,
+    index: int,
+    entry: dict[str, Any],
+    unknown: dict[str, Any],
+    settings: Settings,
+    fill_time: int | None,
 ) -> None:
     offered = [entry[key] for key in settings.track_keys if entry.get(key) is not None]
     tracks = {read_track(value, settings) for value in offered} - {None}
@@ -100,9 +113,25 @@ def _note_entry(
             "agrees": agrees,
             "disagrees": bool(tracks) and not agrees,
             "timeless": timeless,
+            "filled": settings.fill_time_from
+            and (timeless or _is_filled_over(entry, value, settings, fill_time)),
             "is_time": _looks_like_time(key, value),
         }
         found.note(key[:_MAX_KEY_LENGTH], [fact for fact, holds in facts.items() if holds])
+
+
+def _is_filled_over(
+    entry: dict[str, Any], value: Any, settings: Settings, fill_time: int | None
+) -> bool:
+    """Tell whether the entry's time may have been filled in, while `value` is the true one.
+
+    Filling sets no second time, and takes the row's time. After the row's next change, all that
+    shows is that the true time, in seconds or in milliseconds, is no later.
+    """
+    time: Any = entry.get(settings.time_field)
+    if settings.metadata_time_field in entry or not (is_number(time) and is_number(value)):
+        return False
+    return bool(time == fill_time or value <= time * (1000 if value > LAST_SECOND else 1))
 
 
 def _claim(key: str, value: Any, index: int) -> int:

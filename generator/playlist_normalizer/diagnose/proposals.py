@@ -76,6 +76,7 @@ class _Mender:
         self.row, self.settings, self.policy = row, settings, policy
         self.links = sorted(row.links(), key=recovery.oldest_first)
         self.live = [link for link in self.links if link.track and not link.is_removed]
+        self.row_time = row.row_time
         self.proposal, self.reasons = Proposal(), set[str]()
 
     def document(self, before: Any) -> Any:
@@ -84,7 +85,9 @@ class _Mender:
         document = encoded.parse(before, settings)
         if document is not before:
             self.reasons.add("parsed")
-        self.proposal.unknown_keys = keys.tally(document, settings)
+        self.proposal.unknown_keys = keys.tally(document, settings, self.row.fill_time)
+        if any(item.setting == "time_keys" for item in self.proposal.unknown_keys.advice()):
+            self.row_time = None  # it would hide the true times, which that setting brings back
         sent, empty = entries_of(document, settings), readers.is_empty(document, settings)
         if not (sent or empty) or len(sent) > settings.max_entries:
             return None
@@ -113,7 +116,7 @@ class _Mender:
         track = read_track(entry.get(settings.track_field), settings)
         if not track:
             return _Entry(sent if track is None else entry, track, self._is_spared(entry))
-        entry, from_times = times.make_plausible(entry, settings, self.row.row_time)
+        entry, from_times = times.make_plausible(entry, settings, self.row_time)
         self.reasons |= reasons | from_texts | from_times
         return _Entry(entry, track)
 
