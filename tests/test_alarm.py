@@ -97,11 +97,13 @@ def test_unknown_keys_get_advice_only_where_their_values_say_what_they_are(cli, 
 def test_a_renamed_list_key_is_named(cli, db, tmp_path):
     write_many(db, json.dumps({"tags": [1, 2, 3], "tracks": [{"track": 7, "time": 5}]}), 2)
     assert [[*item.values()] for item in report(cli)["advice"]] == [
-        ["tracks", 2, "list_key", False]
+        ["tracks", 2, "list_key", False, False]
     ]
     for command in ["audit"], ["explain", 1], ["mend", "--plan", tmp_path / "plan.jsonl"]:
         said = " ".join(cli(*command).out.split())
         assert "named `tracks`: if readers look there, set `list_key` to it" in said
+    write(db, FIXED)
+    assert "others are where `list_key` says" in " ".join(cli("audit").out.split())
 
 
 @pytest.mark.parametrize(

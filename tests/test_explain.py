@@ -53,7 +53,7 @@ def test_a_playlist_that_is_not_there_is_no_success(cli, db):
 
 def test_what_a_backfill_cannot_help_goes_to_mend(cli, db):
     write(db, '{"track_ids": [{"track": 0, "time": 0}]}')
-    assert cli("explain", 1).out.endswith("playlist-normalizer mend --plan plan.jsonl\n")
+    assert cli("explain", 1).out.endswith("mend --plan plan.jsonl --junction playlist_tracks\n")
 
 
 def test_a_role_that_can_only_read_the_table(run, server, installed):

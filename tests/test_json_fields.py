@@ -11,7 +11,7 @@ VERDICT = (
     " no_time recovered recovered_guess candidates"
 )
 READING = "fails tracks hidden hidden_list no_time wrong_time"
-ADVICE = "key entries setting first"
+ADVICE = "key entries setting first contested"
 CAUTION = "code detail"
 MANAGED = {"": "result table notices warnings"}
 FIELDS = {

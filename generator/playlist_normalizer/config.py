@@ -121,16 +121,20 @@ def load(path: Path) -> Settings:
 
 def record(settings: Settings) -> dict[str, Any]:
     """Give the settings as an install records them: one spelling for each, and no salt."""
-    table = (
-        '"{}"'.format(part.replace('"', '""')) if "." in part or part[0] == '"' else part
-        for part in split_table(settings.table, "table")
-    )
+    table = join_table(*split_table(settings.table, "table"))
     values = asdict(settings) | {key: list(getattr(settings, key)) for key in _FIELD_OF_LIST}
-    return values | {"table": ".".join(table), "salt": f"sha256:{digest(settings.salt)}"}
+    return values | {"table": table, "salt": f"sha256:{digest(settings.salt)}"}
 
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def join_table(*parts: str) -> str:
+    return ".".join(
+        '"{}"'.format(part.replace('"', '""')) if "." in part or part[0] == '"' else part
+        for part in parts
+    )
 
 
 def split_table(table: str, key: str) -> tuple[str, str]:

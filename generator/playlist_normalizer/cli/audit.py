@@ -6,7 +6,7 @@ import click
 from playlist_normalizer.cli import audit_report, json_reports, next_step, options
 from playlist_normalizer.cli.output import exit_if, progress, say_json, say_step, say_wrapped
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose.audit import UNREADABLE, AuditSummary, scan
+from playlist_normalizer.diagnose.audit import AuditSummary, scan
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import journal, table
@@ -60,13 +60,12 @@ def audit(
         raise click.UsageError("--time-column goes with --since.")
     if metrics and not metrics.parent.is_dir():
         raise click.UsageError(f"--prometheus: there is no folder {metrics.parent}.")
-    summary, scope = AuditSummary(), Scope(junction)
+    summary = AuditSummary()
     with options.connect(dsn) as connection:
-        install = next_step.check_install(connection, settings)
-        next_step.check_junction(connection, settings, junction)
-        if since is not None:
-            moment = journal.moment(connection, settings, since)
-            scope = Scope(junction, time_column or options.TIME_COLUMN, moment)
+        column = None if since is None else time_column or options.TIME_COLUMN
+        setup = next_step.look_around(connection, settings, hints, junction, column)
+        moment = None if since is None else journal.moment(connection, settings, since)
+        scope = Scope(junction, setup.time_column, moment)
         with progress(table.estimate_rows(connection, settings)) as show:
             for playlist, unknown_keys in scan(connection, settings, scope):
                 summary.add(playlist, unknown_keys)
@@ -79,19 +78,9 @@ def audit(
         from playlist_normalizer.cli import prometheus  # its library would slow every start
 
         prometheus.write(metrics, summary, settings)
-    step = next_step.choose(
-        settings,
-        hints,
-        install,
-        junction,
-        advice=bool(summary.unknown_keys.advice()),
-        repairable=bool(summary.would_change),
-        wrong=bool(summary.live.wrong or summary.junction["stored_empty"]),
-        differs=bool(summary.junction["differs"]),
-        unreadable=UNREADABLE in summary.problems,
-    )
+    step = next_step.choose(setup, summary.needs, summary.unknown_keys.advice())
     if as_json and not as_list:
-        say_json(json_reports.audit(summary) | {"next": step[1]})
+        say_json(json_reports.audit(summary) | {"next": step.commands})
     elif not as_list:
         say_wrapped(*audit_report.as_lines(summary, scope))
         say_step(*step)

@@ -12,9 +12,10 @@ from playlist_normalizer.cli.output import (
 )
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose import explain as explaining
-from playlist_normalizer.diagnose.audit import UNREADABLE
+from playlist_normalizer.diagnose.audit import UNREADABLE, Needs
 from playlist_normalizer.diagnose.explain import Explanation, Version
 from playlist_normalizer.diagnose.readers import Reading
+from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.hints import Hints
 
 _SHOWN = 20  # tracks, problems and changes; --json has all
@@ -43,13 +44,13 @@ def explain(
     Example: playlist-normalizer explain 7eP5n --junction playlist_tracks
     """
     with options.connect(dsn) as connection:
-        install = next_step.check_install(connection, settings)
-        next_step.check_junction(connection, settings, junction)
-        found = [explaining.explain(connection, settings, typed, junction) for typed in ids]
-    steps = [_step(playlist, settings, hints, install, junction) for playlist in found]
+        setup = next_step.look_around(connection, settings, hints, junction)
+        scope = Scope(junction, setup.time_column)
+        found = [explaining.explain(connection, settings, typed, scope) for typed in ids]
+    steps = [_step(playlist, setup) for playlist in found]
     if as_json:
         reports = zip(map(json_reports.explain, found), steps, strict=True)
-        say_json({"playlists": [report | {"next": step[1]} for report, step in reports]})
+        say_json({"playlists": [report | {"next": step.commands} for report, step in reports]})
     else:
         for number, (playlist, step) in enumerate(zip(found, steps, strict=True)):
             say(*[""] * bool(number))
@@ -58,25 +59,20 @@ def explain(
     exit_if(any(playlist.broken for playlist in found))
 
 
-def _step(
-    playlist: Explanation, settings: Settings, hints: Hints, install: str, junction: str | None
-) -> next_step.Step:
+def _step(playlist: Explanation, setup: next_step.Setup) -> next_step.Step:
     if not playlist.current:
-        return "Next, check the id, and that this is the right database.", []
-    verdicts = [row.verdict for row in playlist.current]
-    if all(verdict.state == "deleted" for verdict in verdicts):
-        return "The playlist is deleted, so readers do not show it. There is nothing to run.", []
-    return next_step.choose(
-        settings,
-        hints,
-        install,
-        junction,
-        advice=any(row.advice for row in playlist.current),
-        repairable=any(verdict.would_change for verdict in verdicts),
-        wrong=any(verdict.faults or verdict.junction == "stored_empty" for verdict in verdicts),
-        differs=any(verdict.junction == "differs" for verdict in verdicts),
-        unreadable=any(UNREADABLE in verdict.codes for verdict in verdicts),
-    )
+        return next_step.Step("Next, check the id, and that this is the right database.", [])
+    if all(row.verdict.state == "deleted" for row in playlist.current):
+        sentence = "The playlist is deleted, so readers do not show it. There is nothing to run."
+        return next_step.Step(sentence, [])
+    needs = Needs()
+    for row in playlist.current:
+        needs.add(row.verdict)
+    advice = [item for row in playlist.current for item in row.advice]
+    if any(item.setting == "list_key" for item in advice):
+        sentence = "Next, see whether other playlists need `list_key` as it is:"
+        return next_step.Step(sentence, [setup.audit()])
+    return next_step.choose(setup, needs, advice)
 
 
 def as_lines(playlist: Explanation) -> list[str]:

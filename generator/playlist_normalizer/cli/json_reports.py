@@ -137,6 +137,12 @@ def _journal_line(line: JournalLine) -> Report:
 
 def _advice(advice: list[Advice]) -> list[Report]:
     return [
-        {"key": item.key, "entries": item.entries, "setting": item.setting, "first": item.first}
+        {
+            "key": item.key,
+            "entries": item.entries,
+            "setting": item.setting,
+            "first": item.first,
+            "contested": item.contested,
+        }
         for item in advice
     ]

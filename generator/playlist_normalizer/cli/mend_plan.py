@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from playlist_normalizer.cli import json_reports, next_step, options
+from playlist_normalizer.cli import json_reports, next_step
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import (
     counted,
@@ -35,14 +35,12 @@ def run(
     allow_loss: bool,
     as_json: bool,
 ) -> None:
-    if next_step.check_install(connection, settings) == "other" and not hints.config_file:
+    setup = next_step.look_around(connection, settings, hints, scope.junction, scope.time_column)
+    if setup.forgot_config:
         raise Finding(
             "A plan under the wrong settings would lose tracks: pass the install's --config."
         )
-    next_step.check_junction(connection, settings, scope.junction)
-    default = options.TIME_COLUMN
-    if scope.time_column is None and table.describe(connection, settings).has_time_column(default):
-        scope = Scope(scope.junction, default)
+    scope = Scope(scope.junction, setup.time_column)
     summary, kept = planning.PlanSummary(), list[Path]()
     with (
         replacing(path, kept.append) as file,
@@ -62,9 +60,21 @@ def run(
     say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
     say(*(f"The earlier file is now {copy}." for copy in kept))
     say_wrapped(*_findings(summary, scope))
-    if summary.proposed:
-        sentence = "Next, read the file, delete or edit lines, and run:"
-        say_step(sentence, [hints.command("mend", "--apply", str(path))])
+    if summary.held_back["zero_track"] and setup.likely_junction:
+        sentence = "Next, plan with the junction, which may know the tracks behind those zeros:"
+        say_step(sentence, [setup.plan(str(path), to_recover=True)])
+    elif summary.proposed:
+        change = "" if settings.backfill else "remove `backfill = false`, "
+        words = "mend", "--apply", str(path)
+        say_step(
+            f"Where you reject a proposal, {next_step.DECIDE}."
+            f" Next, {change}review the changes, delete or edit lines, and apply the rest:",
+            [
+                *setup.switch_on(new_settings=not settings.backfill),
+                hints.command(*words, "--dry-run"),
+                hints.command(*words),
+            ],
+        )
 
 
 def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
@@ -90,4 +100,5 @@ def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
         yield "No missing time is proposed: name a timestamp column with --time-column."
     if summary.still_wrong:
         ids = few(summary.still_wrong_ids, len(summary.still_wrong_ids), summary.still_wrong)
-        yield f"{summary.still_wrong:,} would still be wrong; `explain` says why: {ids}."
+        yield f"{summary.still_wrong:,} would still be wrong: {ids}."
+        yield f"`explain` shows why. Unless the above helps, {next_step.DECIDE}."

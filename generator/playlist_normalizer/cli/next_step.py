@@ -1,66 +1,143 @@
-"""What to run next, for `audit` and `explain`."""
+"""What to run next, for `audit`, `explain` and `mend --plan`.
+
+Each step either makes progress, or says what a person must decide. None leads back to itself alone.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from playlist_normalizer import database
+from playlist_normalizer.cli.options import TIME_COLUMN
 from playlist_normalizer.cli.output import complain
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
+from playlist_normalizer.diagnose.audit import Needs
+from playlist_normalizer.diagnose.keys import Advice
 from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import junction, manifest, status, table
 
-Step = tuple[str, list[str]]  # a sentence, and its commands
+DECIDE = (
+    "a person must decide what each such playlist should hold, and write that as a plan's line,"
+    " with `id`, `before` and `after`"
+)
 
 
-def check_install(connection: Connection, settings: Settings) -> str:
-    """Warn if the install's settings are not these. Give "other", "current" or "missing"."""
+class Step(NamedTuple):
+    sentence: str
+    commands: list[str]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the advice must know of the database, and of the options that were given."""
+
+    settings: Settings
+    hints: Hints
+    other_settings: bool  # the install has them
+    needs_apply: bool
+    needs_enable: bool
+    junction: str | None
+    likely_junction: str | None  # if none was given
+    time_column: str | None
+
+    @property
+    def forgot_config(self) -> bool:
+        return self.other_settings and self.hints.config_file is None
+
+    def switch_on(self, *, new_settings: bool = False) -> list[str]:
+        """Give the commands that must run before a repair, or else writes go on breaking rows."""
+        names = ["apply"] * (self.needs_apply or new_settings) + ["enable"] * self.needs_enable
+        return [self.hints.command(name, needs_config=new_settings) for name in names]
+
+    def audit(self, *words: str) -> str:
+        return self.hints.command(
+            "audit", *words, *(["--junction", self.junction] if self.junction else [])
+        )
+
+    def plan(self, path: str = "plan.jsonl", *, to_recover: bool = False) -> str:
+        name = self.junction or (self.likely_junction if to_recover else None)
+        words = ["--junction", name] if name else []
+        if self.time_column not in (None, TIME_COLUMN):
+            words += ["--time-column", str(self.time_column)]
+        return self.hints.command("mend", "--plan", path, *words)
+
+
+def look_around(
+    connection: Connection,
+    settings: Settings,
+    hints: Hints,
+    junction_name: str | None,
+    time_column: str | None = None,
+) -> Setup:
+    """Warn if the install has other settings, or the junction no history."""
     with database.reading(connection):
         recorded = manifest.read(connection, settings)
         differing = status.other_settings(connection, settings, recorded)
+        attached, off = status.switches(connection, settings)
     for difference in differing:
         complain(f"warning: {difference}; check --config.")
-    return (
-        "other" if differing else "current" if recorded.get("revision") == REVISION else "missing"
+    described = table.describe(connection, settings)
+    if junction_name is not None and (
+        lacks := junction.describe(connection, settings, described, junction_name).lacks
+    ):
+        columns = " and ".join(lacks)
+        complain(f"warning: {junction_name} lacks {columns}, so no lost track can be recovered.")
+    if time_column is None and described.has_time_column(TIME_COLUMN):
+        time_column = TIME_COLUMN
+    return Setup(
+        settings,
+        hints,
+        other_settings=bool(differing),
+        needs_apply=bool(differing) or recorded.get("revision") != REVISION or not attached,
+        needs_enable=off,
+        junction=junction_name,
+        likely_junction=None if junction_name else junction.likely_name(connection, settings),
+        time_column=time_column,
     )
 
 
-def check_junction(connection: Connection, settings: Settings, name: str | None) -> None:
-    if name is not None:
-        found = junction.describe(connection, settings, table.describe(connection, settings), name)
-        if found.lacks:
-            lacks = " and ".join(found.lacks)
-            complain(f"warning: {name} lacks {lacks}, so no lost track can be recovered.")
+def choose(setup: Setup, needs: Needs, advice: list[Advice]) -> Step:
+    hints, journaled = setup.hints, setup.settings.backfill
+    if setup.forgot_config:
+        return Step("Next, pass the --config that the trigger was installed with.", [])
+    if any(not item.contested for item in advice):
+        return Step(
+            "Next, change the settings file as advised above. If a key is not what it looks like,"
+            " a person must decide what becomes of its entries. Then run:",
+            [*setup.switch_on(new_settings=True), hints.command("backfill", needs_config=True)],
+        )
+
+    first = setup.switch_on(new_settings=not journaled)
+    change = "" if journaled else "remove `backfill = false`, and "
+    if needs.backfill:
+        caveat = "If many differ from the junction, check the salt first. " * needs.look_at_salt
+        return Step(f"{caveat}Next, {change}run:", [*first, hints.command("backfill")])
+    if needs.mend or (needs.recovery and setup.likely_junction):
+        return Step(
+            f"A backfill cannot help. Where you have rejected a proposal, {DECIDE}."
+            f" Next, {change}see what can be proposed:",
+            [*first, setup.plan(to_recover=needs.recovery)],
+        )
+    return _ending(setup, needs)
 
 
-def choose(
-    settings: Settings,
-    hints: Hints,
-    install: str,
-    junction: str | None,
-    *,
-    advice: bool,
-    repairable: bool,
-    wrong: bool,
-    differs: bool,
-    unreadable: bool,
-) -> Step:
-    has_file = hints.config_file is not None
-    apply, backfill = hints.command("apply"), hints.command("backfill")
-    mend = hints.command(
-        "mend", "--plan", "plan.jsonl", *(["--junction", junction] if junction else [])
+def _ending(setup: Setup, needs: Needs) -> Step:
+    """No repair is left to run."""
+    commands = setup.switch_on()
+    sentences = {
+        "Track 0 marks a lost track: --junction TABLE may bring it back.": (
+            needs.recovery and setup.junction is None
+        ),
+        "`mend --plan` drops such zeros only with --allow-loss.": needs.recovery,
+        "If many differ from the junction, check the salt.": needs.look_at_salt,
+        f"Nothing can be proposed, so {DECIDE}.": needs.decision,
+        "A person must decide on the unreadable rows, by hand.": needs.look_at_unreadable,
+        "Writes are not normalized as these settings say.": bool(commands),
+    }
+    if needs.look_at_unreadable:
+        commands.append(setup.audit("--list"))
+    said = [sentence for sentence, applies in sentences.items() if applies]
+    return Step(
+        " ".join(said + ["Next, run:"] * bool(commands)) or "There is nothing to run.", commands
     )
-    if install == "other" and not has_file:
-        return "Next, pass the --config that the trigger was installed with.", []
-    if advice:
-        commands = [hints.command(name, needs_config=True) for name in ("apply", "backfill")]
-        return "Next, change the settings file as advised above, and run:", commands
-    if repairable:
-        caveat = "If many differ from the junction, check the salt first. " * differs
-        setting = "" if settings.backfill else "remove `backfill = false`, and "
-        ready = install == "current" and settings.backfill
-        return f"{caveat}Next, {setting}run:", [backfill] if ready else [apply, backfill]
-    if unreadable and not wrong:
-        listing = hints.command("audit", "--list")
-        return "Next, look at the unreadable rows by hand. This names them:", [listing]
-    if wrong or differs:
-        return "A backfill cannot help. Next, see what can be proposed:", [mend]
-    return "There is nothing to run.", []

@@ -24,6 +24,7 @@ ROW_SKIPS = {
     "locked": "locked by other sessions",
     "rejected": "rejected by a constraint or trigger",
 }
+_REFUSED = "A person must decide whether the constraint or trigger gives way, or those rows stay."
 _RESTORE_SKIPS = {
     "edited": "edited since the backfill",
     "deleted": "deleted since the backfill",
@@ -86,7 +87,7 @@ def backfill(
         if totals.locked:
             say(f"{totals.locked:,} stayed locked by other sessions: run the backfill again.")
         if totals.failed:
-            say(f"{totals.failed:,} could not be repaired; the warnings above name them.")
+            say(f"{totals.failed:,} could not be repaired; the warnings above name them.", _REFUSED)
         if wrote:
             say("To undo this run:", f"  {undo}")
     exit_if(totals.locked or totals.failed or (dry_run and totals.repaired))
@@ -167,3 +168,4 @@ def skips(outcome: Outcome, reasons: Mapping[str, str]) -> Iterator[str]:
         if left := outcome.skipped[reason]:
             more = ", ... (--json lists all)" if len(left) > _IDS_SHOWN else "."
             yield f"Skipped {len(left):,} {phrase}: {', '.join(left[:_IDS_SHOWN])}{more}"
+            yield from [_REFUSED] * (reason == "rejected")

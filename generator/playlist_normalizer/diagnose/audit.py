@@ -9,8 +9,9 @@ from typing import Any
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import keys, readers, recovery, rows
+from playlist_normalizer.diagnose import keys, proposals, readers, recovery, rows
 from playlist_normalizer.diagnose.rows import Row, Scope
+from playlist_normalizer.operate.junction import Link
 from playlist_normalizer.problems import SETTLED_BY_REPAIR, Code
 from playlist_normalizer.reference import entries_of
 
@@ -36,6 +37,8 @@ class Playlist:
     faults: list[str] = field(default_factory=list)  # what readers get wrong today
     no_time: int = 0  # entries that would have no time after a backfill
     loss: recovery.Loss = field(default_factory=recovery.Loss)  # of a live playlist
+    has_list: bool = False  # under `list_key`
+    mendable: bool = False  # a backfill has nothing to do, and `mend --plan` has a proposal
 
     @property
     def junction_disagrees(self) -> bool:
@@ -91,6 +94,29 @@ class LostTracks:
 
 
 @dataclass
+class Needs:
+    """What some playlists call for."""
+
+    backfill: bool = False
+    mend: bool = False
+    recovery: bool = False  # a live one holds track 0
+    decision: bool = False
+    look_at_unreadable: bool = False
+    look_at_salt: bool = False
+
+    def add(self, playlist: Playlist) -> None:
+        live, lost = playlist.state == "live", Code.ZERO_TRACK in playlist.codes
+        self.backfill |= playlist.would_change
+        self.mend |= playlist.mendable
+        self.recovery |= live and lost
+        self.look_at_salt |= playlist.junction == "differs" and not lost
+        if UNREADABLE in playlist.codes:
+            self.look_at_unreadable = True
+        else:
+            self.decision |= playlist.is_broken if live else playlist.is_finding
+
+
+@dataclass
 class AuditSummary:
     playlists: int = 0
     would_change: int = 0
@@ -104,6 +130,7 @@ class AuditSummary:
     states: Counter[str] = field(default_factory=lambda: Counter(live=0, history=0, deleted=0))
     live: Live = field(default_factory=Live)
     lost: LostTracks = field(default_factory=LostTracks)
+    needs: Needs = field(default_factory=Needs)
     findings: int = 0
     no_time: int = 0
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
@@ -115,6 +142,7 @@ class AuditSummary:
         self.findings += playlist.is_finding
         self.no_time += playlist.no_time
         self.lost.add(playlist.loss)
+        self.needs.add(playlist)
         self.verdicts[playlist.verdict].add(playlist)
         for code in playlist.codes:
             self.problems.setdefault(code, PlaylistCount()).add(playlist)
@@ -129,6 +157,7 @@ class AuditSummary:
             self.live.wrong += bool(playlist.faults)
             self.live.would_change += playlist.would_change
             self.live.faults.update(playlist.faults)
+        self.unknown_keys.list_key_in_use |= playlist.has_list
         if unknown_keys:
             self.unknown_keys.add(unknown_keys)
 
@@ -147,8 +176,9 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ke
         scope.junction is not None and row.is_current,
     )
     if row.flawless:
+        playlist.has_list = True
         if compared:
-            _compare(playlist, row, row.tracks or [], set(), empty=False)
+            _compare(playlist, row, row.tracks or [], [], empty=False)
         return playlist, None
     if row.text is None:
         playlist.verdict, playlist.codes = "needs_person", [UNREADABLE]
@@ -168,9 +198,13 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ke
     playlist.no_time = later.no_time
     if compared:
         links, empty = row.links(), readers.is_empty(document, settings)
-        _compare(playlist, row, later.tracks, recovery.lagging(links), empty=empty)
+        _compare(playlist, row, later.tracks, links, empty=empty)
         if row.live:
             playlist.loss = recovery.assess(later.tracks, links, row.journaled_zeros)
+    playlist.has_list = isinstance(document, dict) and settings.list_key in document
+    if row.live and not playlist.would_change and (playlist.is_broken or playlist.loss.guessed):
+        _, proposal = proposals.propose(row, document, settings, proposals.Policy())
+        playlist.mendable = bool(proposal.reasons)
     unknown_keys = keys.tally(document, settings, row.fill_time)
     return playlist, unknown_keys if unknown_keys.keys or unknown_keys.lists else None
 
@@ -190,13 +224,13 @@ def _example(document: Any, result: Any, settings: Settings) -> list[str] | None
 
 
 def _compare(
-    playlist: Playlist, row: Row, tracks: list[int], lagging: set[int], *, empty: bool
+    playlist: Playlist, row: Row, tracks: list[int], links: list[Link], *, empty: bool
 ) -> None:
-    """Track 0 is no track, so it counts on neither side."""
-    linked, listed = set(row.linked or ()), set(tracks)
-    playlist.only_in_junction = sorted(linked - listed - {0})
-    playlist.only_in_contents = sorted(listed - linked - lagging - {0})
-    if playlist.only_in_junction or playlist.only_in_contents:
+    linked = row.linked or []
+    only = recovery.disagreement(tracks, linked, links)
+    playlist.only_in_junction, playlist.only_in_contents = only
+    if any(only):
         playlist.junction = "stored_empty" if empty else "differs"
     else:  # with no track on either side, a list of entries has confirmed nothing
-        playlist.junction = "agrees" if listed & (linked | lagging) or empty else "nothing_resolves"
+        confirmed = any(tracks) or (tracks and linked)
+        playlist.junction = "agrees" if confirmed or empty else "nothing_resolves"

@@ -1,6 +1,6 @@
 """All that is known of one playlist."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import psycopg
@@ -59,26 +59,27 @@ class Explanation:
 
 
 def explain(
-    connection: Connection, settings: Settings, typed: str, junction: str | None = None
+    connection: Connection, settings: Settings, typed: str, scope: rows.Scope | None = None
 ) -> Explanation:
     described = table.describe(connection, settings)
     row_id = described.read_id(typed, settings)
     if row_id is None:
         raise BadInput(f"{typed[:100]!r} is neither a playlist's id nor the hashid of one.")
     hashid = codec(settings).encode(int(row_id)) if described.has_integer_ids else None
-    found, scope = Explanation(row_id, hashid or None), rows.Scope(junction, only_id=row_id)
+    found = Explanation(row_id, hashid or None)
+    its_rows = replace(scope or rows.Scope(), only_id=row_id)
 
     def judge(row: rows.Row) -> Version:
-        if junction is not None:
+        if its_rows.junction is not None:
             links = sorted(row.links(), key=recovery.oldest_first)
             found.junction = {
                 "tracks": [link.track for link in links if link.track and not link.is_removed],
                 "removed": [link.track for link in links if link.track and link.is_removed],
             }
-        return _version(row, settings, scope)
+        return _version(row, settings, its_rows)
 
     try:
-        versions = list(rows.scan(connection, settings, scope, judge))
+        versions = list(rows.scan(connection, settings, its_rows, judge))
     except psycopg.errors.NumericValueOutOfRange:  # no row can have such an id
         versions = []
     except psycopg.DataError as error:

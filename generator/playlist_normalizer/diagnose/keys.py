@@ -22,13 +22,15 @@ class Advice(NamedTuple):
     entries: int
     setting: str
     first: bool = False  # whether it must lead the list, to win over a time that was filled in
+    contested: bool = False  # other playlists need the setting as it is
 
     def __str__(self) -> str:
         if self.setting == "list_key":
             are = "1 entry is" if self.entries == 1 else f"{self.entries:,} entries are"
-            return (
-                f"{are} in a list named `{self.key}`: if readers look there, set `list_key` to it"
-            )
+            fix = "if readers look there, set `list_key` to it"
+            if self.contested:
+                fix = "others are where `list_key` says, so a person must decide which is right"
+            return f"{are} in a list named `{self.key}`: {fix}"
         have = "1 entry has" if self.entries == 1 else f"{self.entries:,} entries have"
         values = "resolve" if self.setting == "track_keys" else "look like times"
         fix = f"add it to `{self.setting}`"
@@ -43,6 +45,7 @@ class KeyTally:
 
     keys: dict[str, Counter[str]] = field(default_factory=dict)
     lists: Counter[str] = field(default_factory=Counter)  # a list under another key: its entries
+    list_key_in_use: bool = False
 
     def note(self, key: str, facts: Counter[str] | list[str]) -> None:
         if key in self.keys or len(self.keys) < MAX_KEYS:
@@ -58,7 +61,10 @@ class KeyTally:
         return dict(Counter({key: n["entries"] for key, n in self.keys.items()}).most_common())
 
     def advice(self) -> list[Advice]:
-        found = [Advice(key, entries, "list_key") for key, entries in self.lists.most_common(1)]
+        found = [
+            Advice(key, entries, "list_key", contested=self.list_key_in_use)
+            for key, entries in self.lists.most_common(1)
+        ]
         for key, entries in self.entries().items():
             count = self.keys[key]
             # Wrong advice would store wrong tracks, so a key that disagrees with them gets none.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import keys, readers, rows
+from playlist_normalizer.diagnose import keys, readers, recovery, rows
 from playlist_normalizer.diagnose.proposals import RESTING_ON_JUNCTION, Policy, Proposal, propose
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.operate import salt
@@ -21,6 +21,7 @@ _IDS_KEPT = 10
 class _Planned(NamedTuple):
     id: str
     still_wrong: bool  # after the proposal, or a backfill
+    has_list: bool  # under `list_key`
     proposal: Proposal | None = None
     line: str | None = None
     before_digest: bytes = b""
@@ -40,6 +41,7 @@ class PlanSummary:
 
     def add(self, planned: _Planned) -> None:
         self.scanned += 1
+        self.unknown_keys.list_key_in_use |= planned.has_list
         if planned.still_wrong:
             self.still_wrong += 1
             self.still_wrong_ids = [*self.still_wrong_ids, planned.id][:_IDS_KEPT]
@@ -81,13 +83,22 @@ def lines(
 
 
 def _plan(row: rows.Row, settings: Settings, policy: Policy, junction: str | None) -> _Planned:
+    def disagrees(tracks: list[int]) -> bool:
+        return junction is not None and any(
+            recovery.disagreement(tracks, row.linked or [], row.links())
+        )
+
     if not row.live or row.text is None:
-        return _Planned(row.id, still_wrong=row.live and not row.flawless)
+        return _Planned(
+            row.id, row.live and (not row.flawless or disagrees(row.tracks or [])), row.flawless
+        )
     before = jsontext.loads_shallow(row.text)
     after, proposal = propose(row, before, settings, policy)
     reading = readers.read(after, settings)
+    still_wrong = bool(reading.faults) or disagrees(reading.tracks)
+    has_list = isinstance(before, dict) and settings.list_key in before
     if not proposal.reasons:
-        return _Planned(row.id, bool(reading.faults), proposal)
+        return _Planned(row.id, still_wrong, has_list, proposal)
 
     line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}
     listed = {0, *reading.tracks}
@@ -98,4 +109,4 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, junction: str | Non
     if junction is not None and not RESTING_ON_JUNCTION.isdisjoint(proposal.reasons):
         line["junction"] = {"table": junction, "rows": list(map(list, row.links()))}
     digest = hashlib.sha256(row.text.encode()).digest()
-    return _Planned(row.id, bool(reading.faults), proposal, jsontext.dumps(line), digest)
+    return _Planned(row.id, still_wrong, has_list, proposal, jsontext.dumps(line), digest)

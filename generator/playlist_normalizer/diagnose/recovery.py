@@ -49,7 +49,15 @@ def assess(tracks: list[int], links: Sequence[Link], journaled_zeros: int | None
     return Loss(at_once, later, candidates)
 
 
-def lagging(links: Sequence[Link]) -> set[int]:
+def disagreement(
+    tracks: list[int], live: list[int], links: Sequence[Link]
+) -> tuple[list[int], list[int]]:
+    """Give the tracks that are only in the junction, and only in the list. 0 is no track."""
+    listed, linked = set(tracks) - {0}, set(live) - {0}
+    return sorted(linked - listed), sorted(listed - linked - _lagging(links))
+
+
+def _lagging(links: Sequence[Link]) -> set[int]:
     """Give the removed tracks that a list may hold: only the owner's next edit makes them live."""
     for zero in links:
         if zero.track == 0 and not zero.is_removed and zero.updated_at is not None:

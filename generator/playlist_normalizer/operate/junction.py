@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from playlist_normalizer import database
-from playlist_normalizer.config import Settings, split_table
+from playlist_normalizer.config import Settings, join_table, split_table
 from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting
@@ -43,3 +43,14 @@ def describe(connection: Connection, settings: Settings, of: table.Table, name: 
     removed = "false" if "is_removed" in lacks else "link.is_removed IS TRUE"
     slots = {"junction": quoted, "link_cast": cast, "link_removed": removed, "link_lacks": lacks}
     return Junction(slots, lacks)
+
+
+def likely_name(connection: Connection, settings: Settings) -> str | None:
+    """Give a table named and shaped like a junction, as `playlist_tracks` for `playlists`."""
+    schema, name = split_table(settings.table, "table")
+    name = f"{name.removesuffix('s')}_tracks"
+    with database.reading(connection):
+        columns = table.columns(connection, settings, quoting.name(schema, name))
+    if not {settings.id_column, "track_id", *_HISTORY} <= columns.keys():
+        return None
+    return join_table(schema, name).removeprefix("public.")

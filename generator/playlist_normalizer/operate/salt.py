@@ -28,9 +28,10 @@ class Doubt(NamedTuple):
 
     @property
     def remedy(self) -> str:
+        fix = "correct `salt`, `min_length` or `alphabet`"
         if self.about_digits:
-            return 'set `digit_strings = "decimal-first"`, or add --force if they are hashids'
-        return "check `salt`, `min_length` and `alphabet`, or add --force if they are right"
+            fix = 'set `digit_strings = "decimal-first"`'
+        return f"a person must decide whether to {fix}, or to add --force"
 
 
 @dataclass

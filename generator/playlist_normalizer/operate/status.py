@@ -113,6 +113,12 @@ def triggers(connection: Connection, settings: Settings) -> list[Trigger]:
     return [Trigger(*row) for row in connection.execute(_SQL("triggers", settings))]
 
 
+def switches(connection: Connection, settings: Settings) -> tuple[bool, bool]:
+    """Tell whether both triggers are attached, and whether one is off."""
+    [(attached, off)] = connection.execute(_SQL("switches", settings))
+    return attached, off
+
+
 def _with_advice(symptom: _Symptom, hints: Hints) -> Fault:
     text, words, needs_config = symptom.remedy or REMEDIES[symptom.state]
     command = hints.command(*words, needs_config=needs_config) if words else None

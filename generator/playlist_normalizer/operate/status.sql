@@ -47,3 +47,12 @@ SELECT document::text FROM (
 WHERE {{ schema }}.normalize_contents(document)::text IS DISTINCT FROM result
     OR codes <> array_to_string(ARRAY(SELECT code FROM {{ schema }}.problems(document)), ' ')
 {% endblock %}
+
+{# Whether both triggers are on the table, and whether one is off. It needs no privilege. #}
+{% block switches %}
+SELECT count(*) FILTER (WHERE tgparentid = 0) = 2, coalesce(bool_or(tgenabled NOT IN ('O', 'A')), false)
+FROM pg_trigger
+WHERE tgname IN ({{ insert_trigger_text }}, {{ update_trigger_text }})
+    AND (tgrelid = to_regclass({{ table_text }})
+        OR tgrelid IN (SELECT relid FROM pg_partition_tree(to_regclass({{ table_text }}))))
+{% endblock %}
