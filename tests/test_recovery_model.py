@@ -1,0 +1,94 @@
+"""Owners edit at random before, during and after the incident. Then the runbook is followed."""
+
+import json
+from collections import Counter
+from random import Random
+
+import pytest
+
+from audius_model import Owner
+from helpers import stored, tracks_of
+
+JUNCTION = "--junction=playlist_tracks"
+
+
+def play(cli, db, random, count):
+    owners = [Owner(db, playlist) for playlist in range(count)]
+    clients = [random.choice(["sdk", "sdk", "mixed"]) for _ in owners]
+
+    def phase(edits, old=False):
+        for owner, client in zip(owners, clients, strict=True):
+            for _ in range(random.choice(edits)):
+                owner.random_edit(random, "old" if old else client)
+
+    phase([1, 2, 3], old=True)
+    phase([0, 1, 2, 2, 3, 4])
+    cli("apply")
+    phase([0, 0, 1])
+    cli("backfill")
+    phase([0, 0, 1, 2])
+    cli("disable")  # a second outage
+    phase([0, 0, 0, 0, 2])
+    cli("enable")
+    return owners
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lost_tracks_come_back_and_no_wrong_one(cli, db, tmp_path, seed):
+    random, plan, seen = Random(seed), tmp_path / "plan.jsonl", Counter()
+    owners = play(cli, db, random, 200)
+    before, [(began,)] = stored(db), db.execute("SELECT now()")
+    assert cli("backfill").code == 0
+    damaged = tracks_of(db)
+
+    # For every fourth playlist, an earlier mend has thrown the zeros away.
+    cli("mend", "--plan", plan, "--allow-loss")
+    lines = plan.read_text().splitlines(keepends=True)
+    plan.write_text("".join(line for line in lines if int(json.loads(line)["id"]) % 4 == 0))
+    assert cli("mend", "--apply", plan).code == 0
+
+    cli("mend", "--plan", plan, JUNCTION)
+    assert cli("mend", "--apply", plan, "--only=recovered").code == 0
+    sure = tracks_of(db)
+    assert cli("mend", "--apply", plan).code == 0
+    for owner, was, unread, final in zip(owners, damaged, sure, tracks_of(db), strict=True):
+        lost = {real for real, track in zip(owner.meant, was, strict=True) if not track} - {*was}
+        spare_zeros = was.count(0) > len(lost - owner.unwanted)
+        if not (owner.removed_all_visible and spare_zeros):  # the limit that the next test shows
+            assert {*unread} - {0} <= {*owner.meant} - owner.unwanted
+        seen["sure"] += bool({*unread} & lost)
+        seen["wrong guess"] += bool({*final} & owner.unwanted)
+        if not owner.losses:
+            assert final == owner.meant
+            continue
+
+        removals = [moment for moment in owner.removals if moment >= owner.losses[0]]
+        unmixed = not removals or (removals[0] > owner.losses[-1] and not spare_zeros)
+        if unmixed and (owner.playlist % 4 or len(owner.losses) == 1) and lost:
+            assert {*final} == {*owner.meant}
+            assert final == owner.meant or not owner.order_is_known
+            seen["whole"] += 1
+            seen["in order"] += owner.order_is_known
+    assert min(seen["sure"], seen["in order"]) >= 15
+    assert (seen["whole"] >= 80, seen["wrong guess"] > 0) == (True, True)
+
+    assert json.loads(cli("mend", "--plan", plan, JUNCTION, "--json").out)["proposed"] == 0
+    failing = [json.loads(line) for line in cli("audit", "--list", JUNCTION).out.splitlines()]
+    assert {fault for row in failing for fault in row["faults"]} <= {"zero_track"}
+    assert {row["junction"] for row in failing} == {"agrees"}
+    assert (cli("restore", "--since", began.isoformat()).code, stored(db)) == (0, before)
+
+
+def test_one_removal_on_purpose_leaves_the_same_rows_as_a_pure_loss(db):
+    """So no rule can tell them apart. docs/recovery.md states this limit."""
+    pure, on_purpose = Owner(db, 1), Owner(db, 2)
+    for owner in pure, on_purpose:
+        owner.edit("old", add=[5])
+    pure.edit("sdk", add=[6])
+    pure.edit("sdk")
+    on_purpose.edit("mixed", add=[6, 6])
+    on_purpose.edit("sdk", remove=5)
+    rows = "SELECT track_id, is_removed, created_at, updated_at FROM playlist_tracks"
+    first, second = (set(db.execute(f"{rows} WHERE playlist_id = {n}")) for n in (1, 2))
+    assert (first, stored(db)[0]) == (second, stored(db)[1])
+    assert (pure.meant, on_purpose.meant) == ([5, 6], [6, 6])
