@@ -210,7 +210,7 @@ def test_a_sqlalchemy_url_works(run, server, installed, monkeypatch, scheme):
 def test_the_demo_tells_the_story_on_one_screen():
     environment = {**os.environ, "PGPORT": "1", "PGUSER": "nobody at all"}
     lines = subprocess.check_output([*COMMAND, "demo"], text=True, env=environment).splitlines()
-    assert [line.split()[2] for line in lines if "API finds" in line] == ["0", "2", "2", "0"]
+    assert [line.split()[2] for line in lines if "API finds" in line] == ["0", "2", "2", "0", "1"]
     assert any("unresolved_track" in line for line in lines)
     assert any("2 entries hidden" in line for line in lines)
     assert lines[-1].endswith("add it to `track_keys`")

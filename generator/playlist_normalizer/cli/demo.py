@@ -9,10 +9,13 @@ from playlist_normalizer import database, jsontext
 from playlist_normalizer.cli import explain, options
 from playlist_normalizer.cli.output import printable
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose import audit
+from playlist_normalizer.diagnose import audit, plan
 from playlist_normalizer.diagnose import explain as explaining
+from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.generate import render
-from playlist_normalizer.operate import backfill, install, restore
+from playlist_normalizer.hints import NO_CONFIG
+from playlist_normalizer.operate import backfill, install, mend, plan_lines, restore
+from playlist_normalizer.operate.pacing import Pace
 from playlist_normalizer.reference import DEFAULTS, codec
 from playlist_normalizer.scratch import example_schema, server
 
@@ -80,15 +83,25 @@ def _story(connection: database.Connection, settings: Settings) -> Iterator[str]
     yield f"   backfill  scanned {totals.scanned}, repaired {totals.repaired}"
     yield from show(1, stored=False)
 
-    yield "5. `restore` undoes the backfill, from its journal."
+    yield "5. Playlist 4 was edited while broken, and its track became 0. `mend` brings it back."
+    write(4, codec(settings).encode(0))
+    run("damage", 4)
+    yield from show(4, stored=False)
+    scope, planned = Scope("playlist_tracks", only_id="4"), plan.PlanSummary()
+    texts = plan.lines(connection, settings, scope, planned, force=True, allow_loss=False)
+    lines = plan_lines.read(
+        enumerate(map(jsontext.loads, filter(None, texts))), settings, warnings.append
+    )
+    list(mend.run(connection, settings, lines, Pace(), NO_CONFIG, lambda _: None))
+    yield from show(4, stored=False)
+
+    yield "6. `restore` undoes the backfill and the mend, from their journal."
     *_, outcome = restore.run(connection, settings)
     yield f"   restore   restored {outcome.written}"
-    yield from show(1, stored=False)
 
-    yield "6. The SDK renames a key, in playlist 4. The alarm, `audit --strict`, names it."
-    write(4, *hashids, key=f"{settings.sdk_keys[0]}_v2")
+    yield "7. The SDK renames a key, in playlist 5. The alarm, `audit --strict`, names it."
+    write(5, *hashids, key=f"{settings.sdk_keys[0]}_v2")
     summary = audit.AuditSummary()
     for playlist, unknown_keys in audit.scan(connection, settings):
         summary.add(playlist, unknown_keys)
-    yield f"   alarm     {summary.live.wrong} live playlists are wrong"
     yield from (f"   advice    {advice}" for advice in summary.unknown_keys.advice())

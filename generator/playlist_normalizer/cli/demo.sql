@@ -18,3 +18,9 @@ JOIN tracks ON track_id = (entry ->> {{ track.text }})::integer
 WHERE playlist_id = $1
 ORDER BY place
 {% endblock %}
+
+{# What the indexer leaves in the junction when an edit turns a hidden track into track 0. #}
+{% block damage %}
+INSERT INTO playlist_tracks
+VALUES ($1, 123456, true, to_timestamp(1700000000), now()), ($1, 0, false, now(), now())
+{% endblock %}
