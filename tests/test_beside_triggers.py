@@ -17,6 +17,7 @@ from helpers import (
     is_one_sentence,
     journaled,
     one,
+    plan_line,
     stored,
     wait_until,
     write,
@@ -92,6 +93,48 @@ def test_a_trigger_that_writes_the_row_again_is_no_refusal(job, db):
     assert (job.run().code, stored(db)) == (0, [job.after] * 8)
 
 
+STAMP = "{} || jsonb_build_object('stamp', nextval('stamps'))"
+STAMPS = {
+    "BEFORE UPDATE": f"NEW.playlist_contents := {STAMP.format('NEW.playlist_contents')}",
+    "AFTER UPDATE": f"""IF pg_trigger_depth() = 1 THEN
+        PERFORM set_config('playlist_normalizer.bypass', 'on', true);
+        UPDATE playlists SET playlist_contents = {STAMP.format("playlist_contents")}
+        WHERE playlist_id = NEW.playlist_id; END IF""",
+}
+
+
+@pytest.mark.parametrize("timing", STAMPS)
+def test_each_repair_and_its_undo_succeed_beside_a_trigger_that_stamps(cli, db, tmp_path, timing):
+    def unstamped():
+        return one(db, "SELECT array_agg(playlist_contents - 'stamp') FROM playlists")
+
+    write_many(db, '{"v": 1, "track_ids": [{"track_id": 7, "timestamp": "5"}]}', 3)
+    write(db, '{"other": 1}')
+    before, plan = unstamped(), tmp_path / "plan.jsonl"
+    cli("apply")
+    db.execute("CREATE SEQUENCE stamps")
+    add_trigger(db, STAMPS[timing], timing)
+    assert cli("backfill").code == 0
+    cli("mend", "--plan", plan)
+    plan.write_text(plan.read_text() + plan_line(4, '{"other": 1}'))
+    undo = json.loads(cli("mend", "--apply", plan, "--json").out)["undo"]
+    again = json.loads(cli("mend", "--apply", plan, "--json").out)
+    assert (again["already"], cli("audit", "--strict").code) == (["1", "2", "3", "4"], 0)
+    assert cli(*undo.split()[1:4]).out == "Restored 4.\n"
+    assert (cli("restore", "--all").out, journaled(db)) == ("Restored 3.\n", 0)
+    assert sorted(map(str, unstamped())) == sorted(map(str, before))
+
+
+@pytest.mark.parametrize("old", ['{"other": 1}', '"text"'])
+def test_an_old_value_with_no_list_is_restored_only_if_it_is_all_there(cli, db, tmp_path, old):
+    write(db, old)
+    cli("apply")
+    (tmp_path / "plan.jsonl").write_text(plan_line(1, old))
+    cli("mend", "--apply", tmp_path / "plan.jsonl")
+    add_trigger(db, "NEW.playlist_contents := '{\"stamp\": 1}'")
+    assert (cli("restore", "--all").code, journaled(db)) == (1, 1)
+
+
 @pytest.mark.parametrize("failure", ["terminated", "no privilege", "timeout"])
 def test_a_failure_of_the_database_stops_the_run(job, db, admin, failure):
     if failure == "terminated":
@@ -133,6 +176,10 @@ def test_a_history_row_that_may_not_change_does_not_hold_back_the_live_one(cli, 
     cli("apply")
     report = json.loads(cli("backfill", "--json").out)
     assert (report["repaired"], report["failed"], stored(db)) == (2, 1, [FIXED, SDK, FIXED])
+    add_trigger(db, "IF NEW.txhash = 'a' THEN RAISE 'so is this'; END IF", name="more")
+    report = json.loads(cli("restore", "--all", "--json").out)
+    assert (report["restored"], report["rejected"], stored(db)) == (1, ["1"], [FIXED, SDK, SDK])
+    assert journaled(db) == 1
 
 
 def test_a_lock_that_never_goes_ends_the_backfill(cli, db, connect, no_pauses):

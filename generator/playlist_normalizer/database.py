@@ -109,18 +109,18 @@ def notices(connection: Connection, receive: Callable[[str], None]) -> Iterator[
 
 
 def batches(
-    items: Iterable[T], size_of: Callable[[T], int], fits: Callable[[int, int], bool]
+    items: Iterable[T], measure: Callable[[T], tuple[int, int]], fits: Callable[[int, int], bool]
 ) -> Iterator[list[T]]:
-    """Fill each batch while `fits(count, total size)`. An item that never fits goes alone."""
+    """Fill each batch while its total rows and bytes fit. An item that never fits goes alone."""
     batch: list[T] = []
-    total = 0
+    total_rows = total_size = 0
     for item in items:
-        size = size_of(item)
-        if batch and not fits(len(batch) + 1, total + size):
+        rows, size = measure(item)
+        if batch and not fits(total_rows + rows, total_size + size):
             yield batch
-            batch, total = [], 0
+            batch, total_rows, total_size = [], 0, 0
         batch.append(item)
-        total += size
+        total_rows, total_size = total_rows + rows, total_size + size
     if batch:
         yield batch
 

@@ -47,9 +47,9 @@ def run(
     diffs = []
 
     def preview(line: PlanLine) -> None:
-        if pace.dry_run and as_json:
+        if as_json:
             diffs.append({"id": line.id, "reasons": line.reasons, "diff": diff(line, settings)})
-        elif pace.dry_run:
+        else:
             say(f"Playlist {line.id}: {', '.join(line.reasons) or 'no reason given'}")
             say(*diff(line, settings), "")
 

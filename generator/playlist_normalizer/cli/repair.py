@@ -16,8 +16,8 @@ from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import backfill as backfilling
 from playlist_normalizer.operate import cautions, journal, table
 from playlist_normalizer.operate import restore as restoring
+from playlist_normalizer.operate.engine import Outcome
 from playlist_normalizer.operate.pacing import Pace
-from playlist_normalizer.operate.rewriter import Outcome
 
 _IDS_SHOWN = 20
 ROW_SKIPS = {

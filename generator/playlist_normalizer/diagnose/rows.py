@@ -107,7 +107,7 @@ def _is_readable(row: Row) -> bool:
 def _fetches(measured: list[Any]) -> Iterator[list[Row]]:
     return database.batches(
         starmap(Row, measured),
-        lambda row: (row.size or 0) if _is_readable(row) else 0,
+        lambda row: (1, (row.size or 0) if _is_readable(row) else 0),
         lambda _, size: size <= FETCH_BYTES,
     )
 

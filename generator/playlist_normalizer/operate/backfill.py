@@ -1,22 +1,20 @@
-"""Drive the installed backfill. Its logic is in SQL, where `CALL backfill()` takes the same steps.
+"""Repair old rows. The new values come from the installed SQL, and stay on the server."""
 
-Taking the steps from here keeps each statement short, so a statement_timeout or a pooler is no bar.
-"""
-
-import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from psycopg.types.json import Jsonb
+import psycopg
 
+from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import NO_CONFIG, Hints
-from playlist_normalizer.operate import salt, status
-from playlist_normalizer.operate.locks import DEFAULT_WAIT, retry_on_lock
+from playlist_normalizer.operate import paging, salt, status
+from playlist_normalizer.operate.engine import Engine, Job, Outcome, Task, Write
+from playlist_normalizer.operate.locks import DEFAULT_WAIT
 from playlist_normalizer.operate.pacing import Pace
 
 _SQL = render.statements("operate/backfill.sql")
@@ -38,26 +36,61 @@ def run(
     force: bool = False,
     hints: Hints = NO_CONFIG,
 ) -> Iterator[Progress]:
-    """Give the totals after each committed batch; there is at least one."""
-    pace = pace or Pace()
+    """Give the totals after each page of the table, and each return to locked rows."""
     status.require_backfill(connection, settings, "The backfill", hints)
     if not force and (doubt := salt.doubt(connection, settings)):
         raise Finding(f"Nothing was written, because {doubt.evidence}: {doubt.remedy}.")
+    engine = Engine(connection, settings, pace or Pace())
+    job, scanned = _Backfill(engine), 0
 
-    def call(step: str, *arguments: Any) -> Any:
-        def attempt() -> Any:
-            with connection.transaction():
-                [(progress,)] = connection.execute(_SQL(step, settings), arguments)
-                return progress
+    def progress(locked: int = 0) -> Progress:
+        return Progress(scanned, engine.totals.written, locked, engine.totals.failed)
 
-        return retry_on_lock(connection, settings, DEFAULT_WAIT, attempt)
+    def read(page: paging.Page) -> list[tuple[str, int, int, int]]:
+        return page.connection.execute(
+            _SQL("page", settings, **page.slots), page.arguments
+        ).fetchall()
 
-    state = call("start", pace.batch_size, True)
-    while True:
-        pace.wait_for_replicas(connection, settings)
-        state = call("step", Jsonb(state), pace.delay, pace.dry_run)
-        if state["scanned"] or state["done"]:  # the salt check comes first
-            yield Progress(state["scanned"], state["repaired"], state["locked"], state["failed"])
-        if state["done"]:
-            return
-        time.sleep(state["pause"])
+    for ids in paging.walk(
+        connection, settings, engine.table, read, max_rows=engine.pace.batch_size, wait=DEFAULT_WAIT
+    ):
+        tasks = [Task(row_id, size, suspects) for row_id, _, suspects, size in ids if suspects]
+        deque(engine.attempt(job, tasks), maxlen=0)
+        scanned += sum(rows for _, rows, _, _ in ids)
+        yield progress()
+    if engine.locked:
+        yield from (progress() for _ in engine.come_back(job))
+        yield progress(sum(task.rows for task in engine.locked))
+
+
+class _Backfill(Job):
+    failure = "row {} cannot be repaired"
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.becomes = engine, _SQL("becomes", engine.settings).strip()
+
+    def work(self, tasks: Sequence[Task], held: list[Write], outcome: Outcome) -> None:
+        if self.engine.pace.dry_run:
+            outcome.written = sum(task.rows for task in self._changing(tasks))
+        else:
+            self.engine.write(self, held, outcome)
+
+    def still_due(self, tasks: list[Task]) -> list[Task]:
+        """A locked row that no backfill can improve is not left over."""
+        due = []
+        for some in database.batches(
+            tasks, lambda task: (1, task.size), lambda _, size: size < 10**7
+        ):
+            try:
+                with database.reading(self.engine.connection):
+                    due += self._changing(some)
+            except psycopg.Error:  # the engine will meet this error again, and judge it
+                due += some
+        return due
+
+    def _changing(self, tasks: Sequence[Task]) -> list[Task]:
+        found = self.engine.execute(
+            _SQL, "changing", [task.id for task in tasks], becomes=self.becomes
+        )
+        rows: dict[str, int] = dict(found.fetchall())
+        return [task._replace(rows=rows[task.id]) for task in tasks if task.id in rows]

@@ -1,7 +1,31 @@
-{% block start %}
-SELECT {{ schema }}.start_backfill($1, $2)
+{% block becomes %}
+{% from "shared/repaired.sql" import repaired with context %}
+{{ repaired() }}
 {% endblock %}
 
-{% block step %}
-SELECT {{ schema }}.continue_backfill($1, $2, $3)
+{# Each id of a page: its rows, those that may need repair, and the bytes that this would handle.
+   A repair reads a value, builds another and journals both. A short entry is no less work. #}
+{% block page %}
+{% from "shared/repaired.sql" import is_suspect with context %}
+SELECT id::text, count(*), count(size), 3 * coalesce(sum(size), 0)
+FROM (
+    SELECT playlist.{{ id }}, CASE WHEN {{ is_suspect("unpacked.contents") }} THEN greatest(0,
+        pg_column_size(unpacked.contents), 60 * jsonb_array_length({{ schema }}.entries_of(unpacked.contents)))
+    END
+    FROM {{ table }} AS playlist,
+        LATERAL (SELECT playlist.{{ column }} #> '{}' OFFSET 0) AS unpacked(contents)  -- once only
+    WHERE {{ in_page }}
+    OFFSET 0
+) AS measured(id, size)
+GROUP BY measured.id ORDER BY measured.id
+{% endblock %}
+
+{# For some ids, the number of rows that a repair would change. #}
+{% block changing %}
+SELECT given.id, count(*)
+FROM unnest($1::text[]) AS given(id)
+JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} given.id::{{ id_type }}
+WHERE CASE WHEN playlist.{{ id }} {{ equals }} given.id::{{ id_type }}  -- or all rows might be normalized first
+    THEN record_image_ne(ROW(playlist.{{ column }}), ROW({{ becomes }})) END
+GROUP BY 1
 {% endblock %}

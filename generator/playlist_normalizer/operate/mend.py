@@ -17,9 +17,9 @@ from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import junction, status
+from playlist_normalizer.operate.engine import Engine, Job, Outcome, Task, Write, columns_of
 from playlist_normalizer.operate.pacing import Pace
 from playlist_normalizer.operate.plan_lines import PlanLine
-from playlist_normalizer.operate.rewriter import Outcome, Rewriter, Task, columns_of
 
 _SQL = render.statements("operate/mend.sql")
 _LINES_AT_ONCE = 100
@@ -33,55 +33,57 @@ def run(
     lines: Iterable[PlanLine],
     pace: Pace,
     hints: Hints,
-    on_taken: Callable[[PlanLine], None],
+    preview: Callable[[PlanLine], None],
 ) -> Iterator[Outcome]:
     """Check all the `lines` of a plan, and only then write.
 
-    `on_taken` hears of each line that changes a row, or in a dry run would, after its batch.
+    In a dry run, `preview` gets each line that would change a row, once its batch has ended.
     """
     status.require_backfill(connection, settings, "A mend", hints)
-    job, unread = _Mend(Rewriter(connection, settings, pace)), iter(lines)
+    job, unread = _Mend(Engine(connection, settings, pace)), iter(lines)
     with tempfile.TemporaryFile("w+") as checked:  # a plan can be as large as the table
         while some := list(islice(unread, _LINES_AT_ONCE)):
             list(database.bisect(some, job.check, database.is_odd_value, _refuse))
             checked.writelines(json.dumps(line) + "\n" for line in some)
         checked.seek(0)
-        for totals in job.rewriter.run(map(_task, checked), job.work):
-            for line in job.taken:
-                on_taken(line)
-            job.taken.clear()
+        for totals in job.engine.run(job, map(_task, checked)):
+            for line in job.previewed:
+                preview(line)
+            job.previewed.clear()
             yield totals
 
 
 def _task(text: str) -> Task:
     line = PlanLine(*json.loads(text))
-    return Task(line.id, len(text), line)
+    return Task(line.id, len(text), detail=line)
 
 
 def _refuse(line: PlanLine, error: psycopg.Error) -> NoReturn:
     raise BadInput(f"line {line.number}: {database.explain(error)}")
 
 
-class _Mend:
-    def __init__(self, rewriter: Rewriter) -> None:
-        self.rewriter, self.execute = rewriter, partial(rewriter.execute, _SQL)
+class _Mend(Job):
+    becomes = "given.value::jsonb"
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.execute = engine, partial(engine.execute, _SQL)
         self.junctions: dict[str, junction.Junction] = {}
-        self.taken: list[PlanLine] = []
+        self.previewed: list[PlanLine] = []
 
     def check(self, lines: Sequence[PlanLine]) -> None:
         self.execute("check", *_columns(lines))
-        place = self.rewriter.connection, self.rewriter.settings, self.rewriter.table
+        place = self.engine.connection, self.engine.settings, self.engine.table
         for line in lines:
             if line.junction is not None and line.junction not in self.junctions:
                 self.junctions[line.junction] = junction.describe(*place, line.junction)
 
-    def work(self, tasks: Sequence[Task]) -> Outcome:
+    def work(self, tasks: Sequence[Task], held: list[Write], outcome: Outcome) -> None:
         lines: list[PlanLine] = [task.detail for task in tasks]
         rows = defaultdict(list)
         for place, part, address, state in self.execute("rows", *_columns(lines)):
             rows[place].append((state, part, address))
         stale = self._stale(lines)
-        outcome, writes, due = Outcome(), [], []
+        writes, due = [], []
         for place, line in enumerate(lines):
             states = {state for state, _, _ in rows[place]}
             state = next((state for state in _STATES if state in states), "deleted")
@@ -90,16 +92,15 @@ class _Mend:
                 continue
             due.append(line)
             writes += [
-                (line.id, part, address, line.before, line.after)
+                Write(line.id, part, address, line.after)
                 for state, part, address in rows[place]
                 if state == "due"
             ]
-        if not self.rewriter.pace.dry_run:
-            source = _SQL("source", self.rewriter.settings)
-            self.rewriter.write(source, columns_of(writes, 5), journaled=True)
-        self.taken += due
-        outcome.written = len(writes)
-        return outcome
+        if self.engine.pace.dry_run:
+            outcome.written = len(writes)
+            self.previewed += due
+        else:
+            self.engine.write(self, writes, outcome)
 
     def _stale(self, lines: list[PlanLine]) -> set[int]:
         """An owner's edit can change the junction and leave the list's bytes as they were."""

@@ -5,20 +5,18 @@ FROM unnest($1::text[], $2::text[], $3::text[]) AS line(id, before, after)
 
 {# The live rows of each line's playlist, and how they stand to it. #}
 {% block rows %}
+{% from "shared/is_stored.sql" import is_stored with context %}
 SELECT line.number - 1, playlist.tableoid, playlist.ctid::text, CASE
     WHEN record_image_eq(ROW(playlist.{{ column }}), ROW(line.after::jsonb)) THEN 'already'
     WHEN record_image_eq(ROW(playlist.{{ column }}), ROW(line.before::jsonb)) THEN 'due'
     WHEN playlist.{{ column }} = line.before::jsonb THEN 'respelled'  -- to jsonb, 1.50 equals 1.5
+    WHEN record_image_ne(ROW(line.before::jsonb -> {{ list.text }}), ROW(line.after::jsonb -> {{ list.text }}))
+        AND ({{ is_stored("playlist." ~ column, "line.after::jsonb", "line.before::jsonb") }}) THEN 'already'
     ELSE 'edited'
 END
 FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS line(id, before, after, number)
 JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} line.id::{{ id_type }}
 WHERE {{ is_current }} AND NOT {{ is_delete }}
-{% endblock %}
-
-{% block source %}
-SELECT id, part, address, before::jsonb, after::jsonb
-FROM unnest($1::text[], $2::oid[], $3::tid[], $4::text[], $5::text[]) AS line(id, part, address, before, after)
 {% endblock %}
 
 {% block links %}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 import psycopg
@@ -14,6 +15,7 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting, render
+from playlist_normalizer.operate.locks import retry_on_lock
 from playlist_normalizer.operate.table import Table
 
 T = TypeVar("T")
@@ -42,6 +44,7 @@ def walk(
     max_rows: int | None = None,
     changed_since: tuple[str, datetime] | None = None,  # a time column, and a time
     only_id: str | None = None,
+    wait: float | None = None,  # how long a page keeps trying while the table is locked
 ) -> Iterator[T]:
     """Give what `read` makes of each page, up to today's last id.
 
@@ -77,12 +80,15 @@ def walk(
         stop=tenacity.stop_after_attempt(_CONFLICT_RETRIES),
         reraise=True,
     )
+    start, operator = first, "at_least"
     with ExitStack() as stack:
-        end, result = retrying(page, first, "at_least")
-        yield result
-        while end != last:
-            end, result = retrying(page, end, "above")
+        while True:
+            attempt = partial(retrying, page, start, operator)
+            end, result = retry_on_lock(connection, settings, wait, attempt) if wait else attempt()
             yield result
+            if end == last:
+                return
+            start, operator = end, "above"
 
 
 def _bounds(connection: Connection, settings: Settings) -> tuple[str | None, str | None]:

@@ -10,8 +10,8 @@ from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.operate import journal, pairing
+from playlist_normalizer.operate.engine import Engine, Job, Outcome, Task, Write, columns_of
 from playlist_normalizer.operate.pacing import Pace
-from playlist_normalizer.operate.rewriter import Outcome, Rewriter, Task, columns_of
 
 _SQL = render.statements("operate/restore.sql")
 
@@ -27,26 +27,29 @@ def run(
     """Restore the chosen playlists, or all of them. `written` counts the changes undone."""
     if not journal.exists(connection, settings):
         raise Finding(f"Schema {settings.schema} has no journal, so there is nothing to restore.")
-    restorer = _Restorer(Rewriter(connection, settings, pace or Pace()), since)
-    if not restorer.rewriter.pace.dry_run:
+    restorer = _Restorer(Engine(connection, settings, pace or Pace()), since)
+    if not restorer.engine.pace.dry_run:
         restorer.execute("analyze")
     found = {typed: restorer.spellings(typed) for typed in ids}
     chosen = sorted({row_id for spellings in found.values() for row_id in spellings})
     tasks = restorer.chosen(chosen) if ids else restorer.everything()
     unknown = sorted(typed for typed in found if not found[typed])
-    for totals in restorer.rewriter.run(tasks, restorer.undo):
+    for totals in restorer.engine.run(restorer, tasks):
         totals.skipped["not_in_journal"] = unknown
         yield totals
 
 
-class _Restorer:
-    def __init__(self, rewriter: Rewriter, since: datetime | None) -> None:
-        self.rewriter, self.since = rewriter, since
-        self.connection, self.settings = rewriter.connection, rewriter.settings
-        self.execute = partial(rewriter.execute, _SQL)
+class _Restorer(Job):
+    journaled = False
+
+    def __init__(self, engine: Engine, since: datetime | None) -> None:
+        self.engine, self.since = engine, since
+        self.connection, self.settings = engine.connection, engine.settings
+        self.execute = partial(engine.execute, _SQL)
+        self.becomes = _SQL("becomes", self.settings).strip()
 
     def spellings(self, typed: str) -> list[str]:
-        table = self.rewriter.table
+        table = self.engine.table
         row_id = table.read_id(typed, self.settings)
         return (
             []
@@ -63,22 +66,21 @@ class _Restorer:
             last = page[-1][0]
             yield from (Task(row_id, size) for row_id, size in page if size)
 
-    def undo(self, tasks: Sequence[Task]) -> Outcome:
-        outcome, writes, undone = Outcome(), [], []
+    def work(self, tasks: Sequence[Task], held: list[Write], outcome: Outcome) -> None:
+        undone: dict[Write, list[pairing.Change]] = {}
         for row_id, (changes, rows) in self._read([task.id for task in tasks]).items():
             if reason := pairing.undo(changes, rows):
                 outcome.skipped[reason].append(row_id)
             for row in rows:
                 if row.undone:
-                    writes.append((row_id, row.undone[-1].change_id, row.part, row.address))
-                    undone += [(row_id, change.change_id) for change in row.undone]
-        if not self.rewriter.pace.dry_run:
-            self.rewriter.write(
-                _SQL("source", self.settings), columns_of(writes, 4), journaled=False
-            )
-            self.execute("forget", *columns_of(undone, 2))
-        outcome.written = len(undone)
-        return outcome
+                    oldest = str(row.undone[-1].change_id)
+                    undone[Write(row_id, row.part, row.address, oldest)] = row.undone
+        writes = list(undone)
+        if not self.engine.pace.dry_run:
+            writes = self.engine.write(self, writes, outcome)
+            done = [(write.id, change.change_id) for write in writes for change in undone[write]]
+            self.execute("forget", *columns_of(done, 2))
+        outcome.written = sum(len(undone[write]) for write in writes)
 
     def _read(
         self, ids: list[str]

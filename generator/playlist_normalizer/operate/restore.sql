@@ -36,10 +36,8 @@ FROM (
 ) AS known(row_id, kind, part, address, change_id, key, twin_keys, contents)
 {% endblock %}
 
-{% block source %}
-SELECT row_id, part, address, NULL::jsonb, old_contents
-FROM unnest($1::text[], $2::bigint[], $3::oid[], $4::tid[]) AS pair(row_id, change_id, part, address)
-JOIN {{ journal }} USING (row_id, change_id)
+{% block becomes %}
+(SELECT old_contents FROM {{ journal }} WHERE row_id = given.id AND change_id = given.value::bigint)
 {% endblock %}
 
 {% block forget %}
