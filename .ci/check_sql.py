@@ -26,9 +26,6 @@ FROM pg_proc, plpgsql_check_function_tb(oid, fatal_errors => false,
     relid => CASE WHEN prorettype = 'trigger'::regtype THEN 'playlists'::regclass::oid ELSE 0 END)
 WHERE pronamespace = 'playlist_normalizer'::regnamespace
     AND prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql')
-    -- The id column can have any type, so these get ids as text, and convert by assignment.
-    AND (proname IN ('write_repairs', 'repair_ids', 'next_batch', 'continue_backfill')
-        AND detail = 'cast "text" value to "integer" type') IS NOT TRUE
 """
 BAD_DDL = "CREATE INDEX ON playlists (txhash);"
 BAD_ROUTINE = """

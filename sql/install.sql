@@ -32,23 +32,7 @@
 -- Order    Checks, the manifest, the decoder, the rules, the trigger function, the backfill,
 --          the grants, a self-test, and last the triggers. Each has a heading between ruled lines.
 --
--- Settings, apart from the salt:
---   table = "public.playlists"
---   column = "playlist_contents"
---   id_column = "playlist_id"
---   schema = "playlist_normalizer"
---   min_length = 5
---   alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890"
---   track_keys = ["track", "track_id"]
---   time_keys = ["time", "timestamp", "metadata_timestamp"]
---   metadata_time_keys = ["metadata_time", "metadata_timestamp", "timestamp"]
---   digit_strings = "hashid-first"
---   max_entries = 100000
---   list_key = "track_ids"
---   track_field = "track"
---   time_field = "time"
---   metadata_time_field = "metadata_time"
---   backfill = true
+-- Settings The manifest below has them all. These are the defaults.
 
 DO $migration$
 DECLARE
@@ -313,16 +297,10 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "excerpt(jsonb)": "04b2115f86368bfd",
             "describe(jsonb, integer[])": "fa072f707829a9e3",
             "normalize_row()": "683259feabbf5eb3",
-            "is_suspect(jsonb)": "21e97082448d7475",
-            "write_repairs(text, text, oid[], tid[], boolean)": "c0d5a2a2dd415deb",
-            "try_repairs(text, text, oid[], tid[], boolean)": "5618366f55b11ff5",
-            "repair_ids(text, text, boolean)": "7f281bec80755d1b",
-            "next_batch(text, text, integer, integer)": "0319dc73537f9579",
             "track_strings(jsonb)": "385edab1a41f7b1c",
             "hashid_samples(jsonb)": "385edab1a41f7b1c",
             "check_salt()": "445be54d48a2e629",
-            "start_backfill(integer, boolean)": "6fcb37752e641505",
-            "continue_backfill(jsonb, double precision, boolean)": "1dd4c35e23b487ce",
+            "next_transaction(double precision)": "96fcf5aefcd54fe1",
             "backfill(integer, double precision, boolean, boolean)": "07bc1e3f3314155b",
             "manifest()": "a1bebb5410c4e1a6"
         }
@@ -908,255 +886,9 @@ END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- Repairing old rows. Nothing under this heading runs unless you call the backfill.
--- It runs as its caller, under the caller's search_path, on which your triggers may count.
--- Ids pass between these functions as text, since the id column can have any type.
+-- Repairing old rows. Nothing under this heading runs unless you call the backfill. It runs as its
+-- caller, under the caller's search_path, on which your triggers may count.
 ---------------------------------------------------------------------------------------------------
-
--- False only if a repair would leave the document as it is.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".is_suspect(contents jsonb)
-RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT NOT "playlist_normalizer".is_canonical(contents)
-$body$;
-
--- Repairs and journals the rows at these addresses, which the caller has locked, and counts them.
--- It fails unless each of them is then stored as repaired. A dry run only counts.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".write_repairs(
-    first_id text, last_id text, parts oid[], addresses tid[], dry_run boolean)
-RETURNS bigint
-LANGUAGE plpgsql
-SET lock_timeout = '50ms'
-AS $body$
-#variable_conflict use_variable
-DECLARE
-    low "public"."playlists"."playlist_id"%TYPE := first_id;
-    high "public"."playlists"."playlist_id"%TYPE := last_id;
-    row_key text := (
-        SELECT format('jsonb_build_array(%s)',
-            string_agg('playlist.' || quote_ident(attname), ', ' ORDER BY attnum))
-        FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
-        WHERE indrelid = to_regclass('"public"."playlists"') AND indisprimary
-    );
-    changes text := $update$
-        WITH repair(part, address, was, becomes) AS (
-            SELECT playlist.tableoid, playlist.ctid, playlist."playlist_contents",
-                "playlist_normalizer".normalize_contents(playlist."playlist_contents")
-            FROM unnest($1, $2) AS chosen(part, address)
-            JOIN "public"."playlists" AS playlist
-                ON playlist.tableoid = chosen.part AND playlist.ctid = chosen.address
-            OFFSET 0
-        ), change AS (
-            SELECT * FROM repair WHERE record_image_ne(ROW(was), ROW(becomes))
-        ) $update$;
-    wanted bigint;
-    repaired bigint;
-    row_ids text[];
-    change_ids bigint[];
-BEGIN
-    -- A dry run holds no lock. A row that a writer has just moved may still need repair, so it counts.
-    IF dry_run THEN
-        EXECUTE changes || 'SELECT cardinality($2) - count(*) + (SELECT count(*) FROM change) FROM repair'
-        INTO wanted USING parts, addresses;
-        RETURN wanted;
-    END IF;
-
-    PERFORM set_config('playlist_normalizer.bypass', 'direct', true);  -- or the work is done twice
-    EXECUTE changes || $update$,
-        written(id, was, stored, key, part, address, took) AS (
-            UPDATE "public"."playlists" AS playlist SET "playlist_contents" = change.becomes
-            FROM change
-            WHERE playlist.tableoid = change.part AND playlist.ctid = change.address
-                AND playlist."playlist_id" BETWEEN $3 AND $4
-            RETURNING playlist."playlist_id", change.was, playlist."playlist_contents",
-                $update$ || row_key || $update$, playlist.tableoid, playlist.ctid,
-                record_image_eq(ROW(playlist."playlist_contents" -> 'track_ids'), ROW(change.becomes -> 'track_ids'))
-        ),
-        -- Should a key change later, `restore` must not take a row that held the new value already
-        -- for one that we changed. A long list of such twins is cut to a marker.
-        twins(id, contents, keys) AS MATERIALIZED (
-            SELECT playlist."playlist_id", playlist."playlist_contents", CASE WHEN count(*) <= 5
-                THEN array_agg($update$ || row_key || $update$) ELSE ARRAY['null'::jsonb] END
-            FROM "public"."playlists" AS playlist
-            WHERE playlist."playlist_id" BETWEEN $3 AND $4
-                AND playlist."playlist_id" = ANY (SELECT id FROM written)
-                AND (playlist.tableoid, playlist.ctid) NOT IN (SELECT part, address FROM change)
-            GROUP BY 1, 2
-        ), journaled AS (
-            INSERT INTO "playlist_normalizer"."journal" (row_id, old_contents, new_contents, row_key, twin_keys)
-            SELECT written.id::text, was, stored, key, coalesce(twins.keys, '{}')
-            FROM written LEFT JOIN twins ON twins.id = written.id AND twins.contents = stored
-            RETURNING row_id, change_id
-        )
-        SELECT (SELECT count(*) FROM change), count(*) FILTER (WHERE took),
-            array_agg(part), array_agg(address),
-            ARRAY(SELECT row_id FROM journaled), ARRAY(SELECT change_id FROM journaled)
-        FROM written
-    $update$ INTO wanted, repaired, parts, addresses, row_ids, change_ids
-    USING parts, addresses, low, high;
-    SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
-
-    -- If an AFTER trigger has written a row again, its address has changed: look for its contents.
-    IF repaired = wanted AND repaired > (
-        SELECT count(*) FROM unnest(parts, addresses) AS written(part, address)
-        JOIN "public"."playlists" AS playlist
-            ON playlist.tableoid = written.part AND playlist.ctid = written.address)
-    THEN
-        SELECT count(*) INTO repaired FROM "playlist_normalizer"."journal" AS change
-        WHERE change.row_id = ANY (row_ids) AND change.change_id = ANY (change_ids) AND EXISTS (
-            SELECT FROM "public"."playlists" AS playlist
-            WHERE playlist."playlist_id" BETWEEN low AND high
-                AND playlist."playlist_id"::text COLLATE "C" = change.row_id
-                AND record_image_eq(ROW(playlist."playlist_contents"), ROW(change.new_contents)));
-    END IF;
-    IF repaired < wanted THEN
-        RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
-    END IF;
-    RETURN repaired;
-END
-$body$;
-
--- The same, but an error that some row causes changes nothing and stops nothing. If the rows have
--- one id, it finds and names the row. Else, or if it yielded to a writer, they count as postponed.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".try_repairs(
-    first_id text, last_id text, parts oid[], addresses tid[], dry_run boolean,
-    OUT repaired bigint, OUT failed bigint, OUT postponed bigint)
-RETURNS record
-LANGUAGE plpgsql AS $body$
-DECLARE
-    half integer := cardinality(addresses) / 2;
-    origin text;
-    raised boolean;
-BEGIN
-    repaired := 0;
-    failed := 0;
-    postponed := 0;
-    IF addresses IS NOT NULL THEN
-        repaired := "playlist_normalizer".write_repairs(first_id, last_id, parts, addresses, dry_run);
-    END IF;
-EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
-    -- A trigger can RAISE any SQLSTATE, so only the server's own errors are judged by their class.
-    GET STACKED DIAGNOSTICS origin = PG_EXCEPTION_CONTEXT;
-    raised := split_part(origin, chr(10), 1) ~ '(RAISE|ASSERT)$';
-    IF NOT raised AND left(SQLSTATE, 2) IN ('08', '25', '53', '57', '58', 'F0', 'XX') THEN
-        RAISE;  -- the database itself is failing
-    ELSIF first_id <> last_id OR NOT raised AND SQLSTATE IN ('55P03', '40P01', '40001') THEN
-        postponed := cardinality(addresses);
-    ELSIF half > 0 THEN
-        SELECT sum(tried.repaired), sum(tried.failed), sum(tried.postponed)
-        INTO repaired, failed, postponed
-        FROM (VALUES (parts[:half], addresses[:half]), (parts[half + 1:], addresses[half + 1:]))
-                AS halves(some_parts, some_addresses),
-            "playlist_normalizer".try_repairs(first_id, last_id, some_parts, some_addresses, dry_run) AS tried;
-    ELSE
-        -- An error that comes with no rows too, such as a missing privilege, stops the run here.
-        PERFORM "playlist_normalizer".write_repairs(first_id, last_id, '{}', '{}', dry_run);
-        failed := 1;
-        RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
-            btrim("playlist_normalizer".excerpt(to_jsonb(first_id)), '"'), SQLSTATE, left(SQLERRM, 200)
-            USING ERRCODE = '01PN3';
-    END IF;
-END
-$body$;
-
--- Repairs the rows with ids in a range; `locked` counts those that need it but that a writer holds.
--- Locking is a statement of its own: the next one then reads the locked version of each row, so it
--- can neither overwrite an edit nor miss a row whose key has moved.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".repair_ids(
-    first_id text, last_id text, dry_run boolean,
-    OUT repaired bigint, OUT failed bigint, OUT postponed bigint, OUT locked bigint)
-RETURNS record
-LANGUAGE plpgsql AS $body$
-#variable_conflict use_variable
-DECLARE
-    low "public"."playlists"."playlist_id"%TYPE := first_id;
-    high "public"."playlists"."playlist_id"%TYPE := last_id;
-    parts oid[];
-    addresses tid[];
-    others record;
-BEGIN
-    IF NOT dry_run THEN
-        SELECT array_agg(held.part), array_agg(held.address) INTO parts, addresses
-        FROM (
-            SELECT playlist.tableoid, playlist.ctid FROM "public"."playlists" AS playlist
-            WHERE playlist."playlist_id" BETWEEN low AND high AND "playlist_normalizer".is_suspect(playlist."playlist_contents")
-            FOR NO KEY UPDATE SKIP LOCKED  -- waiting could make a writer the victim of a deadlock
-        ) AS held(part, address);
-    END IF;
-
-    SELECT array_agg(playlist.tableoid) AS parts, array_agg(playlist.ctid) AS addresses INTO others
-    FROM "public"."playlists" AS playlist
-    WHERE playlist."playlist_id" BETWEEN low AND high AND CASE
-        WHEN (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest(parts, addresses)) THEN false
-        ELSE "playlist_normalizer".is_suspect(playlist."playlist_contents") END;
-    SELECT * INTO locked, failed, postponed
-    FROM "playlist_normalizer".try_repairs(first_id, last_id, others.parts, others.addresses, true);
-
-    SELECT tried.repaired, failed + tried.failed, postponed + tried.postponed
-    INTO repaired, failed, postponed
-    FROM "playlist_normalizer".try_repairs(
-        first_id, last_id, parts, CASE WHEN postponed = 0 OR first_id = last_id THEN addresses END, false) AS tried;
-END
-$body$;
-
--- Measures the next batch, without locking. It ends at `max_rows` rows, at `max_suspects` rows that
--- may need repair, at 15,000 entries in those, or after 30 ms of looking. It never splits an id,
--- because the rest of the key can change under it. `next_id` is NULL at the end of the range.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".next_batch(
-    first_id text, last_id text, max_rows integer, max_suspects integer,
-    OUT scanned bigint, OUT suspects bigint, OUT first_suspect text, OUT last_suspect text,
-    OUT next_id text)
-RETURNS record
-LANGUAGE plpgsql AS $body$
-#variable_conflict use_variable
-DECLARE
-    low "public"."playlists"."playlist_id"%TYPE := first_id;
-    high "public"."playlists"."playlist_id"%TYPE := last_id;
-    deadline timestamptz := clock_timestamp() + interval '30 ms';
-    work bigint := 0;
-    this_id text;
-    item record;
-BEGIN
-    scanned := 0;
-    suspects := 0;
-    FOR item IN
-        SELECT page.id::text AS id, page.contents,
-            rank() OVER by_id AS first_of_id, count(*) OVER by_id AS last_of_id
-        FROM (
-            SELECT playlist."playlist_id", playlist."playlist_contents" FROM "public"."playlists" AS playlist
-            WHERE playlist."playlist_id" BETWEEN low AND high
-            ORDER BY 1 FETCH FIRST (max_rows::bigint + 1) ROWS WITH TIES
-        ) AS page(id, contents)
-        WINDOW by_id AS (ORDER BY page.id)
-    LOOP
-        IF item.first_of_id > scanned THEN
-            IF scanned > 0 AND (item.last_of_id > max_rows OR suspects >= max_suspects
-                OR work >= 15000 OR clock_timestamp() > deadline)
-            THEN
-                next_id := item.id;
-                RETURN;
-            END IF;
-            this_id := item.id;
-        END IF;
-        scanned := scanned + 1;
-        item.contents := item.contents #> '{}';  -- the empty path unpacks a large value once
-        IF "playlist_normalizer".is_suspect(item.contents) THEN
-            suspects := suspects + 1;
-            first_suspect := coalesce(first_suspect, this_id);
-            last_suspect := this_id;
-            -- Other keys take time too: each 100 bytes count as an entry.
-            work := work + greatest(pg_column_size(item.contents) / 100,
-                jsonb_array_length("playlist_normalizer".entries_of(item.contents)));
-        END IF;
-    END LOOP;
-    IF scanned > max_rows THEN  -- one id has filled the page
-        SELECT playlist."playlist_id"::text INTO next_id FROM "public"."playlists" AS playlist
-        WHERE playlist."playlist_id" <= high AND playlist."playlist_id" > (
-            SELECT page."playlist_id" FROM "public"."playlists" AS page WHERE page."playlist_id" >= low ORDER BY 1 LIMIT 1)
-        ORDER BY playlist."playlist_id" LIMIT 1;
-    END IF;
-END
-$body$;
 
 -- The strings under a document's track keys: all that a backfill would decode.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".track_strings(contents jsonb)
@@ -1215,79 +947,22 @@ BEGIN
 END
 $body$;
 
--- A backfill's progress is a value that its caller holds, so a crash leaves nothing to clean up.
--- Its end is fixed here; the trigger covers the rest. The last three settings make an id's text
--- read back as the same id.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".start_backfill(batch_size integer, force boolean)
-RETURNS jsonb
-LANGUAGE plpgsql
-SET row_security = off
-SET jit = off
-SET lock_timeout = '500ms'
-SET DateStyle = iso
-SET IntervalStyle = postgres
-SET extra_float_digits = 1
-AS $body$
-#variable_conflict use_variable
-DECLARE
-    first_id text := (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist ORDER BY 1 LIMIT 1)::text;
-    last_id text := (SELECT playlist."playlist_id" FROM "public"."playlists" AS playlist ORDER BY 1 DESC LIMIT 1)::text;
+-- Commits, sleeps, and sets up the backfill's next transaction.
+CREATE OR REPLACE PROCEDURE "playlist_normalizer".next_transaction(IN pause double precision)
+LANGUAGE plpgsql AS $body$
 BEGIN
-    IF batch_size >= 1 IS NOT TRUE THEN
-        RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
-    END IF;
-    IF last_id IS NULL AND EXISTS (SELECT FROM "public"."playlists") THEN  -- NULL sorts last
-        RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
-    END IF;
-    IF force IS NOT TRUE THEN
-        PERFORM "playlist_normalizer".check_salt();
-    END IF;
-    RETURN jsonb_build_object(
-        'started', now(), 'batch_size', batch_size, 'pace', 5, 'round', 1, 'stalls', 0,
-        'todo', jsonb_build_array(jsonb_build_object('first_id', first_id, 'last_id', last_id)),
-        'again', '[]'::jsonb, 'scanned', 0, 'repaired', 0, 'locked', 0, 'failed', 0);
-END
-$body$;
-
--- Does one batch. The caller commits, sleeps for `pause` seconds, and calls again until `done`.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".continue_backfill(
-    progress jsonb, delay double precision, dry_run boolean)
-RETURNS jsonb
-LANGUAGE plpgsql
-SET row_security = off
-SET jit = off
-SET lock_timeout = '500ms'
-SET DateStyle = iso
-SET IntervalStyle = postgres
-SET extra_float_digits = 1
-AS $body$
-#variable_conflict use_variable
-DECLARE
-    state record;
-    range record;
-    batch record;
-    outcome record;
-    began timestamptz;
-    only_count boolean;
-BEGIN
-    SELECT * INTO state FROM jsonb_to_record(progress || '{"pause": 0, "done": false}') AS fields(
-        started timestamptz, batch_size integer, pause double precision, done boolean,
-        todo jsonb,          -- the ranges of ids that this round has left
-        again jsonb,         -- the ranges with locked rows, for the next round
-        extending boolean,   -- whether the batch before this one had locked rows
-        round integer,
-        pace integer,        -- how many rows take about a tenth of a second to repair
-        stalls integer,      -- how many ids in a row have had to yield to a writer
-        scanned bigint, repaired bigint, locked bigint, failed bigint);
-    SELECT * INTO range FROM jsonb_to_record(state.todo -> 0) AS fields(first_id text, last_id text);
-    IF range.first_id IS NULL THEN  -- the table is empty
-        state.done := true;
-        RETURN to_jsonb(state);
-    END IF;
-
-    -- An extension's type, such as citext, sorts by its own operators, so BETWEEN must find them.
-    PERFORM set_config('search_path',
-        concat_ws(', ', nullif(current_setting('search_path'), ''), id_type.operator_schema), true)
+    COMMIT;
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    PERFORM pg_sleep(pause);
+    SET LOCAL playlist_normalizer.bypass = direct;  -- or the trigger would do the work again
+    SET LOCAL row_security = off;  -- a hidden row is an error
+    SET LOCAL jit = off;
+    -- Under these three, an id's text reads back as the same id.
+    SET LOCAL DateStyle = iso;
+    SET LOCAL IntervalStyle = postgres;
+    SET LOCAL extra_float_digits = 1;
+    -- An extension's type, such as citext, is compared by its own operators.
+    PERFORM set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), operator_schema), true)
     FROM (
         WITH RECURSIVE chain(type) AS (
             SELECT atttypid FROM pg_attribute
@@ -1301,84 +976,155 @@ BEGIN
             WHERE opcintype = type AND opcdefault AND amname = 'btree'
         ), 'pg_catalog') AS operator_schema
         FROM chain JOIN pg_type ON oid = type WHERE typtype <> 'd'
-    ) AS id_type WHERE id_type.operator_schema <> 'pg_catalog';
-
-    -- When id after id has had to yield, the rest of the round only counts what it leaves.
-    only_count := dry_run OR state.stalls >= 50;
-    batch := "playlist_normalizer".next_batch(range.first_id, range.last_id, state.batch_size, state.pace);
-    IF batch.suspects > 0 THEN
-        began := clock_timestamp();
-        outcome := "playlist_normalizer".repair_ids(batch.first_suspect, batch.last_suspect, only_count);
-        IF outcome.postponed > 0 AND batch.first_suspect <> batch.last_suspect THEN
-            state.pace := greatest(1, least(state.pace, batch.suspects) / 4);  -- try fewer ids
-            RETURN to_jsonb(state);
-        END IF;
-        IF outcome.repaired > 0 OR only_count THEN
-            state.pace := greatest(1, least(state.batch_size, state.pace * 4::bigint, batch.suspects * 0.1
-                / greatest(0.001, extract(epoch FROM clock_timestamp() - began))));
-        END IF;
-        state.stalls := CASE WHEN outcome.repaired > 0 THEN 0 ELSE state.stalls + sign(outcome.postponed) END;
-        state.pause := CASE WHEN outcome.repaired > 0 THEN delay ELSE 0 END;
-        state.repaired := state.repaired + CASE WHEN dry_run THEN outcome.locked ELSE outcome.repaired END;
-
-        outcome.locked := CASE WHEN dry_run THEN 0 ELSE outcome.locked + outcome.postponed END;
-        IF outcome.failed > 0 THEN  -- this id has been named, and is not tried again
-            state.failed := state.failed + outcome.failed + outcome.locked;
-        ELSIF outcome.locked > 0 THEN
-            state.locked := state.locked + outcome.locked;
-            state.again := CASE WHEN state.extending
-                THEN jsonb_set(state.again, '{-1, last_id}', to_jsonb(batch.last_suspect))
-                ELSE state.again || jsonb_build_object('first_id', batch.first_suspect, 'last_id', batch.last_suspect)
-            END;
-        END IF;
-        state.extending := outcome.failed = 0 AND outcome.locked > 0 AND batch.next_id IS NOT NULL;
-    ELSE
-        state.extending := false;
-    END IF;
-
-    state.scanned := state.scanned + CASE WHEN state.round = 1 THEN batch.scanned ELSE 0 END;
-    state.todo := CASE WHEN batch.next_id IS NULL THEN state.todo - 0
-        ELSE jsonb_set(state.todo, '{0, first_id}', to_jsonb(batch.next_id)) END;
-    -- Come back for locked rows five times, after 0.25 to 4 s.
-    IF state.todo = '[]' AND state.again <> '[]' AND state.round <= 5 THEN
-        state.pause := greatest(state.pause, 2 ^ state.round / 8);
-        state.round := state.round + 1;
-        state.todo := state.again;
-        state.again := '[]';
-        state.locked := 0;
-        state.stalls := 0;
-    END IF;
-    state.done := state.todo = '[]';
-    RETURN to_jsonb(state);
+    ) AS id_type WHERE operator_schema <> 'pg_catalog';
 END
 $body$;
 
--- API. Repairs every old row, in short transactions. Call it outside a transaction.
+-- API. Repairs and journals every old row, one at a time. Call it outside a transaction.
 CREATE OR REPLACE PROCEDURE "playlist_normalizer".backfill(
     IN batch_size integer DEFAULT 500, IN delay double precision DEFAULT 0,
     IN dry_run boolean DEFAULT false, IN force boolean DEFAULT false)
 LANGUAGE plpgsql AS $body$
+#variable_conflict use_variable
 DECLARE
-    progress jsonb := "playlist_normalizer".start_backfill(batch_size, force);
+    started jsonb := to_jsonb(now());
+    -- The keys of an id's rows that hold a value: ours first, and none that this run wrote before.
+    find_keys text := 'SELECT array_agg(' || (
+        SELECT format('jsonb_build_array(%s)',
+            string_agg('playlist.' || quote_ident(attname), ', ' ORDER BY attnum))
+        FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
+        WHERE indrelid = to_regclass('"public"."playlists"') AND indisprimary
+    ) || $keys$ ORDER BY (playlist.tableoid, playlist.ctid)::text <> $3) FROM "public"."playlists" AS playlist
+        WHERE playlist."playlist_id" = $1 AND playlist."playlist_contents" = $2
+            AND (playlist.tableoid, playlist.ctid)::text NOT IN (SELECT unnest($4))$keys$;
+    counted record;
+    item record;
+    change record;           -- of this row: was, and becomes
+    landed record;           -- where it was stored
+    stored jsonb;
+    keys jsonb[];
+    origin text;
+    repaired bigint := 0;
+    unpaused bigint := 0;    -- repairs since the last delay
+    tried integer := 0;      -- rows in this transaction
+    commit_at timestamptz;
+    stalls integer;          -- rows in a row that have had to yield to a writer
+    written text[];          -- the addresses at which this run has left the rows of last_id
+    last_id text;
+    busy text[];             -- for each row that the last round found locked or moved, its id
+    next_round text[] := '{}';
+    failed text[] := '{}';   -- addresses
 BEGIN
-    LOOP
-        COMMIT;
-        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        progress := "playlist_normalizer".continue_backfill(progress, delay, dry_run);
-        COMMIT;
-        IF progress @@ '$.done == true && $.repaired > 0' AND NOT dry_run THEN
-            RAISE NOTICE 'to undo this run: playlist-normalizer restore --since %', progress ->> 'started';
-        END IF;
-        IF progress @@ '$.done == true || $.scanned > 0' THEN
-            RAISE NOTICE 'scanned %, % %', progress -> 'scanned',
-                CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, progress -> 'repaired';
-        END IF;
-        EXIT WHEN progress -> 'done' = 'true';
-        PERFORM pg_sleep((progress -> 'pause')::double precision);
+    IF batch_size >= 1 IS NOT TRUE THEN
+        RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
+    END IF;
+    CALL "playlist_normalizer".next_transaction(0);
+    SELECT count(*) AS scanned, count(playlist."playlist_id") AS ids INTO counted FROM "public"."playlists" AS playlist;
+    IF counted.ids < counted.scanned THEN
+        RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
+    ELSIF force IS NOT TRUE THEN
+        PERFORM "playlist_normalizer".check_salt();
+    END IF;
+
+    FOR round IN 1..6 LOOP  -- it comes back for busy rows five times, after 0.25 to 4 s
+        stalls := 0;
+        commit_at := NULL;
+        FOR item IN
+            SELECT playlist."playlist_id" AS id, playlist.tableoid AS part, playlist.ctid AS address, playlist.xmin AS version
+            FROM "public"."playlists" AS playlist
+            WHERE CASE WHEN round = 1 OR playlist."playlist_id"::text IN (SELECT unnest(busy))
+                    AND (playlist.tableoid, playlist.ctid)::text <> ALL (failed)
+                THEN (NOT "playlist_normalizer".is_canonical(playlist."playlist_contents")) END
+            ORDER BY 1
+        LOOP
+            -- The first commit reads that query to its end, so it comes before any lock. Past 64
+            -- blocks that have written, a transaction would slow every other session's snapshots.
+            IF commit_at IS NULL OR clock_timestamp() > commit_at OR tried = 60 OR unpaused = batch_size THEN
+                CALL "playlist_normalizer".next_transaction(CASE WHEN unpaused = batch_size AND NOT dry_run THEN delay END);
+                SET LOCAL lock_timeout = '50ms';  -- it gives way before a writer's deadlock check
+                IF unpaused = batch_size THEN
+                    RAISE NOTICE '% % so far', CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, repaired;
+                END IF;
+                unpaused := unpaused % batch_size;
+                tried := 0;
+                commit_at := clock_timestamp() + interval '100 ms';
+            END IF;
+            tried := tried + 1;
+            BEGIN
+                -- Only the version that the query saw is read and locked, so no edit can be overwritten.
+                SELECT playlist."playlist_contents" AS was, "playlist_normalizer".normalize_contents(playlist."playlist_contents") AS becomes
+                INTO change FROM "public"."playlists" AS playlist
+                WHERE playlist."playlist_id" = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address AND playlist.xmin = item.version;
+                CONTINUE WHEN FOUND AND record_image_eq(ROW(change.was), ROW(change.becomes));
+                IF FOUND AND dry_run IS NOT TRUE THEN
+                    PERFORM FROM "public"."playlists" AS playlist
+                    WHERE playlist."playlist_id" = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address
+                        AND playlist.xmin = item.version AND stalls < 50
+                    FOR NO KEY UPDATE SKIP LOCKED;  -- waiting could make a writer the victim of a deadlock
+                END IF;
+                IF NOT FOUND THEN
+                    next_round := next_round || item.id::text;
+                    CONTINUE;
+                ELSIF dry_run IS NOT TRUE THEN
+                    SET CONSTRAINTS ALL DEFERRED;
+                    UPDATE "public"."playlists" AS playlist SET "playlist_contents" = change.becomes
+                    WHERE playlist."playlist_id" = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address
+                    RETURNING playlist.tableoid AS part, playlist.ctid AS address INTO landed;
+                    SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
+                    landed.address := currtid2(landed.part::regclass::text, landed.address);  -- if a trigger wrote it again
+                    SELECT playlist."playlist_contents" INTO stored FROM "public"."playlists" AS playlist
+                    WHERE playlist."playlist_id" = item.id AND playlist.tableoid = landed.part AND playlist.ctid = landed.address;
+                    IF (record_image_eq(ROW(stored), ROW(change.becomes))
+                        OR record_image_ne(ROW(stored), ROW(change.was))
+                            AND record_image_eq(ROW(stored -> 'track_ids'), ROW(change.becomes -> 'track_ids'))
+                            AND (change.becomes -> 'track_ids' IS NOT NULL OR change.becomes @> '{}' AND stored @> change.becomes)) IS NOT TRUE
+                    THEN
+                        RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
+                    END IF;
+                    written := CASE WHEN item.id::text = last_id THEN written END;
+                    EXECUTE find_keys INTO keys USING item.id, stored, landed::text, written;
+                    INSERT INTO "playlist_normalizer"."journal" (row_id, old_contents, new_contents, row_key, twin_keys)
+                    VALUES (item.id::text, change.was, stored, keys[1],
+                        CASE WHEN cardinality(keys) <= 6 THEN keys[2:] ELSE ARRAY['null'::jsonb] END);
+                    written := written || landed::text;
+                    last_id := item.id::text;
+                END IF;
+                repaired := repaired + 1;
+                unpaused := unpaused + 1;
+                stalls := 0;
+            EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
+                -- A trigger can RAISE any SQLSTATE, so only the server's own errors are judged by their class.
+                GET STACKED DIAGNOSTICS origin = PG_EXCEPTION_CONTEXT;
+                origin := CASE WHEN split_part(origin, chr(10), 1) ~ '(RAISE|ASSERT)$' THEN 'P0001' ELSE SQLSTATE END;
+                IF left(origin, 2) IN ('08', '25', '53', '57', '58', 'F0', 'XX') THEN
+                    RAISE;  -- the database itself is failing
+                ELSIF origin IN ('55P03', '40P01', '40001') THEN
+                    next_round := next_round || item.id::text;
+                    stalls := stalls + 1;
+                ELSE
+                    IF dry_run IS NOT TRUE THEN  -- an error that comes with no row too stops the run here
+                        UPDATE "public"."playlists" AS playlist SET "playlist_contents" = NULL WHERE false;
+                        INSERT INTO "playlist_normalizer"."journal" (row_id) SELECT NULL WHERE false;
+                    END IF;
+                    failed := failed || (item.part, item.address)::text;
+                    RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
+                        btrim("playlist_normalizer".excerpt(to_jsonb(item.id)), '"'), SQLSTATE, left(SQLERRM, 200) USING ERRCODE = '01PN3';
+                END IF;
+            END;
+        END LOOP;
+        busy := next_round;
+        next_round := '{}';
+        CALL "playlist_normalizer".next_transaction(CASE WHEN busy <> '{}' AND round < 6 THEN 2 ^ round / 8 END);
+        EXIT WHEN busy = '{}';
     END LOOP;
-    IF progress @@ '$.locked + $.failed > 0' THEN
+
+    IF repaired > 0 AND dry_run IS NOT TRUE THEN
+        RAISE NOTICE 'to undo this run: playlist-normalizer restore --since %', started #>> '{}';
+    END IF;
+    RAISE NOTICE 'scanned %, % %', counted.scanned, CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, repaired;
+    IF busy || failed <> '{}' THEN
         RAISE EXCEPTION '% row(s) stayed locked and % failed; the other repairs are committed',
-            progress -> 'locked', progress -> 'failed' USING ERRCODE = 'PN001';
+            cardinality(busy), cardinality(failed) USING ERRCODE = 'PN001';
     END IF;
 END
 $body$;

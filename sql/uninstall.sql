@@ -142,16 +142,10 @@ our_routines := array_remove(ARRAY(
             'excerpt(jsonb)',
             'describe(jsonb, integer[])',
             'normalize_row()',
-            'is_suspect(jsonb)',
-            'write_repairs(text, text, oid[], tid[], boolean)',
-            'try_repairs(text, text, oid[], tid[], boolean)',
-            'repair_ids(text, text, boolean)',
-            'next_batch(text, text, integer, integer)',
             'track_strings(jsonb)',
             'hashid_samples(jsonb)',
             'check_salt()',
-            'start_backfill(integer, boolean)',
-            'continue_backfill(jsonb, double precision, boolean)',
+            'next_transaction(double precision)',
             'backfill(integer, double precision, boolean, boolean)',
             'manifest()'
     ] END) AS signature), NULL);

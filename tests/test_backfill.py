@@ -27,7 +27,7 @@ from helpers import (
     write_many,
 )
 from playlist_normalizer import Settings, database, scratch
-from playlist_normalizer.operate import backfill, install
+from playlist_normalizer.operate import backfill, install, status
 from playlist_normalizer.operate.pacing import Pace
 
 
@@ -113,27 +113,36 @@ def test_it_comes_back_for_a_locked_row_and_keeps_the_edit(broken, connect):
     assert stored(broken) == [FIXED] * 9 + [OTHER]
 
 
-@pytest.mark.parametrize(("dry_run", "look"), [(False, 1), (False, 2), (False, 3), (True, 2)])
+@pytest.mark.parametrize("form", ["command", "CALL"])
+@pytest.mark.parametrize(("dry_run", "look"), [(False, 1), (False, 2), (True, 1), (True, 2)])
 def test_a_row_is_not_missed_if_its_writer_commits_in_the_middle_of_a_batch(
-    db, connect, psql, dry_run, look
+    db, connect, psql, monkeypatch, form, dry_run, look
 ):
     """The backfill is halted at one of its looks at the row, until the writer has moved it."""
     write(db, SDK)
     install.apply(db, Settings())
     db.execute(f"""
-        CREATE SEQUENCE looks;
-        CREATE OR REPLACE FUNCTION playlist_normalizer.is_suspect(contents jsonb) RETURNS boolean
+        SET check_function_bodies = off;
+        CREATE OR REPLACE FUNCTION playlist_normalizer.is_canonical(contents jsonb) RETURNS boolean
         LANGUAGE sql SET lock_timeout = 0 AS $$
-            SELECT pg_advisory_xact_lock(1) WHERE nextval('looks') = {look};
-            SELECT NOT playlist_normalizer.is_canonical(contents) $$
+            SELECT pg_advisory_xact_lock(1) WHERE nextval('pg_temp.looks') = {look}; SELECT false $$
     """)
+    monkeypatch.setattr(status, "require_backfill", lambda *_: None)
     call, writer = f"CALL playlist_normalizer.backfill(9, 0, {dry_run}, force => true)", connect()
+    counter = "CREATE TEMPORARY SEQUENCE looks"  # a read-only transaction can count on this
+
+    def repaired():
+        if form == "CALL":
+            return int(psql("-c", counter, "-c", call).stderr.split()[-1])
+        own = connect()
+        own.execute(counter)
+        return [*backfill.run(own, Settings(), Pace(dry_run=dry_run))][-1].repaired
+
     with ThreadPoolExecutor() as pool, writer.transaction():
         writer.execute("SELECT pg_advisory_xact_lock(1); UPDATE playlists SET txhash = 'moved'")
-        running = pool.submit(psql, "-c", call)
+        running = pool.submit(repaired)
         wait_until(lambda: one(db, "SELECT count(*) FROM pg_locks WHERE NOT granted"))
-    assert running.result().stderr.endswith("would repair 1\n" if dry_run else "repaired 1\n")
-    assert stored(db) == [SDK if dry_run else FIXED]
+    assert (running.result(), stored(db)) == (1, [SDK if dry_run else FIXED])
 
 
 def test_it_exits_1_if_a_repairable_row_stays_locked(cli, broken, no_pauses):

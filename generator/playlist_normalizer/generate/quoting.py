@@ -62,9 +62,13 @@ def slots(settings: Settings) -> dict[str, Any]:
         "with_backfill": settings.backfill,
         "alphabet_text": text(settings.alphabet),
         "hashids_look_like_words": not re.search("[^a-z]", settings.alphabet),
-        "recorded": {key: as_json(value) for key, value in config.record(settings).items()},
+        "recorded": recorded(settings),
         "tag": _tag(settings),
     }
+
+
+def recorded(settings: Settings) -> dict[str, str]:
+    return {key: as_json(value) for key, value in config.record(settings).items()}
 
 
 def _names(settings: Settings) -> dict[str, Any]:

@@ -93,6 +93,7 @@ def _context(settings: Settings) -> dict[str, Any]:
     source = "".join(context["routines"][name].body for name in decoder)
     return context | {
         "known_answers": [tuple(map(quoting.text, row)) for row in known_answers.build(settings)],
+        "default_recorded": quoting.recorded(DEFAULTS),
         "decoder_settings": config.DECODER,
         "default_fingerprint_1": DEFAULT_FINGERPRINT_1,
         "decoder_digests": (_DEFAULT_DECODER_1, config.digest(source)),

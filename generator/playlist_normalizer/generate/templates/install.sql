@@ -42,8 +42,8 @@
 -- Order    Checks, the manifest, the decoder, the rules, the trigger function, {{ "the backfill," if with_backfill else "then" }}
 --          the grants, a self-test, and last the triggers. Each has a heading between ruled lines.
 --
--- Settings, apart from the salt:
-{% for key, value in recorded.items() if key != "salt" and value != "null" %}
+-- Settings The manifest below has them all. {{ "These are the defaults." if is_default else "These differ from the defaults:" }}
+{% for key, value in recorded.items() if value != default_recorded[key] %}
 --   {{ key }} = {{ value }}
 {% endfor %}
 

@@ -8,7 +8,6 @@
 {% include "routines/trigger.sql" %}
 {% if with_backfill %}
 
-{% include "routines/repair.sql" +%}
 {% include "routines/salt.sql" +%}
 {% include "routines/backfill.sql" %}
 {% endif %}

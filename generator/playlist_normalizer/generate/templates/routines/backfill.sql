@@ -1,154 +1,167 @@
-{% macro settings() %}
-SET row_security = off
-SET jit = off
-SET lock_timeout = '500ms'
-SET DateStyle = iso
-SET IntervalStyle = postgres
-SET extra_float_digits = 1
-{%- endmacro %}
--- A backfill's progress is a value that its caller holds, so a crash leaves nothing to clean up.
--- Its end is fixed here; the trigger covers the rest. The last three settings make an id's text
--- read back as the same id.
-CREATE OR REPLACE FUNCTION {{ schema }}.start_backfill(batch_size integer, force boolean)
-RETURNS jsonb
-LANGUAGE plpgsql
-{{ settings() }}
-AS $body{{ tag }}$
-#variable_conflict use_variable
-DECLARE
-    first_id text := (SELECT playlist.{{ id }} FROM {{ table }} AS playlist ORDER BY 1 LIMIT 1)::text;
-    last_id text := (SELECT playlist.{{ id }} FROM {{ table }} AS playlist ORDER BY 1 DESC LIMIT 1)::text;
+{% from "shared/is_stored.sql" import is_stored with context %}
+{% from "shared/repaired.sql" import repaired, is_suspect with context %}
+{% set this_row = "playlist.%s = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address" % id %}
+-- Commits, sleeps, and sets up the backfill's next transaction.
+CREATE OR REPLACE PROCEDURE {{ schema }}.next_transaction(IN pause double precision)
+LANGUAGE plpgsql AS $body{{ tag }}$
 BEGIN
-    IF batch_size >= 1 IS NOT TRUE THEN
-        RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
-    END IF;
-    IF last_id IS NULL AND EXISTS (SELECT FROM {{ table }}) THEN  -- NULL sorts last
-        RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', {{ id_text }};
-    END IF;
-    IF force IS NOT TRUE THEN
-        PERFORM {{ schema }}.check_salt();
-    END IF;
-    RETURN jsonb_build_object(
-        'started', now(), 'batch_size', batch_size, 'pace', 5, 'round', 1, 'stalls', 0,
-        'todo', jsonb_build_array(jsonb_build_object('first_id', first_id, 'last_id', last_id)),
-        'again', '[]'::jsonb, 'scanned', 0, 'repaired', 0, 'locked', 0, 'failed', 0);
-END
-$body{{ tag }}$;
-
--- Does one batch. The caller commits, sleeps for `pause` seconds, and calls again until `done`.
-CREATE OR REPLACE FUNCTION {{ schema }}.continue_backfill(
-    progress jsonb, delay double precision, dry_run boolean)
-RETURNS jsonb
-LANGUAGE plpgsql
-{{ settings() }}
-AS $body{{ tag }}$
-#variable_conflict use_variable
-DECLARE
-    state record;
-    range record;
-    batch record;
-    outcome record;
-    began timestamptz;
-    only_count boolean;
-BEGIN
-    SELECT * INTO state FROM jsonb_to_record(progress || '{"pause": 0, "done": false}') AS fields(
-        started timestamptz, batch_size integer, pause double precision, done boolean,
-        todo jsonb,          -- the ranges of ids that this round has left
-        again jsonb,         -- the ranges with locked rows, for the next round
-        extending boolean,   -- whether the batch before this one had locked rows
-        round integer,
-        pace integer,        -- how many rows take about a tenth of a second to repair
-        stalls integer,      -- how many ids in a row have had to yield to a writer
-        scanned bigint, repaired bigint, locked bigint, failed bigint);
-    SELECT * INTO range FROM jsonb_to_record(state.todo -> 0) AS fields(first_id text, last_id text);
-    IF range.first_id IS NULL THEN  -- the table is empty
-        state.done := true;
-        RETURN to_jsonb(state);
-    END IF;
-
-    -- An extension's type, such as citext, sorts by its own operators, so BETWEEN must find them.
-    PERFORM set_config('search_path',
-        concat_ws(', ', nullif(current_setting('search_path'), ''), id_type.operator_schema), true)
+    COMMIT;
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    PERFORM pg_sleep(pause);
+    SET LOCAL {{ bypass }} = direct;  -- or the trigger would do the work again
+    SET LOCAL row_security = off;  -- a hidden row is an error
+    SET LOCAL jit = off;
+    -- Under these three, an id's text reads back as the same id.
+    SET LOCAL DateStyle = iso;
+    SET LOCAL IntervalStyle = postgres;
+    SET LOCAL extra_float_digits = 1;
+    -- An extension's type, such as citext, is compared by its own operators.
+    PERFORM set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), operator_schema), true)
     FROM (
 {% include "shared/id_operators.sql" %}
-    ) AS id_type WHERE id_type.operator_schema <> 'pg_catalog';
-
-    -- When id after id has had to yield, the rest of the round only counts what it leaves.
-    only_count := dry_run OR state.stalls >= 50;
-    batch := {{ schema }}.next_batch(range.first_id, range.last_id, state.batch_size, state.pace);
-    IF batch.suspects > 0 THEN
-        began := clock_timestamp();
-        outcome := {{ schema }}.repair_ids(batch.first_suspect, batch.last_suspect, only_count);
-        IF outcome.postponed > 0 AND batch.first_suspect <> batch.last_suspect THEN
-            state.pace := greatest(1, least(state.pace, batch.suspects) / 4);  -- try fewer ids
-            RETURN to_jsonb(state);
-        END IF;
-        IF outcome.repaired > 0 OR only_count THEN
-            state.pace := greatest(1, least(state.batch_size, state.pace * 4::bigint, batch.suspects * 0.1
-                / greatest(0.001, extract(epoch FROM clock_timestamp() - began))));
-        END IF;
-        state.stalls := CASE WHEN outcome.repaired > 0 THEN 0 ELSE state.stalls + sign(outcome.postponed) END;
-        state.pause := CASE WHEN outcome.repaired > 0 THEN delay ELSE 0 END;
-        state.repaired := state.repaired + CASE WHEN dry_run THEN outcome.locked ELSE outcome.repaired END;
-
-        outcome.locked := CASE WHEN dry_run THEN 0 ELSE outcome.locked + outcome.postponed END;
-        IF outcome.failed > 0 THEN  -- this id has been named, and is not tried again
-            state.failed := state.failed + outcome.failed + outcome.locked;
-        ELSIF outcome.locked > 0 THEN
-            state.locked := state.locked + outcome.locked;
-            state.again := CASE WHEN state.extending
-                THEN jsonb_set(state.again, '{-1, last_id}', to_jsonb(batch.last_suspect))
-                ELSE state.again || jsonb_build_object('first_id', batch.first_suspect, 'last_id', batch.last_suspect)
-            END;
-        END IF;
-        state.extending := outcome.failed = 0 AND outcome.locked > 0 AND batch.next_id IS NOT NULL;
-    ELSE
-        state.extending := false;
-    END IF;
-
-    state.scanned := state.scanned + CASE WHEN state.round = 1 THEN batch.scanned ELSE 0 END;
-    state.todo := CASE WHEN batch.next_id IS NULL THEN state.todo - 0
-        ELSE jsonb_set(state.todo, '{0, first_id}', to_jsonb(batch.next_id)) END;
-    -- Come back for locked rows five times, after 0.25 to 4 s.
-    IF state.todo = '[]' AND state.again <> '[]' AND state.round <= 5 THEN
-        state.pause := greatest(state.pause, 2 ^ state.round / 8);
-        state.round := state.round + 1;
-        state.todo := state.again;
-        state.again := '[]';
-        state.locked := 0;
-        state.stalls := 0;
-    END IF;
-    state.done := state.todo = '[]';
-    RETURN to_jsonb(state);
+    ) AS id_type WHERE operator_schema <> 'pg_catalog';
 END
 $body{{ tag }}$;
 
--- API. Repairs every old row, in short transactions. Call it outside a transaction.
+-- API. Repairs and journals every old row, one at a time. Call it outside a transaction.
 CREATE OR REPLACE PROCEDURE {{ schema }}.backfill(
     IN batch_size integer DEFAULT 500, IN delay double precision DEFAULT 0,
     IN dry_run boolean DEFAULT false, IN force boolean DEFAULT false)
 LANGUAGE plpgsql AS $body{{ tag }}$
+#variable_conflict use_variable
 DECLARE
-    progress jsonb := {{ schema }}.start_backfill(batch_size, force);
+    started jsonb := to_jsonb(now());
+    -- The keys of an id's rows that hold a value: ours first, and none that this run wrote before.
+    find_keys text := 'SELECT array_agg(' || (
+{% include "shared/row_key.sql" %}
+    ) || $keys{{ tag }}$ ORDER BY (playlist.tableoid, playlist.ctid)::text <> $3) FROM {{ table }} AS playlist
+        WHERE playlist.{{ id }} = $1 AND playlist.{{ column }} = $2
+            AND (playlist.tableoid, playlist.ctid)::text NOT IN (SELECT unnest($4))$keys{{ tag }}$;
+    counted record;
+    item record;
+    change record;           -- of this row: was, and becomes
+    landed record;           -- where it was stored
+    stored jsonb;
+    keys jsonb[];
+    origin text;
+    repaired bigint := 0;
+    unpaused bigint := 0;    -- repairs since the last delay
+    tried integer := 0;      -- rows in this transaction
+    commit_at timestamptz;
+    stalls integer;          -- rows in a row that have had to yield to a writer
+    written text[];          -- the addresses at which this run has left the rows of last_id
+    last_id text;
+    busy text[];             -- for each row that the last round found locked or moved, its id
+    next_round text[] := '{}';
+    failed text[] := '{}';   -- addresses
 BEGIN
-    LOOP
-        COMMIT;
-        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        progress := {{ schema }}.continue_backfill(progress, delay, dry_run);
-        COMMIT;
-        IF progress @@ '$.done == true && $.repaired > 0' AND NOT dry_run THEN
-            RAISE NOTICE 'to undo this run: playlist-normalizer restore --since %{{ " --config FILE" if not is_default }}', progress ->> 'started';
-        END IF;
-        IF progress @@ '$.done == true || $.scanned > 0' THEN
-            RAISE NOTICE 'scanned %, % %', progress -> 'scanned',
-                CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, progress -> 'repaired';
-        END IF;
-        EXIT WHEN progress -> 'done' = 'true';
-        PERFORM pg_sleep((progress -> 'pause')::double precision);
+    IF batch_size >= 1 IS NOT TRUE THEN
+        RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
+    END IF;
+    CALL {{ schema }}.next_transaction(0);
+    SELECT count(*) AS scanned, count(playlist.{{ id }}) AS ids INTO counted FROM {{ table }} AS playlist;
+    IF counted.ids < counted.scanned THEN
+        RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', {{ id_text }};
+    ELSIF force IS NOT TRUE THEN
+        PERFORM {{ schema }}.check_salt();
+    END IF;
+
+    FOR round IN 1..6 LOOP  -- it comes back for busy rows five times, after 0.25 to 4 s
+        stalls := 0;
+        commit_at := NULL;
+        FOR item IN
+            SELECT playlist.{{ id }} AS id, playlist.tableoid AS part, playlist.ctid AS address, playlist.xmin AS version
+            FROM {{ table }} AS playlist
+            WHERE CASE WHEN round = 1 OR playlist.{{ id }}::text IN (SELECT unnest(busy))
+                    AND (playlist.tableoid, playlist.ctid)::text <> ALL (failed)
+                THEN {{ is_suspect("playlist." ~ column) }} END
+            ORDER BY 1
+        LOOP
+            -- The first commit reads that query to its end, so it comes before any lock. Past 64
+            -- blocks that have written, a transaction would slow every other session's snapshots.
+            IF commit_at IS NULL OR clock_timestamp() > commit_at OR tried = 60 OR unpaused = batch_size THEN
+                CALL {{ schema }}.next_transaction(CASE WHEN unpaused = batch_size AND NOT dry_run THEN delay END);
+                SET LOCAL lock_timeout = '50ms';  -- it gives way before a writer's deadlock check
+                IF unpaused = batch_size THEN
+                    RAISE NOTICE '% % so far', CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, repaired;
+                END IF;
+                unpaused := unpaused % batch_size;
+                tried := 0;
+                commit_at := clock_timestamp() + interval '100 ms';
+            END IF;
+            tried := tried + 1;
+            BEGIN
+                -- Only the version that the query saw is read and locked, so no edit can be overwritten.
+                SELECT playlist.{{ column }} AS was, {{ repaired() }} AS becomes
+                INTO change FROM {{ table }} AS playlist
+                WHERE {{ this_row }} AND playlist.xmin = item.version;
+                CONTINUE WHEN FOUND AND record_image_eq(ROW(change.was), ROW(change.becomes));
+                IF FOUND AND dry_run IS NOT TRUE THEN
+                    PERFORM FROM {{ table }} AS playlist
+                    WHERE {{ this_row }}
+                        AND playlist.xmin = item.version AND stalls < 50
+                    FOR NO KEY UPDATE SKIP LOCKED;  -- waiting could make a writer the victim of a deadlock
+                END IF;
+                IF NOT FOUND THEN
+                    next_round := next_round || item.id::text;
+                    CONTINUE;
+                ELSIF dry_run IS NOT TRUE THEN
+                    SET CONSTRAINTS ALL DEFERRED;
+                    UPDATE {{ table }} AS playlist SET {{ column }} = change.becomes
+                    WHERE {{ this_row }}
+                    RETURNING playlist.tableoid AS part, playlist.ctid AS address INTO landed;
+                    SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
+                    landed.address := currtid2(landed.part::regclass::text, landed.address);  -- if a trigger wrote it again
+                    SELECT playlist.{{ column }} INTO stored FROM {{ table }} AS playlist
+                    WHERE playlist.{{ id }} = item.id AND playlist.tableoid = landed.part AND playlist.ctid = landed.address;
+                    IF ({{ is_stored("stored", "change.becomes", "change.was") | indent(20) }}) IS NOT TRUE
+                    THEN
+                        RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
+                    END IF;
+                    written := CASE WHEN item.id::text = last_id THEN written END;
+                    EXECUTE find_keys INTO keys USING item.id, stored, landed::text, written;
+                    INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys)
+                    VALUES (item.id::text, change.was, stored, keys[1],
+                        CASE WHEN cardinality(keys) <= 6 THEN keys[2:] ELSE ARRAY['null'::jsonb] END);
+                    written := written || landed::text;
+                    last_id := item.id::text;
+                END IF;
+                repaired := repaired + 1;
+                unpaused := unpaused + 1;
+                stalls := 0;
+            EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
+                -- A trigger can RAISE any SQLSTATE, so only the server's own errors are judged by their class.
+                GET STACKED DIAGNOSTICS origin = PG_EXCEPTION_CONTEXT;
+                origin := CASE WHEN split_part(origin, chr(10), 1) ~ '(RAISE|ASSERT)$' THEN 'P0001' ELSE SQLSTATE END;
+                IF left(origin, 2) IN ({{ database_failures }}) THEN
+                    RAISE;  -- the database itself is failing
+                ELSIF origin IN ('55P03', '40P01', '40001') THEN
+                    next_round := next_round || item.id::text;
+                    stalls := stalls + 1;
+                ELSE
+                    IF dry_run IS NOT TRUE THEN  -- an error that comes with no row too stops the run here
+                        UPDATE {{ table }} AS playlist SET {{ column }} = NULL WHERE false;
+                        INSERT INTO {{ journal }} (row_id) SELECT NULL WHERE false;
+                    END IF;
+                    failed := failed || (item.part, item.address)::text;
+                    RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
+                        btrim({{ schema }}.excerpt(to_jsonb(item.id)), '"'), SQLSTATE, left(SQLERRM, 200) USING ERRCODE = '01PN3';
+                END IF;
+            END;
+        END LOOP;
+        busy := next_round;
+        next_round := '{}';
+        CALL {{ schema }}.next_transaction(CASE WHEN busy <> '{}' AND round < 6 THEN 2 ^ round / 8 END);
+        EXIT WHEN busy = '{}';
     END LOOP;
-    IF progress @@ '$.locked + $.failed > 0' THEN
+
+    IF repaired > 0 AND dry_run IS NOT TRUE THEN
+        RAISE NOTICE 'to undo this run: playlist-normalizer restore --since %{{ " --config FILE" if not is_default }}', started #>> '{}';
+    END IF;
+    RAISE NOTICE 'scanned %, % %', counted.scanned, CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, repaired;
+    IF busy || failed <> '{}' THEN
         RAISE EXCEPTION '% row(s) stayed locked and % failed; the other repairs are committed',
-            progress -> 'locked', progress -> 'failed' USING ERRCODE = '{{ refusal }}';
+            cardinality(busy), cardinality(failed) USING ERRCODE = '{{ refusal }}';
     END IF;
 END
 $body{{ tag }}$;

@@ -1,3 +1,8 @@
+---------------------------------------------------------------------------------------------------
+-- Repairing old rows. Nothing under this heading runs unless you call the backfill. It runs as its
+-- caller, under the caller's search_path, on which your triggers may count.
+---------------------------------------------------------------------------------------------------
+
 -- The strings under a document's track keys: all that a backfill would decode.
 CREATE OR REPLACE FUNCTION {{ schema }}.track_strings(contents jsonb)
 RETURNS TABLE(string text)
