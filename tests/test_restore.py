@@ -174,3 +174,49 @@ def test_a_twin_whose_key_has_moved_is_not_taken_for_the_repaired_row(cli, db):
     cli("backfill")
     db.execute("DELETE FROM playlists WHERE txhash = 'repaired'; UPDATE playlists SET txhash = 'x'")
     assert (cli("restore", "--all").code, stored(db)) == (1, [FIXED])
+
+
+def put_back(db, contents, where="true", txhash="txhash"):
+    with db.transaction():
+        db.execute("SET LOCAL playlist_normalizer.bypass = on")
+        db.execute(
+            f"UPDATE playlists SET playlist_contents = $1, txhash = {txhash} WHERE {where}",
+            [contents],
+        )
+
+
+@pytest.mark.parametrize("txhash", ["txhash", "'moved'"])
+def test_a_row_that_holds_its_old_value_is_no_failure(cli, repaired, txhash):
+    put_back(repaired, SDK, "playlist_id = 2", txhash)
+    for flags, left in (["--dry-run"], 4), ([], 0):
+        result = cli("restore", "--all", *flags)
+        assert (result.code, result.out.splitlines()[1]) == (0, "Skipped 1 already as before: 2.")
+        assert journaled(repaired) == left
+
+
+@pytest.mark.parametrize("held", ['[{"track_id": 1}]', '{"track_ids": [{"track": 1}]}'])
+def test_so_is_one_that_was_put_back_past_one_of_two_changes_or_both(cli, db, config, held):
+    before = write(db, '[{"track_id": 1}]')
+    for settings in config(""), config('fill_time_from = "updated_at"'):
+        cli("apply", settings)
+        cli("backfill", settings)
+    put_back(db, held)
+    assert (cli("restore", "--all").code, stored(db), journaled(db)) == (0, [before], 0)
+
+
+def test_so_is_one_that_was_put_back_and_repaired_again(cli, repaired):
+    put_back(repaired, SDK, txhash="'moved'")
+    cli("backfill")
+    assert (cli("restore", "--all").code, stored(repaired), journaled(repaired)) == (
+        0,
+        [SDK] * 4,
+        0,
+    )
+
+
+def test_a_history_row_with_the_old_value_does_not_hide_an_edit(cli, repaired):
+    put_back(repaired, OTHER, "playlist_id = 1", "'edited'")
+    write(repaired, OTHER, 1, "history")
+    repaired.execute("UPDATE playlists SET is_current = txhash <> 'history'")
+    put_back(repaired, SDK, "NOT is_current")
+    assert json.loads(cli("restore", 1, "--json").out)["edited"] == ["1"]

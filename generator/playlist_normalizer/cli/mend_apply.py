@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from playlist_normalizer.cli import inputs, options, repair
-from playlist_normalizer.cli.output import complain, counted, exit_if, say, say_json
+from playlist_normalizer.cli.output import complain, counted, say, say_json
 from playlist_normalizer.cli.plan_diff import diff
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
@@ -79,4 +79,4 @@ def run(
         if left_out:
             say(f"Left out {counted(left_out, 'line', 'lines')} with another reason, or none.")
         say(*["To undo this run:", f"  {undo}"] * wrote)
-    exit_if(any(ids for reason, ids in skipped.items() if reason != "already"))
+    repair.exit_if_skipped(outcome)

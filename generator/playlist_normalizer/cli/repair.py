@@ -31,6 +31,7 @@ _RESTORE_SKIPS = {
     "ambiguous": "where rows share the id and the contents, and no key tells which was changed",
     **ROW_SKIPS,
     "not_in_journal": "not in the journal",
+    "already": "already as before",
 }
 
 
@@ -133,7 +134,7 @@ def restore(
         say_json({"restored": outcome.written, **skipped, "dry_run": dry_run})
     else:
         say(f"{verb} {outcome.written:,}.", *skips(outcome, _RESTORE_SKIPS))
-    exit_if(any(skipped.values()))
+    exit_if_skipped(outcome)
 
 
 def undo_from_now(connection: Connection, settings: Settings, hints: Hints, dsn: str | None) -> str:
@@ -161,6 +162,11 @@ def follow(running: Iterator[Outcome], verb: str) -> Outcome:
         for outcome in running:
             show(outcome.written, f"{verb.lower()} {outcome.written:,}")
     return outcome
+
+
+def exit_if_skipped(outcome: Outcome) -> None:
+    """A row that holds what it should already is no failure."""
+    exit_if(any(ids for reason, ids in outcome.skipped.items() if reason != "already"))
 
 
 def skips(outcome: Outcome, reasons: Mapping[str, str]) -> Iterator[str]:

@@ -22,11 +22,17 @@ class RowState:
     address: str
     key: str
     value: int
+    is_current: bool
     undone: list[Change] = field(default_factory=list)  # newest first
+    needless: list[Change] = field(default_factory=list)  # those that someone had undone already
+
+    @property
+    def settled(self) -> list[Change]:
+        return self.undone + self.needless
 
 
 def undo(changes: list[Change], rows: list[RowState]) -> str | None:
-    """Move each change that can be undone into its row's `undone`. Give why any are left."""
+    """Move each change into its row's `undone` or `needless`. Give why any are left."""
     left = {change.change_id: change for change in sorted(changes, reverse=True)}
     while left:  # a row that was changed twice takes two turns
         pairs = list(_pairs(list(left.values()), rows))
@@ -35,16 +41,33 @@ def undo(changes: list[Change], rows: list[RowState]) -> str | None:
             row.value = change.old
         if not pairs:
             break
+    for change in sorted(left.values()):
+        if holder := _holder_of_old(change, rows):
+            holder.needless.append(left.pop(change.change_id))
     if not left:
         return None
     if not rows:
         return "deleted"
     keys = {row.key for row in rows} - {NO_KEY}
-    held = {row.value for row in rows if not row.undone}
+    held = {row.value for row in rows if not row.settled}
     twins = {key for change in left.values() for key in change.twin_keys} & keys
     held &= {row.value for row in rows if row.key not in twins}
     unsure = any(change.key not in keys and change.new in held for change in left.values())
     return "ambiguous" if unsure else "edited"
+
+
+def _holder_of_old(change: Change, rows: list[RowState]) -> RowState | None:
+    """Give the change's row, if it holds the old value, or has been taken back past that."""
+    own = [row for row in rows if row.key == change.key != NO_KEY]
+    if not own and len(rows) > 1:  # its key has moved, and a history row may always have been so
+        if any(row.value == change.new for row in rows):
+            return None
+        rows = [row for row in rows if row.is_current and not row.settled]
+    for row in own or rows:
+        passed = {row.value, *(value for c in row.settled for value in (c.old, c.new))}
+        if change.old in passed:
+            return row
+    return None
 
 
 def _pairs(changes: list[Change], rows: list[RowState]) -> Iterator[tuple[Change, RowState]]:

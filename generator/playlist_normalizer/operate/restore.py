@@ -68,6 +68,7 @@ class _Restorer(Job):
 
     def work(self, tasks: Sequence[Task], held: list[Write], outcome: Outcome) -> None:
         undone: dict[Write, list[pairing.Change]] = {}
+        needless = []
         for row_id, (changes, rows) in self._read([task.id for task in tasks]).items():
             if reason := pairing.undo(changes, rows):
                 outcome.skipped[reason].append(row_id)
@@ -75,11 +76,14 @@ class _Restorer(Job):
                 if row.undone:
                     oldest = str(row.undone[-1].change_id)
                     undone[Write(row_id, row.part, row.address, oldest)] = row.undone
+                if row.needless:
+                    outcome.skipped["already"].append(row_id)
+                    needless += [(row_id, change.change_id) for change in row.needless]
         writes = list(undone)
         if not self.engine.pace.dry_run:
             writes = self.engine.write(self, writes, outcome)
             done = [(write.id, change.change_id) for write in writes for change in undone[write]]
-            self.execute("forget", *columns_of(done, 2))
+            self.execute("forget", *columns_of(done + needless, 2))
         outcome.written = sum(len(undone[write]) for write in writes)
 
     def _read(
@@ -89,10 +93,10 @@ class _Restorer(Job):
         playlists = defaultdict(lambda: ([], []))
         found = self.execute("values", ids, self.since).fetchall()
         old = {change_id: value for _, kind, _, _, change_id, *_, value in found if kind == "old"}
-        for row_id, kind, part, address, change_id, key, twins, value in found:
+        for row_id, kind, part, address, change_id, key, twins, is_current, value in found:
             changes, rows = playlists[row_id]
             if kind == "row":
-                rows.append(pairing.RowState(part, address, key, value))
+                rows.append(pairing.RowState(part, address, key, value, is_current))
             elif kind == "new":
                 changes.append(pairing.Change(change_id, key, twins, old[change_id], value))
         return playlists
