@@ -54,7 +54,8 @@ FIELDS = {
     },
     "backfill": {"": "scanned repaired locked failed dry_run warnings undo", "warnings": CAUTION},
     "restore --all": {
-        "": "restored edited deleted ambiguous locked rejected not_in_journal already dry_run"
+        "": "restored edited deleted ambiguous copied locked rejected not_in_journal already"
+        " dry_run"
     },
     "status --config=other.toml": {
         "": "state faults warnings",

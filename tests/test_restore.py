@@ -13,6 +13,7 @@ from helpers import (
     is_one_sentence,
     journaled,
     one,
+    plan_line,
     stored,
     write,
     write_many,
@@ -220,3 +221,53 @@ def test_a_history_row_with_the_old_value_does_not_hide_an_edit(cli, repaired):
     repaired.execute("UPDATE playlists SET is_current = txhash <> 'history'")
     put_back(repaired, SDK, "NOT is_current")
     assert json.loads(cli("restore", 1, "--json").out)["edited"] == ["1"]
+
+
+def rename_by_copy(db, txhash):
+    db.execute(
+        "WITH old AS (UPDATE playlists SET is_current = false WHERE is_current RETURNING *)"
+        " INSERT INTO playlists SELECT playlist_id, $1, 'renamed', playlist_contents FROM old",
+        [txhash],
+    )
+
+
+@pytest.mark.parametrize("twins", [0, 1, 6])
+@pytest.mark.parametrize("ending", [SDK, OTHER])
+def test_a_live_copy_of_the_repair_is_named_until_it_is_gone(cli, db, twins, ending):
+    for twin in range(twins):
+        write(db, FIXED, 1, f"twin {twin}")
+    write(db, SDK, 1, "a")
+    db.execute("UPDATE playlists SET is_current = txhash = 'a'")
+    cli("apply")
+    cli("backfill")
+    rename_by_copy(db, "b")
+    rename_by_copy(db, "c")
+    for flags in ["--dry-run"], [], []:
+        result = cli("restore", "--all", "--json", *flags)
+        assert (result.code, json.loads(result.out)["copied"]) == (1, ["1"])
+        assert 'left the live row with key [1, "c"]' in result.err
+    assert stored(db)[:3] == [SDK, FIXED, FIXED]
+    put_back(db, ending, "is_current")
+    assert (cli("restore", "--all").code, journaled(db)) == (0, 0)
+
+
+def test_a_copy_that_was_mended_is_named_once_the_mend_is_undone(cli, db, tmp_path):
+    write(db, SDK)
+    cli("apply")
+    cli("backfill")
+    rename_by_copy(db, "b")
+    (tmp_path / "plan.jsonl").write_text(plan_line(1, FIXED))
+    cli("mend", "--apply", tmp_path / "plan.jsonl")
+    report = json.loads(cli("restore", "--all", "--json").out)
+    assert (report["restored"], report["copied"], stored(db)) == (2, ["1"], [SDK, FIXED])
+
+
+@pytest.mark.parametrize("txhash", ["txhash", "'moved'"])
+def test_a_live_row_that_always_held_that_value_is_no_copy(cli, db, txhash):
+    write(db, SDK, 1, "history")
+    write(db, FIXED, 1, "live")
+    db.execute("UPDATE playlists SET is_current = txhash = 'live'")
+    cli("apply")
+    cli("backfill")
+    db.execute(f"UPDATE playlists SET txhash = {txhash} WHERE is_current")
+    assert (cli("restore", "--all").code, stored(db)) == (0, [SDK, FIXED])

@@ -29,6 +29,7 @@ _RESTORE_SKIPS = {
     "edited": "edited since the backfill",
     "deleted": "deleted since the backfill",
     "ambiguous": "where rows share the id and the contents, and no key tells which was changed",
+    "copied": "whose live row is a later copy of the repaired one, and stays as it is",
     **ROW_SKIPS,
     "not_in_journal": "not in the journal",
     "already": "already as before",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 NO_KEY = "[]"  # the key of every row, in a table with no primary key
+MANY_TWINS = "null"  # in place of their keys, where there were more than five
 
 
 class Change(NamedTuple):
@@ -54,6 +55,30 @@ def undo(changes: list[Change], rows: list[RowState]) -> str | None:
     held &= {row.value for row in rows if row.key not in twins}
     unsure = any(change.key not in keys and change.new in held for change in left.values())
     return "ambiguous" if unsure else "edited"
+
+
+def copies(row: RowState, rows: list[RowState]) -> list[RowState]:
+    """After `undo`: give the other current rows that got a repaired value from `row`.
+
+    A writer that keeps history makes a new row for a rename, and copies the contents into it.
+    """
+    found = []
+    for change in row.settled:
+        if MANY_TWINS in change.twin_keys and row.is_current:
+            continue  # any holder may be a twin, and none has replaced this row
+        holders = [
+            other
+            for other in rows
+            if other.value == change.new
+            and other is not row
+            and (other.key == NO_KEY or other.key not in change.twin_keys)
+            and not any(earlier.change_id < change.change_id for earlier in other.settled)
+        ]
+        keys = {other.key for other in rows} - {NO_KEY} if holders else set()
+        moved_twins = sum(key not in keys and key != MANY_TWINS for key in change.twin_keys)
+        if len(holders) > moved_twins:
+            found += [other for other in holders if other.is_current]
+    return found
 
 
 def _holder_of_old(change: Change, rows: list[RowState]) -> RowState | None:

@@ -68,7 +68,7 @@ class _Restorer(Job):
 
     def work(self, tasks: Sequence[Task], held: list[Write], outcome: Outcome) -> None:
         undone: dict[Write, list[pairing.Change]] = {}
-        needless = []
+        needless, kept = [], set[int]()
         for row_id, (changes, rows) in self._read([task.id for task in tasks]).items():
             if reason := pairing.undo(changes, rows):
                 outcome.skipped[reason].append(row_id)
@@ -76,14 +76,21 @@ class _Restorer(Job):
                 if row.undone:
                     oldest = str(row.undone[-1].change_id)
                     undone[Write(row_id, row.part, row.address, oldest)] = row.undone
-                if row.needless:
+                if copies := pairing.copies(row, rows):
+                    kept |= {change.change_id for change in row.settled}
+                    outcome.skipped["copied"].append(row_id)
+                    outcome.notes += [
+                        f"playlist {row_id}: left the live row with key {key}, a copy of the repair"
+                        for key in dict.fromkeys(copy.key for copy in copies)
+                    ]
+                elif row.needless:
                     outcome.skipped["already"].append(row_id)
                     needless += [(row_id, change.change_id) for change in row.needless]
         writes = list(undone)
         if not self.engine.pace.dry_run:
             writes = self.engine.write(self, writes, outcome)
             done = [(write.id, change.change_id) for write in writes for change in undone[write]]
-            self.execute("forget", *columns_of(done + needless, 2))
+            self.execute("forget", *columns_of([c for c in done + needless if c[1] not in kept], 2))
         outcome.written = sum(len(undone[write]) for write in writes)
 
     def _read(
