@@ -1004,6 +1004,7 @@ DECLARE
     stored jsonb;
     keys jsonb[];
     origin text;
+    note text;
     repaired bigint := 0;
     unpaused bigint := 0;    -- repairs since the last delay
     tried integer := 0;      -- rows in this transaction
@@ -1019,6 +1020,18 @@ BEGIN
         RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
     END IF;
     CALL "playlist_normalizer".next_transaction(0);
+    FOR note IN
+        SELECT format('no index of %s leads with %I, so this can take hours: run CREATE INDEX CONCURRENTLY ON %1$s (%2$I)',
+            oid::regclass, attname) AS detail
+        FROM pg_class JOIN pg_attribute ON attrelid = oid AND attname = 'playlist_id'
+        WHERE relkind = 'r' AND oid IN (SELECT to_regclass('"public"."playlists"') UNION SELECT relid FROM pg_partition_tree(to_regclass('"public"."playlists"')))
+            AND NOT EXISTS (
+                SELECT FROM pg_index JOIN pg_opclass ON pg_opclass.oid = indclass[0] JOIN pg_am ON pg_am.oid = opcmethod
+                WHERE indrelid = attrelid AND indkey[0] = attnum AND indcollation[0] = attcollation
+                    AND amname = 'btree' AND opcdefault AND indisvalid AND indpred IS NULL)
+    LOOP
+        RAISE NOTICE '%', note;
+    END LOOP;
     SELECT count(*) AS scanned, count(playlist."playlist_id") AS ids INTO counted FROM "public"."playlists" AS playlist;
     IF counted.ids < counted.scanned THEN
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';

@@ -148,7 +148,7 @@ def test_the_junction_shows_a_list_stored_empty_and_a_wrong_decoding(cli, db, co
         ("ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", "row-level security"),
         (
             "DROP CONSTRAINT playlists_pkey, ALTER playlist_id DROP NOT NULL;"
-            "UPDATE playlists SET playlist_id = NULL",
+            "UPDATE playlists SET playlist_id = NULL; CREATE INDEX ON playlists (playlist_id)",
             "without NULLs",
         ),
     ],

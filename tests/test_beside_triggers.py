@@ -221,5 +221,6 @@ def test_a_missing_replica_identity_is_one_sentence(cli, db, admin):
     write_many(db, SDK, 3)
     cli("apply")
     db.execute("ALTER TABLE playlists DROP CONSTRAINT playlists_pkey")
+    db.execute("CREATE INDEX ON playlists (playlist_id)")
     admin.execute("CREATE PUBLICATION feed FOR TABLE playlists")
     assert is_one_sentence(cli("backfill"), 3)

@@ -15,7 +15,7 @@ from playlist_normalizer.diagnose.audit import Needs
 from playlist_normalizer.diagnose.keys import Advice
 from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import junction, manifest, status, table
+from playlist_normalizer.operate import cautions, junction, manifest, status, table
 
 DECIDE = (
     "a person must decide what each such playlist should hold, and write that as a plan's line,"
@@ -70,7 +70,7 @@ def look_around(
     junction_name: str | None,
     time_column: str | None = None,
 ) -> Setup:
-    """Warn if the install has other settings, or the junction no history."""
+    """Warn if the install has other settings, the junction no history, or a table no index."""
     with database.reading(connection):
         recorded = manifest.read(connection, settings)
         differing = status.other_settings(connection, settings, recorded)
@@ -83,6 +83,9 @@ def look_around(
     ):
         columns = " and ".join(lacks)
         complain(f"warning: {junction_name} lacks {columns}, so no lost track can be recovered.")
+    for name in filter(None, [settings.table, junction_name]):
+        for caution in cautions.of_paging(connection, settings, name):
+            complain(f"warning: {caution.detail}.")
     if time_column is None and described.has_time_column(TIME_COLUMN):
         time_column = TIME_COLUMN
     return Setup(

@@ -128,6 +128,8 @@ def restore(
     verb = "Would restore" if dry_run else "Restored"
     pace = Pace(batch_size, delay, max_lag, dry_run, complain)
     with options.connect(dsn) as connection:
+        for caution in cautions.of_paging(connection, settings, settings.table):
+            complain(f"warning: {caution.detail}.")
         moment = None if since is None else journal.moment(connection, settings, since)
         outcome = follow(restoring.run(connection, settings, pace, ids=ids, since=moment), verb)
     skipped = {reason: outcome.skipped[reason] for reason in _RESTORE_SKIPS}

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from playlist_normalizer import database
-from playlist_normalizer.config import Settings
+from playlist_normalizer.config import Settings, split_table
 from playlist_normalizer.database import Connection
-from playlist_normalizer.generate import render
+from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.hints import Hints
 
 _SQL = render.statements("operate/cautions.sql")
@@ -29,11 +29,20 @@ def of_install(connection: Connection, settings: Settings, hints: Hints) -> list
     return found
 
 
+def of_paging(connection: Connection, settings: Settings, name: str) -> list[Caution]:
+    """Give the indexes that the table `name` lacks, to find a playlist's rows by its id."""
+    query = render.render("shared/missing_indexes.sql", settings, paged="$1")
+    with database.reading(connection):
+        rows = connection.execute(query, [quoting.name(*split_table(name, "--junction"))])
+        return [Caution("no_index", detail) for (detail,) in rows]
+
+
 def of_repair(connection: Connection, settings: Settings, hints: Hints) -> list[Caution]:
     """Give what changing old rows will set off."""
     found = [
         item for item in of_install(connection, settings, hints) if item.code in HARM_REPLICATION
     ]
+    found += of_paging(connection, settings, settings.table)
     with database.reading(connection):
         names = [name for (name,) in connection.execute(_SQL("update_triggers", settings))]
     if names:

@@ -44,6 +44,7 @@ DECLARE
     stored jsonb;
     keys jsonb[];
     origin text;
+    note text;
     repaired bigint := 0;
     unpaused bigint := 0;    -- repairs since the last delay
     tried integer := 0;      -- rows in this transaction
@@ -59,6 +60,13 @@ BEGIN
         RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
     END IF;
     CALL {{ schema }}.next_transaction(0);
+    FOR note IN
+{% with paged = table_text %}
+{% include "shared/missing_indexes.sql" %}
+{% endwith %}
+    LOOP
+        RAISE NOTICE '%', note;
+    END LOOP;
     SELECT count(*) AS scanned, count(playlist.{{ id }}) AS ids INTO counted FROM {{ table }} AS playlist;
     IF counted.ids < counted.scanned THEN
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', {{ id_text }};
