@@ -46,6 +46,18 @@ def test_rows_with_a_slow_trigger_go_a_few_at_a_time(cli, db):
         assert (cli(*command).code, max(transactions(db))) == (0, 5)
 
 
+def test_a_fixed_cost_does_not_shrink_batches_to_one_row(cli, db):
+    write_many(db, SDK, 150)
+    cli("apply")
+    db.execute("""
+        CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN PERFORM pg_sleep(0.12); RETURN NULL; END $$;
+        CREATE TRIGGER slow AFTER UPDATE ON playlists EXECUTE FUNCTION slow()
+    """)
+    for command in ["backfill"], ["restore", "--all"]:
+        assert (cli(*command).code, len(transactions(db)) < 40) == (0, True)
+
+
 def test_the_batch_size_is_an_upper_bound_and_an_id_is_never_split(cli, db):
     for playlist, rows in enumerate([3, 3, 1, 9, 1, 2]):
         for txhash in range(rows):

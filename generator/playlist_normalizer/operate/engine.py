@@ -21,13 +21,11 @@ from playlist_normalizer.errors import DATABASE_FAILURES
 from playlist_normalizer.generate import render
 from playlist_normalizer.operate import manifest, table
 from playlist_normalizer.operate.locks import CONFLICTS
-from playlist_normalizer.operate.pacing import Pace
+from playlist_normalizer.operate.pacing import BatchSizer, Pace
 
 _SQL = render.statements("operate/engine.sql")
 _PAUSES = (0.25, 0.5, 1, 2, 4)  # before each return to locked rows
-_BATCH_SECONDS = 0.1
 _BATCH_BYTES = 3_000_000
-_FIRST_BATCH = 5
 _MAX_STALLS = 50  # after so many playlists in a row have had to yield, a round stops trying
 
 
@@ -89,7 +87,7 @@ class Engine:
         self.table = table.describe(connection, settings)
         self.totals, self.locked = Outcome(), list[Task]()
         self._revision = manifest.read(connection, settings).get("revision")
-        self._size, self._stalls = min(_FIRST_BATCH, pace.batch_size), 0
+        self._sizer, self._stalls = BatchSizer(pace.batch_size), 0
 
     def run(self, job: Job, tasks: Iterable[Task]) -> Iterator[Outcome]:
         """Give the totals after each batch, and last."""
@@ -166,7 +164,7 @@ class Engine:
         raise psycopg.errors.RaiseException("a trigger on the table kept it from being stored")
 
     def _fits(self, rows: int, size: int) -> bool:
-        return rows <= self._size and size <= _BATCH_BYTES
+        return rows <= self._sizer.rows and size <= _BATCH_BYTES
 
     def _transaction(self, job: Job, tasks: Sequence[Task]) -> Outcome:
         outcome = Outcome()
@@ -187,9 +185,7 @@ class Engine:
             job.work(free, [row for row in held if row.id not in busy], outcome)
         self.locked += [task for task in tasks if task.id in busy]
         if outcome.written:
-            rows = sum(task.rows for task in free)
-            fitting = int(rows * _BATCH_SECONDS / (time.monotonic() - began))
-            self._size = max(1, min(self.pace.batch_size, self._size * 4, fitting))
+            self._sizer.learn(sum(task.rows for task in free), time.monotonic() - began)
             self._stalls = 0
         return outcome
 
