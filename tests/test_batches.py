@@ -173,7 +173,7 @@ def test_max_lag_pauses_for_a_standby(server, cli, db, admin, standby, tmp_path,
         server.dsn(db.info.dbname),
     ]
     with subprocess.Popen([*COMMAND, *command, *slowly], stderr=subprocess.PIPE, text=True) as job:
-        assert any("a replica lags" in line for line in job.stderr)
+        assert " s: walreceiver (pid " in next(line for line in job.stderr if "lags" in line)
         assert before in stored(db)
         replay("resume")
         job.stderr.read()

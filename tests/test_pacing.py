@@ -1,10 +1,14 @@
 """How batches are sized and spaced."""
 
+import time
+from contextlib import suppress
 from random import Random
 
 import pytest
 
-from playlist_normalizer.operate.pacing import BatchSizer
+from helpers import FIXED, SDK, plan_line, write
+from playlist_normalizer import Settings
+from playlist_normalizer.operate.pacing import BatchSizer, Pace, ReplicaWatch
 
 
 def sizes(fixed, per_row):
@@ -24,3 +28,78 @@ def test_quick_rows_go_in_large_batches_whatever_the_fixed_cost(fixed):
 @pytest.mark.parametrize(("per_row", "most"), [(0.001, 100), (0.02, 5), (0.06, 2), (0.4, 2)])
 def test_slow_rows_go_in_small_ones(per_row, most):
     assert most / 2 <= max(sizes(0.002, per_row)[1:]) <= most
+
+
+@pytest.fixture
+def replicas(admin, db):
+    """Stand a table in for pg_stat_replication, with replicas that no test server can be."""
+    db.execute("""
+        CREATE TABLE public.pg_stat_replication AS
+        SELECT pid, application_name, state, replay_lsn, replay_lag, reply_time
+        FROM pg_catalog.pg_stat_replication LIMIT 0;
+        SET search_path = public, pg_catalog
+    """)
+    return lambda *row: db.execute(
+        "INSERT INTO pg_stat_replication VALUES (1, $1, 'streaming', $2, $3, $4)", row
+    )
+
+
+class StalledError(Exception):
+    pass
+
+
+def waits(db, monkeypatch, **options):
+    """Give what a run says, and how many polls it waited, up to 20."""
+    said, polls, sleep = [], [], time.sleep
+
+    def poll(_):
+        polls.append(sleep(0.02))
+        if len(polls) == 20:
+            raise StalledError
+
+    monkeypatch.setattr(time, "sleep", poll)
+    with suppress(StalledError):
+        ReplicaWatch(db, Settings(), Pace(max_lag=5, tell=said.append, **options)).wait()
+    return " ".join(said), len(polls)
+
+
+def test_a_replicas_wrong_clock_stalls_nothing(db, replicas, monkeypatch):
+    replicas("jdbc", "0/1", "1 s", "1970-01-01")
+    replicas("pg_receivewal", None, "1 h", "1970-01-01")
+    assert waits(db, monkeypatch) == ("", 0)
+
+
+def test_it_names_the_replica_that_it_waits_for_and_can_leave_it_out(db, replicas, monkeypatch):
+    replicas("near", "0/1", "1 s", None)
+    replicas("delayed", "0/1", "1 h", "2999-01-01")
+    said, polls = waits(db, monkeypatch)
+    assert ("3600.0 s: delayed (pid 1" in said, polls) == (True, 20)
+    assert waits(db, monkeypatch, ignored_replicas=("delayed", "typo")) == (
+        "warning: --ignore-replica: no replica is named typo.",
+        0,
+    )
+
+
+def test_a_silent_replica_falls_behind(db, replicas, monkeypatch):
+    replicas("silent", "0/1", None, None)
+    watch = ReplicaWatch(db, Settings(), Pace(max_lag=0.05))
+    watch.wait()
+    db.execute("SELECT pg_sleep(0.06)")
+    polls = []
+
+    def catch_up(_):
+        polls.append(db.execute("UPDATE pg_stat_replication SET replay_lsn = 'FF/0'"))
+
+    monkeypatch.setattr(time, "sleep", catch_up)
+    watch.wait()
+    assert len(polls) == 1
+
+
+def test_the_option_reaches_each_repair(cli, installed, tmp_path):
+    write(installed, FIXED)
+    installed.execute(
+        f"SET playlist_normalizer.bypass = on; UPDATE playlists SET playlist_contents = '{SDK}'"
+    )
+    (tmp_path / "plan").write_text(plan_line(1, FIXED))
+    for command in ["backfill"], ["mend", "--apply", tmp_path / "plan"], ["restore", "--all"]:
+        assert "no replica is named x" in cli(*command, "--max-lag=1", "--ignore-replica=x").err

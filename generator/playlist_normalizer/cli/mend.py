@@ -46,6 +46,7 @@ def mend(
     batch_size: int,
     delay: float,
     max_lag: float | None,
+    ignored: tuple[str, ...],
     dsn: str | None,
     as_json: bool,
     settings: Settings,
@@ -71,7 +72,7 @@ def mend(
                 as_json=as_json,
             )
     elif approved and not (plan or junction or time_column or force or allow_loss):
-        pace = Pace(batch_size, delay, max_lag, dry_run, complain)
+        pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
         mend_apply.run(dsn, settings, hints, approved, pace, only=set(only), as_json=as_json)
     else:
         raise click.UsageError(

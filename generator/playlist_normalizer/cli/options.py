@@ -95,6 +95,13 @@ force = click.option("--force", is_flag=True, help="Go on even if the salt check
 
 def pacing(command: Command) -> Command:
     command = click.option(
+        "--ignore-replica",
+        "ignored",
+        metavar="NAME",
+        multiple=True,
+        help="Let --max-lag pass over this application_name, such as a delayed standby's.",
+    )(command)
+    command = click.option(
         "--max-lag", type=Seconds(), help="Pause while a replica is further behind than this."
     )(command)
     command = click.option(

@@ -49,6 +49,7 @@ def backfill(
     batch_size: int,
     delay: float,
     max_lag: float | None,
+    ignored: tuple[str, ...],
     dry_run: bool,
     force: bool,
     dsn: str | None,
@@ -63,7 +64,7 @@ def backfill(
     Example: playlist-normalizer backfill --batch-size 200 --delay 0.1
     """
     verb = "would repair" if dry_run else "repaired"
-    pace = Pace(batch_size, delay, max_lag, dry_run, complain)
+    pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
     with options.connect(dsn) as connection, database.notices(connection, complain):
         warnings = announce(connection, settings, hints, ask=not dry_run)
         undo = undo_from_now(connection, settings, hints, dsn)
@@ -111,6 +112,7 @@ def restore(
     batch_size: int,
     delay: float,
     max_lag: float | None,
+    ignored: tuple[str, ...],
     dry_run: bool,
     dsn: str | None,
     as_json: bool,
@@ -126,7 +128,7 @@ def restore(
     if everything + bool(ids) + (since is not None) != 1:
         raise click.UsageError("Give one of playlist ids, --all and --since.")
     verb = "Would restore" if dry_run else "Restored"
-    pace = Pace(batch_size, delay, max_lag, dry_run, complain)
+    pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
     with options.connect(dsn) as connection:
         for caution in cautions.of_paging(connection, settings, settings.table):
             complain(f"warning: {caution.detail}.")

@@ -21,7 +21,7 @@ from playlist_normalizer.errors import DATABASE_FAILURES
 from playlist_normalizer.generate import render
 from playlist_normalizer.operate import manifest, table
 from playlist_normalizer.operate.locks import CONFLICTS
-from playlist_normalizer.operate.pacing import BatchSizer, Pace
+from playlist_normalizer.operate.pacing import BatchSizer, Pace, ReplicaWatch
 
 _SQL = render.statements("operate/engine.sql")
 _PAUSES = (0.25, 0.5, 1, 2, 4)  # before each return to locked rows
@@ -87,6 +87,7 @@ class Engine:
         self.table = table.describe(connection, settings)
         self.totals, self.locked = Outcome(), list[Task]()
         self._revision = manifest.read(connection, settings).get("revision")
+        self._replicas = ReplicaWatch(connection, settings, pace)
         self._sizer, self._stalls = BatchSizer(pace.batch_size), 0
 
     def run(self, job: Job, tasks: Iterable[Task]) -> Iterator[Outcome]:
@@ -171,7 +172,7 @@ class Engine:
         if self._stalls >= _MAX_STALLS:
             self.locked += tasks
             return outcome
-        self.pace.wait_for_replicas(self.connection, self.settings)
+        self._replicas.wait()
         began, ids = time.monotonic(), [task.id for task in tasks]
         held, busy = list[Write](), set[str]()
         with self.connection.transaction():

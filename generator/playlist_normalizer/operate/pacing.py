@@ -1,9 +1,12 @@
 """How fast a repair may go: the size of its batches, and the pauses between them."""
 
 import time
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from itertools import count
+from typing import NamedTuple
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
@@ -15,35 +18,69 @@ _FIRST_BATCH = 5
 _POLL_SECONDS = 0.2
 
 
-@dataclass
+@dataclass(frozen=True)
 class Pace:
     batch_size: int = BATCH_SIZE
     delay: float = 0  # after each batch that wrote
     max_lag: float | None = None
     dry_run: bool = False
     tell: Callable[[str], None] = lambda _: None
-    _told: set[str] = field(default_factory=set)
+    ignored_replicas: tuple[str, ...] = ()  # by application_name
 
-    def wait_for_replicas(self, connection: Connection, settings: Settings) -> None:
-        if self.max_lag is None:
+
+class ReplicaWatch:
+    """Pauses while a replica is more than `max_lag` behind."""
+
+    def __init__(self, connection: Connection, settings: Settings, pace: Pace) -> None:
+        self.connection, self.pace = connection, pace
+        self._query = render.render("operate/pacing.sql", settings)
+        self._marks: deque[tuple[float, int]] = deque()  # the WAL position at each earlier look
+        self._warn = cache(lambda warning: pace.tell(f"warning: {warning}."))
+
+    def wait(self) -> None:
+        if self.pace.max_lag is None:
             return
-        query = render.render("operate/pacing.sql", settings)
         for poll in count():
-            [(lag, replicas, hidden)] = connection.execute(query)
-            if hidden:
-                self._tell_once("this role cannot see the replicas' lag: grant it pg_monitor")
-            elif not replicas:
-                self._tell_once("no replica is connected, so there is no lag to see")
-            if lag <= self.max_lag or self.dry_run:
+            lag, name = max(self._lags(), default=(0, ""))
+            if lag <= self.pace.max_lag or self.pace.dry_run:
                 return
             if poll % 50 == 1:  # the first poll can catch a replica that was only idle
-                self.tell(f"waiting: a replica lags by {lag:.1f} s")
+                self.pace.tell(f"waiting: a replica lags by {lag:.1f} s: {name}")
             time.sleep(_POLL_SECONDS)
 
-    def _tell_once(self, reason: str) -> None:
-        if reason not in self._told:
-            self._told.add(reason)
-            self.tell(f"warning: --max-lag pauses nothing while {reason}.")
+    def _lags(self) -> list[tuple[float, str]]:
+        """replay_lag stands still while a replica is silent, so earlier positions count too."""
+        rows = self.connection.execute(self._query).fetchall()
+        now, position = rows[0][:2]
+        if not self._marks or position > self._marks[-1][1]:
+            self._marks.append((now, position))
+        replicas = [_Replica(*row[2:]) for row in rows if row[2] is not None]
+        for name in set(self.pace.ignored_replicas) - {replica.name for replica in replicas}:
+            self._warn(f"--ignore-replica: no replica is named {name}")
+        replicas = [each for each in replicas if each.name not in self.pace.ignored_replicas]
+        if any(replica.state is None for replica in replicas):
+            self._warn("--max-lag pauses nothing while this role lacks pg_monitor, to see the lag")
+        elif all(replica.replayed is None for replica in replicas):
+            self._warn("--max-lag pauses nothing while no replica is connected that replays")
+
+        lags, oldest = [], position
+        for replica in replicas:
+            if replica.replayed is not None and replica.replayed < position:
+                since = next(moment for moment, mark in self._marks if mark > replica.replayed)
+                name = f"{replica.name} (pid {replica.pid}; --ignore-replica leaves it out)"
+                lags.append((max(replica.lag, now - since), name))
+                oldest = min(oldest, replica.replayed)
+        while self._marks and self._marks[0][1] <= oldest:
+            self._marks.popleft()
+        return lags
+
+
+class _Replica(NamedTuple):
+    pid: int
+    name: str
+    state: str | None
+    replayed: int | None  # None for a client that only receives, such as pg_receivewal
+    lag: float
 
 
 class BatchSizer:

@@ -1,8 +1,5 @@
-{# The furthest replica's lag in seconds, how many replicas there are, and how many are hidden.
-   replay_lag stands still between a replica's replies, so the time since its last one is added. #}
-SELECT
-    coalesce(max(extract(epoch FROM coalesce(replay_lag, '0') + greatest(clock_timestamp() - reply_time, '0')))
-        FILTER (WHERE replay_lsn < pg_current_wal_flush_lsn()), 0)::float8,
-    count(*),
-    count(*) FILTER (WHERE state IS NULL)
-FROM pg_stat_replication
+{# The server's time and WAL position, beside each replica, if there is any. Its state is NULL for a
+   role that may not see it. reply_time is left out, because that is the replica's own clock. #}
+SELECT extract(epoch FROM clock_timestamp())::float8, pg_current_wal_flush_lsn() - '0/0',
+    pid, application_name, state, replay_lsn - '0/0', coalesce(extract(epoch FROM replay_lag), 0)::float8
+FROM (SELECT) AS server LEFT JOIN pg_stat_replication ON true
