@@ -294,7 +294,6 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "examine(jsonb)": "d636481a9a2a1c60",
             "normalize_contents(jsonb)": "5b0da895b087dc68",
             "problems(jsonb)": "03a99f180c14e4f1",
-            "excerpt(jsonb)": "04b2115f86368bfd",
             "describe(jsonb, integer[])": "fa072f707829a9e3",
             "normalize_row()": "683259feabbf5eb3",
             "track_strings(jsonb)": "385edab1a41f7b1c",
@@ -789,18 +788,6 @@ $body$;
 -- The trigger function
 ---------------------------------------------------------------------------------------------------
 
--- A value as one short line of ASCII, which any log and any client encoding can take.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".excerpt(value jsonb)
-RETURNS text
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
-BEGIN
-    RETURN CASE
-        WHEN pg_column_size(value) > 1000 THEN '(' || pg_column_size(value)::text || ' bytes)'
-        ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', chr(63), 'g')
-    END;
-END
-$body$;
-
 -- The problem codes of a few entries, with the entries; or else the code of the whole document.
 CREATE OR REPLACE FUNCTION "playlist_normalizer".describe(contents jsonb, indexes integer[])
 RETURNS text
@@ -816,7 +803,9 @@ BEGIN
     FOREACH entry_index IN ARRAY indexes LOOP
         described := concat_ws('; ', described, format('%s at entry %s: %s',
             array_to_string(("playlist_normalizer".read_entry(entries -> entry_index)).codes, ', '),
-            entry_index, "playlist_normalizer".excerpt(entries -> entry_index)));
+            entry_index, CASE WHEN pg_column_size(entries -> entry_index) > 1000
+                THEN format('(%s bytes)', pg_column_size(entries -> entry_index))
+                ELSE left((entries -> entry_index)::text, 160) END));
     END LOOP;
     RETURN described;
 END
@@ -833,52 +822,52 @@ AS $body$
 DECLARE
     sent jsonb;
     examined record;
-    others record;
     problem_count bigint;
+    details text;
     row_id text;
-    failure text;
 BEGIN
-    -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
-    -- value 'direct' is for our own repairs, and does not cover what your triggers write in turn.
-    IF "playlist_normalizer".is_canonical(NEW."playlist_contents")
-        OR current_setting('playlist_normalizer.bypass', true) = 'on'
-        OR current_setting('playlist_normalizer.bypass', true) = 'direct'
-            AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
-    THEN
-        RETURN NEW;
-    END IF;
-
-    sent := NEW."playlist_contents";
-    examined := "playlist_normalizer".examine(sent);
-    -- An error up to here leaves the row as it was sent, and a later one costs only the details.
-    NEW."playlist_contents" := coalesce(examined.result, sent);
-    problem_count := examined.problem_count;
-
-    IF problem_count > 0 THEN
-        -- Naming the id column would tie this session's plan to that column's present type.
-        others := NEW;
-        others."playlist_contents" := NULL;
-        RAISE WARNING 'playlist-normalizer: row % has % problem(s): %',
-            coalesce("playlist_normalizer".excerpt(to_jsonb(others) -> 'playlist_id'), '(unknown)'),
-            problem_count, "playlist_normalizer".describe(sent, examined.flawed[1:3])
-            USING ERRCODE = '01PN1';
-    END IF;
-    RETURN NEW;
-EXCEPTION WHEN OTHERS THEN
-    IF TG_NAME = 'self_test' THEN
-        RAISE;  -- this is the migration's own trial, further down
-    END IF;
-    failure := format('SQLSTATE %s: %s', SQLSTATE, left(SQLERRM, 200));
     BEGIN
-        row_id := left((to_jsonb(NEW) -> 'playlist_id')::text, 64);
+        -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
+        -- value 'direct' is for our own repairs, and does not cover what your triggers write in turn.
+        IF "playlist_normalizer".is_canonical(NEW."playlist_contents")
+            OR current_setting('playlist_normalizer.bypass', true) = 'on'
+            OR current_setting('playlist_normalizer.bypass', true) = 'direct' AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
+        THEN
+            RETURN NEW;
+        END IF;
+
+        sent := NEW."playlist_contents";
+        examined := "playlist_normalizer".examine(sent);
+        -- An error up to here leaves the row as it was sent, and a later one costs only the details.
+        NEW."playlist_contents" := coalesce(examined.result, sent);
+        problem_count := examined.problem_count;
+        IF problem_count = 0 THEN
+            RETURN NEW;
+        END IF;
+        details := "playlist_normalizer".describe(sent, examined.flawed[1:3]);
     EXCEPTION WHEN OTHERS THEN
-        NULL;  -- the row may be what is broken
+        IF TG_NAME = 'self_test' THEN
+            RAISE;  -- this is the migration's own trial, further down
+        END IF;
+        details := format('SQLSTATE %s: %s', SQLSTATE, left(SQLERRM, 200));
     END;
+
+    -- A session plans each expression once, for the column's type at that time. After ALTER COLUMN
+    -- ... TYPE the first one fails, and its copy is planned for the new type.
+    BEGIN
+        BEGIN
+            row_id := left(to_jsonb(NEW."playlist_id")::text, 160);
+        EXCEPTION WHEN datatype_mismatch THEN
+            row_id := left(to_jsonb(NEW."playlist_id")::text, 160);
+        END;
+    EXCEPTION WHEN OTHERS THEN
+        NULL;  -- the column may have been renamed
+    END;
+    -- The line is ASCII, which any log and any client encoding can take.
     row_id := coalesce(row_id, '(unknown)');
     RAISE WARNING 'playlist-normalizer: %', regexp_replace(CASE
-            WHEN problem_count > 0
-                THEN format('row %s has %s problem(s): no details, %s', row_id, problem_count, failure)
-            ELSE format('internal error, stored as sent: row %s, %s', row_id, failure)
+            WHEN problem_count > 0 THEN format('row %s has %s problem(s): %s', row_id, problem_count, details)
+            ELSE format('internal error, stored as sent: row %s, %s', row_id, details)
         END COLLATE "C", '[^ -~]', chr(63), 'g')
         USING ERRCODE = CASE WHEN problem_count > 0 THEN '01PN1' ELSE '01PN2' END;
     RETURN NEW;
@@ -1121,7 +1110,7 @@ BEGIN
                     END IF;
                     failed := failed || (item.part, item.address)::text;
                     RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
-                        btrim("playlist_normalizer".excerpt(to_jsonb(item.id)), '"'), SQLSTATE, left(SQLERRM, 200) USING ERRCODE = '01PN3';
+                        left(to_jsonb(item.id)::text, 160), SQLSTATE, left(SQLERRM, 200) USING ERRCODE = '01PN3';
                 END IF;
             END;
         END LOOP;

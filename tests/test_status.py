@@ -54,7 +54,7 @@ def test_it_works_read_only_and_for_any_role(run, server, installed):
     ("drift", "expected"),
     [
         (
-            f"CREATE OR REPLACE {FUNCTION}.excerpt(value jsonb) RETURNS text"
+            f"CREATE OR REPLACE {FUNCTION}.why_unread(contents jsonb) RETURNS text"
             " IMMUTABLE PARALLEL SAFE RETURN 'x'",
             {"hand-edited"},
         ),

@@ -27,7 +27,7 @@ from playlist_normalizer.operate import install
     "before",
     [
         '    IF "playlist_normalizer".is_canonical(NEW',
-        "        RETURN NEW;\n    END IF;\n\n    sent",
+        "            RETURN NEW;\n        END IF;\n\n        sent",
         "    problem_count := examined",
     ],
 )
@@ -115,6 +115,13 @@ def test_a_connected_writer_outlives_a_change_of_another_column(db, warnings, co
     results = db.execute("SELECT playlist_contents FROM playlists").fetchall()
     assert results == [({"track_ids": [{"time": 100, "track": 1}, 5]},)] * 2
     assert warnings[1].endswith(f"row {row} has 1 problem(s): not_an_object at entry 1: 5")
+
+
+def test_a_connected_writer_outlives_any_number_of_changes_of_the_time_column(db, connect):
+    install.apply(db, Settings(fill_time_from="updated_at"))
+    for kind in ["timestamptz", "timestamp"] * 2:
+        assert '"time"' in write(db, '[{"track_id": 1}]')
+        connect().execute(f"ALTER TABLE playlists ALTER updated_at TYPE {kind}")
 
 
 def test_each_warning_has_its_own_sqlstate(installed):

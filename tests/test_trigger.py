@@ -195,3 +195,25 @@ def test_a_warm_session_plans_nothing_but_the_writers_own_statement(db, fill):
     for document in documents:
         write(db, document)
     assert sum(plans) == len(documents)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "SELECT",
+        "DROP FUNCTION playlist_normalizer.examine",
+        "ALTER TABLE playlists ALTER playlist_id TYPE bigint, ALTER updated_at TYPE timestamptz",
+    ],
+)
+def test_it_never_reads_the_rows_other_columns(db, warnings, damage):
+    """Reading a large value shows as a scan of the TOAST index."""
+    db.execute("ALTER TABLE playlists ALTER playlist_name SET STORAGE EXTERNAL")
+    install.apply(db, Settings(fill_time_from="updated_at"))
+    db.execute("INSERT INTO playlists VALUES (1, '', repeat('x', 100000), '[{\"track\": 1}, 1]')")
+    db.execute(damage)
+    scans = "SELECT pg_stat_get_xact_numscans(indexrelid) FROM pg_index JOIN pg_class"
+    scans += " ON indrelid = reltoastrelid WHERE oid = 'playlists'::regclass"
+    with db.transaction():
+        before = one(db, scans)
+        db.execute("UPDATE playlists SET playlist_contents = '[{\"track\": 2}, 2]'")
+        assert (one(db, scans), "row 1" in warnings[1]) == (before, True)

@@ -66,7 +66,7 @@ FAULTS = {
     "a document's other keys dropped": ("contents - 'track_ids' || result", "result"),
     "a decimal of 19 digits": ("[0-9]{1,18}", "[0-9]{1,19}"),
     "an unreported problem": ("THEN 'ambiguous_digits' END", "THEN NULL END"),
-    "no warning": ("IF problem_count > 0 THEN", "IF false THEN"),
+    "no warning": ("IF problem_count = 0 THEN", "IF true THEN"),
     "a result that is not stored": (
         "coalesce(examined.result, sent)",
         "CASE TG_OP WHEN 'INSERT' THEN examined.result ELSE sent END",

@@ -153,7 +153,7 @@ BEGIN
                     END IF;
                     failed := failed || (item.part, item.address)::text;
                     RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
-                        btrim({{ schema }}.excerpt(to_jsonb(item.id)), '"'), SQLSTATE, left(SQLERRM, 200) USING ERRCODE = '01PN3';
+                        left(to_jsonb(item.id)::text, 160), SQLSTATE, left(SQLERRM, 200) USING ERRCODE = '01PN3';
                 END IF;
             END;
         END LOOP;

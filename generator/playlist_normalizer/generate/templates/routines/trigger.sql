@@ -2,18 +2,6 @@
 -- The trigger function
 ---------------------------------------------------------------------------------------------------
 
--- A value as one short line of ASCII, which any log and any client encoding can take.
-CREATE OR REPLACE FUNCTION {{ schema }}.excerpt(value jsonb)
-RETURNS text
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
-BEGIN
-    RETURN CASE
-        WHEN pg_column_size(value) > 1000 THEN '(' || pg_column_size(value)::text || ' bytes)'
-        ELSE regexp_replace(left(value::text, 160) COLLATE "C", '[^ -~]', chr(63), 'g')
-    END;
-END
-$body{{ tag }}$;
-
 -- The problem codes of a few entries, with the entries; or else the code of the whole document.
 CREATE OR REPLACE FUNCTION {{ schema }}.describe(contents jsonb, indexes integer[])
 RETURNS text
@@ -29,7 +17,9 @@ BEGIN
     FOREACH entry_index IN ARRAY indexes LOOP
         described := concat_ws('; ', described, format('%s at entry %s: %s',
             array_to_string(({{ schema }}.read_entry(entries -> entry_index)).codes, ', '),
-            entry_index, {{ schema }}.excerpt(entries -> entry_index)));
+            entry_index, CASE WHEN pg_column_size(entries -> entry_index) > 1000
+                THEN format('(%s bytes)', pg_column_size(entries -> entry_index))
+                ELSE left((entries -> entry_index)::text, 160) END));
     END LOOP;
     RETURN described;
 END
@@ -46,68 +36,68 @@ AS $body{{ tag }}$
 DECLARE
     sent jsonb;
     examined record;
-    others record;
 {% if fill %}
     row_time jsonb;
 {% endif %}
     problem_count bigint;
+    details text;
     row_id text;
-    failure text;
 BEGIN
-    -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
-    -- value 'direct' is for our own repairs, and does not cover what your triggers write in turn.
-    IF {{ schema }}.is_canonical(NEW.{{ column }})
-{% if fill %}
-            AND NOT {{ schema }}.lacks_times(NEW.{{ column }})
-{% endif %}
-        OR current_setting('{{ bypass }}', true) = 'on'
-        OR current_setting('{{ bypass }}', true) = 'direct'
-            AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
-    THEN
-        RETURN NEW;
-    END IF;
-
-    sent := NEW.{{ column }};
-    examined := {{ schema }}.examine(sent);
-{% if fill %}
-    IF {{ schema }}.lacks_times(examined.result) THEN
-        BEGIN
-            row_time := to_jsonb(NEW.{{ fill }});
-        EXCEPTION WHEN datatype_mismatch THEN  -- its type has changed since this session began
-            row_time := to_jsonb(NEW) -> {{ fill_text }};
-        END;
-        examined.result := {{ schema }}.fill_times(examined.result, OLD.{{ column }}, row_time);
-    END IF;
-{% endif %}
-    -- An error up to here leaves the row as it was sent, and a later one costs only the details.
-    NEW.{{ column }} := coalesce(examined.result, sent);
-    problem_count := examined.problem_count;
-
-    IF problem_count > 0 THEN
-        -- Naming the id column would tie this session's plan to that column's present type.
-        others := NEW;
-        others.{{ column }} := NULL;
-        RAISE WARNING 'playlist-normalizer: row % has % problem(s): %',
-            coalesce({{ schema }}.excerpt(to_jsonb(others) -> {{ id_text }}), '(unknown)'),
-            problem_count, {{ schema }}.describe(sent, examined.flawed[1:3])
-            USING ERRCODE = '01PN1';
-    END IF;
-    RETURN NEW;
-EXCEPTION WHEN OTHERS THEN
-    IF TG_NAME = 'self_test' THEN
-        RAISE;  -- this is the migration's own trial, further down
-    END IF;
-    failure := format('SQLSTATE %s: %s', SQLSTATE, left(SQLERRM, 200));
     BEGIN
-        row_id := left((to_jsonb(NEW) -> {{ id_text }})::text, 64);
+        -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
+        -- value 'direct' is for our own repairs, and does not cover what your triggers write in turn.
+        IF {{ schema }}.is_canonical(NEW.{{ column }})
+{% if fill %}
+                AND NOT {{ schema }}.lacks_times(NEW.{{ column }})
+{% endif %}
+            OR current_setting('{{ bypass }}', true) = 'on'
+            OR current_setting('{{ bypass }}', true) = 'direct' AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
+        THEN
+            RETURN NEW;
+        END IF;
+
+        sent := NEW.{{ column }};
+        examined := {{ schema }}.examine(sent);
+{% if fill %}
+        IF {{ schema }}.lacks_times(examined.result) THEN
+            BEGIN
+                row_time := to_jsonb(NEW.{{ fill }});
+            EXCEPTION WHEN datatype_mismatch THEN  -- as for the id, below
+                row_time := to_jsonb(NEW.{{ fill }});
+            END;
+            examined.result := {{ schema }}.fill_times(examined.result, OLD.{{ column }}, row_time);
+        END IF;
+{% endif %}
+        -- An error up to here leaves the row as it was sent, and a later one costs only the details.
+        NEW.{{ column }} := coalesce(examined.result, sent);
+        problem_count := examined.problem_count;
+        IF problem_count = 0 THEN
+            RETURN NEW;
+        END IF;
+        details := {{ schema }}.describe(sent, examined.flawed[1:3]);
     EXCEPTION WHEN OTHERS THEN
-        NULL;  -- the row may be what is broken
+        IF TG_NAME = 'self_test' THEN
+            RAISE;  -- this is the migration's own trial, further down
+        END IF;
+        details := format('SQLSTATE %s: %s', SQLSTATE, left(SQLERRM, 200));
     END;
+
+    -- A session plans each expression once, for the column's type at that time. After ALTER COLUMN
+    -- ... TYPE the first one fails, and its copy is planned for the new type.
+    BEGIN
+        BEGIN
+            row_id := left(to_jsonb(NEW.{{ id }})::text, 160);
+        EXCEPTION WHEN datatype_mismatch THEN
+            row_id := left(to_jsonb(NEW.{{ id }})::text, 160);
+        END;
+    EXCEPTION WHEN OTHERS THEN
+        NULL;  -- the column may have been renamed
+    END;
+    -- The line is ASCII, which any log and any client encoding can take.
     row_id := coalesce(row_id, '(unknown)');
     RAISE WARNING 'playlist-normalizer: %', regexp_replace(CASE
-            WHEN problem_count > 0
-                THEN format('row %s has %s problem(s): no details, %s', row_id, problem_count, failure)
-            ELSE format('internal error, stored as sent: row %s, %s', row_id, failure)
+            WHEN problem_count > 0 THEN format('row %s has %s problem(s): %s', row_id, problem_count, details)
+            ELSE format('internal error, stored as sent: row %s, %s', row_id, details)
         END COLLATE "C", '[^ -~]', chr(63), 'g')
         USING ERRCODE = CASE WHEN problem_count > 0 THEN '01PN1' ELSE '01PN2' END;
     RETURN NEW;
