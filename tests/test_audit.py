@@ -197,6 +197,13 @@ def test_large_rows_do_not_add_up_in_memory(db, dsn):
     assert peak * (1 if sys.platform == "darwin" else 1024) < 150e6
 
 
+@pytest.mark.parametrize("more", [{"uid": "u" * 100}, {"by": {"id": 1, "on": {"ios": 17}}}])
+def test_the_longest_list_of_ordinary_entries_gets_a_verdict(cli, db, more):
+    entry = {"track": 2**31 - 1, "time": 1700000000, "metadata_time": 1700000000, **more}
+    write(db, json.dumps({"track_ids": [entry] * Settings().max_entries}))
+    assert cli("audit", "--strict").code == 0
+
+
 def test_only_so_many_of_an_entrys_keys_are_judged(monkeypatch):
     judged = []
     monkeypatch.setattr(keys, "_claim", lambda key, *_: judged.append(key) or 1)

@@ -20,8 +20,15 @@ from playlist_normalizer.reference import Problem, codec, normalize
 T = TypeVar("T")
 
 FETCH_BYTES = 1_000_000  # of printed documents, at a time
-ROW_BYTES = 6_000_000  # a larger row is unreadable
-ROW_OBJECTS = 200_000  # so is one with more; each takes 15 times its stored size in Python
+# A row with more bytes or objects is unreadable. In Python an object takes 15 times its size.
+# A long list is allowed as much for each of its entries, up to the default max_entries.
+_LIMITS = {
+    "row_bytes": 6_000_000,
+    "row_objects": 200_000,
+    "entry_bytes": 300,
+    "entry_objects": 4,
+    "most_entries": Settings.max_entries,
+}
 _SQL = render.statements("diagnose/rows.sql")
 
 
@@ -35,7 +42,7 @@ class Row(NamedTuple):
     fill_time: int | None  # in seconds, as is row_time
     row_time: int | None
     flawless: bool  # then the document stays on the server
-    size: int | None
+    size: int | None  # as printed, roughly; 0 if it is flawless, and None if it is unreadable
     tracks: list[int] | None  # of a flawless row, if there is a junction to compare them with
     linked: list[int] | None  # the junction's live tracks
     links_json: str | None  # all of the junction's rows, unless the row is flawless
@@ -88,26 +95,22 @@ def scan(
 
 def _with_texts(connection: Connection, settings: Settings, rows: list[Row]) -> Iterator[Row]:
     def fetch(some: Sequence[Row]) -> list[Any]:
-        query = _SQL("fetch", settings, row_bytes=ROW_BYTES)
+        query = _SQL("fetch", settings, **_LIMITS)
         with connection.transaction():
             places = [[row.part for row in some], [row.address for row in some]]
             return connection.execute(query, places).fetchall()
 
-    wanted = [row for row in rows if not row.flawless and _is_readable(row)]
+    wanted = [row for row in rows if row.size]
     found = database.bisect(wanted, fetch, database.is_odd_value, lambda *_: []) if wanted else ()
     texts = {(part, address): text for some in found for part, address, text in some}
     for row in rows:
         yield row if row.flawless else row._replace(text=texts.get((row.part, row.address)))
 
 
-def _is_readable(row: Row) -> bool:
-    return row.size is not None and row.size <= ROW_BYTES
-
-
 def _fetches(measured: list[Any]) -> Iterator[list[Row]]:
     return database.batches(
         starmap(Row, measured),
-        lambda row: (1, (row.size or 0) if _is_readable(row) else 0),
+        lambda row: (1, row.size or 0),
         lambda _, size: size <= FETCH_BYTES,
     )
 
@@ -124,8 +127,7 @@ def _slots(
             )
         time_column = quoting.name(scope.time_column)
     slots: dict[str, Any] = {
-        "row_bytes": ROW_BYTES,
-        "row_objects": ROW_OBJECTS,
+        **_LIMITS,
         "last_second": readers.LAST_SECOND if readers.counts_seconds(settings) else None,
         "max_depth": jsontext.FETCH_DEPTH,
         "fetch_all": scope.only_id is not None,

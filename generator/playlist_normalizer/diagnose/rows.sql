@@ -6,16 +6,18 @@
 SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time, row_time, flawless,
     CASE
         WHEN flawless THEN 0
-        WHEN pg_column_size(contents) > {{ row_bytes }} THEN NULL
+        WHEN pg_column_size(contents) > max_bytes THEN NULL
         WHEN contents @? 'strict $.**{ {{ max_depth }} }' THEN NULL
-        WHEN pg_column_size(contents) > 8 * {{ row_objects }} AND {{ row_objects }} < jsonb_array_length(
+        WHEN pg_column_size(contents) > 8 * max_objects AND max_objects < jsonb_array_length(
             jsonb_path_query_array(contents, 'strict $.**.type() ? (@ == "object")')) THEN NULL
-        ELSE pg_column_size(contents) + (
-            SELECT coalesce(sum(scale(n) + CASE WHEN abs(n) < 1 THEN 0
-                ELSE 4 * (get_byte(numeric_send(n), 2) * 256 + get_byte(numeric_send(n), 3)) END), 0)
-            FROM jsonb_array_elements(jsonb_path_query_array(contents,
-                'strict $.** ? (@.type() == "number") ? (@ < 1 || @ > 1e18)')) AS odd(value),
-                LATERAL (SELECT value::numeric) AS number(n))
+        ELSE (
+            SELECT pg_column_size(contents) + digits FROM (
+                SELECT coalesce(sum(scale(n) + CASE WHEN abs(n) < 1 THEN 0
+                    ELSE 4 * (get_byte(numeric_send(n), 2) * 256 + get_byte(numeric_send(n), 3)) END), 0)
+                FROM jsonb_array_elements(jsonb_path_query_array(contents,
+                    'strict $.** ? (@.type() == "number") ? (@ < 1 || @ > 1e18)')) AS odd(value),
+                    LATERAL (SELECT value::numeric) AS number(n)
+            ) AS printed(digits) WHERE pg_column_size(contents) + digits <= max_bytes)
     END,
 {% if junction %}
     CASE WHEN flawless THEN jsonb_path_query_array(contents, {{ E }}'$.{{ list.member }}[*].{{ track.member }}') END,
@@ -55,6 +57,9 @@ LATERAL (
     -- The empty path unpacks a large value once.
     SELECT coalesce(packed, 'null') #> '{}' AS contents, packed IS NULL AS is_null OFFSET 0
 ) AS unpacked,
+{% with document = "contents" %}
+{% include "diagnose/limits.sql" %},
+{% endwith %}
 {% if junction %}
 LATERAL (
     SELECT bool_or(link.track_id::bigint = 0) AS has_zero,
@@ -84,12 +89,15 @@ LATERAL (
 
 {# Escapes can make a string's text longer than the estimate. #}
 {% block fetch %}
-SELECT part, address::text, CASE WHEN octet_length(printed) <= {{ row_bytes }} THEN printed END
+SELECT part, address::text, CASE WHEN octet_length(printed) <= max_bytes THEN printed END
 FROM (
-    SELECT playlist.tableoid, playlist.ctid, coalesce(playlist.{{ column }}::text, 'null')
-    FROM {{ table }} AS playlist
+    SELECT playlist.tableoid, playlist.ctid, coalesce(playlist.{{ column }}::text, 'null'), max_bytes
+    FROM {{ table }} AS playlist,
+{% with document = "playlist." ~ column %}
+{% include "diagnose/limits.sql" %}
+{% endwith %}
     WHERE playlist.ctid = ANY ($2::tid[])
         AND (playlist.tableoid, playlist.ctid) IN (SELECT * FROM unnest($1::oid[], $2::tid[]))
     OFFSET 0
-) AS found(part, address, printed)
+) AS found(part, address, printed, max_bytes)
 {% endblock %}
