@@ -1,6 +1,7 @@
 """Settings -> SQL text."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from enum import StrEnum, auto
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,8 @@ import jinja2
 
 from playlist_normalizer import config
 from playlist_normalizer.config import Settings
-from playlist_normalizer.generate import known_answers, quoting, routines
+from playlist_normalizer.generate import known_answers, quoting
+from playlist_normalizer.generate.routines import Routine
 from playlist_normalizer.reference import DEFAULTS
 
 # Raise this with every release that changes what install.sql creates. A migration refuses to
@@ -57,7 +59,7 @@ def is_default(settings: Settings) -> bool:
     return config.record(settings) == config.record(DEFAULTS)
 
 
-def routines_of(settings: Settings) -> dict[str, routines.Routine]:
+def routines_of(settings: Settings) -> dict[str, Routine]:
     return dict(_context(settings)["routines"])
 
 
@@ -81,14 +83,19 @@ def statements(path: str) -> Callable[..., str]:
 def _context(settings: Settings) -> dict[str, Any]:
     context = quoting.slots(settings)
     context |= {"revision": REVISION, "is_default": is_default(settings)}
+    routines: dict[str, Routine] = {}
 
-    def define(template: str) -> tuple[str, dict[str, routines.Routine]]:
-        text = _TEMPLATES.get_template(template).render(context)
-        return text, routines.parse(text, context["schema"], context["tag"])
+    def declare(*head: Any, caller: Callable[[], str], **traits: Any) -> str:
+        routine = replace(Routine(*head, **traits), body=f"\n{caller()}")
+        routines[routine.name] = routine
+        return routine.definition(context["schema"], context["tag"])
 
-    context["definitions"], context["routines"] = define("routines/all.sql")
-    context["manifest"], manifest = define("routines/manifest.sql")
-    context["routines"] |= manifest
+    def define(template: str, **options: Any) -> str:
+        return _TEMPLATES.get_template(template).render(context, routine=declare, **options)
+
+    context |= {"definitions": define("routines/all.sql"), "routines": routines}
+    listed = [*routines.values(), Routine("manifest", returns="jsonb")]
+    context["manifest"] = define("routines/manifest.sql", listed=listed)
     decoder = ("decode_hashid", "hashid_alphabet", "read_track")
     source = "".join(context["routines"][name].body for name in decoder)
     return context | {

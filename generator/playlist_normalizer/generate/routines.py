@@ -1,47 +1,65 @@
-"""The routines that a migration creates, read back from its text.
+"""The routines that a migration creates. A template declares each, and gives its body.
 
-`status` compares them with the live catalog, and the manifest lists them.
+From one record come its CREATE statement, its line in the manifest, and what `status` expects.
 """
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from playlist_normalizer.config import digest
 
 
 @dataclass(frozen=True)
 class Routine:
-    """Templates write arguments, results and settings as PostgreSQL prints them."""
+    """Types, defaults and settings are spelled as PostgreSQL prints them."""
 
     name: str
-    arguments: str
-    returns: str | None  # None for a procedure
-    attributes: str  # from LANGUAGE up to AS
-    body: str
+    takes: dict[str, str] = field(default_factory=dict)  # name: type
+    returns: str | None = None  # None for a procedure
+    out: dict[str, str] = field(default_factory=dict)
+    defaults: dict[str, str] = field(default_factory=dict)
+    language: str = "plpgsql"
+    volatile: bool = False  # else immutable, and parallel safe
+    strict: bool = False
+    definer: bool = False
+    settings: dict[str, str] = field(default_factory=dict)
+    body: str = ""
+
+    @property
+    def arguments(self) -> list[str]:
+        mode = "" if self.returns else "IN "
+        defaults = {name: f" DEFAULT {value}" for name, value in self.defaults.items()}
+        inputs = [
+            f"{mode}{name} {kind}{defaults.get(name, '')}" for name, kind in self.takes.items()
+        ]
+        return inputs + [f"OUT {name} {kind}" for name, kind in self.out.items()]
 
     @property
     def signature(self) -> str:
-        inputs = (part.removeprefix("IN ") for part in self.arguments.split(", ") if part)
-        types = (part.split(" DEFAULT ")[0].split(" ", 1) for part in inputs)
-        return f"{self.name}({', '.join(kind for name, kind in types if name != 'OUT')})"
+        return f"{self.name}({', '.join(self.takes.values())})"
 
     @property
     def head_digest(self) -> str:
         """A digest of all that CREATE OR REPLACE cannot change."""
-        return digest(self.arguments + (self.returns or ""))
+        return digest(", ".join(self.arguments) + (self.returns or ""))
 
-    @property
-    def settings(self) -> list[str]:
-        found = re.findall(r"^SET (\w+) = '?([^'\n]*)", self.attributes, re.MULTILINE)
-        return [f"{name}={value}" for name, value in found]
-
-
-def parse(definitions: str, quoted_schema: str, tag: str) -> dict[str, Routine]:
-    pattern = (
-        rf"CREATE OR REPLACE \w+ {re.escape(quoted_schema)}\.(\w+)\((.*?)\)\n"
-        rf"(?:RETURNS ([^\n]*)\n)?(LANGUAGE .*?)\sAS \$body{tag}\$(.*?)\$body{tag}\$;"
-    )
-    return {
-        name: Routine(name, " ".join(arguments.split()), returns or None, attributes, body)
-        for name, arguments, returns, attributes, body in re.findall(pattern, definitions, re.S)
-    }
+    def definition(self, quoted_schema: str, tag: str) -> str:
+        arguments = ", ".join(self.arguments)
+        if len(arguments) > 40:
+            pairs = (self.arguments[i : i + 2] for i in range(0, len(self.arguments), 2))
+            arguments = "\n    " + (
+                arguments if len(arguments) < 95 else ",\n    ".join(map(", ".join, pairs))
+            )
+        kind = "FUNCTION" if self.returns else "PROCEDURE"
+        traits = {
+            f"RETURNS {self.returns}": self.returns,
+            f"LANGUAGE {self.language}": True,
+            "IMMUTABLE PARALLEL SAFE": not self.volatile,
+            "STRICT": self.strict,
+            "SECURITY DEFINER": self.definer,
+        }
+        lines = [
+            f"CREATE OR REPLACE {kind} {quoted_schema}.{self.name}({arguments})",
+            " ".join(trait for trait, applies in traits.items() if applies),
+            *(f"SET {name} = {value}" for name, value in self.settings.items()),
+        ]
+        return "\n".join(lines) + f" AS $body{tag}${self.body}$body{tag}$;\n"

@@ -207,20 +207,19 @@ def _live(connection: Connection, settings: Settings, routine: Routine) -> dict[
 def _difference(routine: Routine, live: dict[str, Any] | None) -> str | None:
     if live is None:
         return "is missing"
-    words = routine.attributes.split()
     expected = {
         "body": routine.body.replace("\r", ""),
-        "language": words[1],
-        "arguments": routine.arguments,
+        "language": routine.language,
+        "arguments": ", ".join(routine.arguments),
         "result": routine.returns,
-        "volatility": "i" if "IMMUTABLE" in words else "v",
-        "parallel": "s" if "PARALLEL" in words else "u",
-        "security": "DEFINER" in words,
-        "strictness": "STRICT" in words,
+        "volatility": "v" if routine.volatile else "i",
+        "parallel": "u" if routine.volatile else "s",
+        "security": routine.definer,
+        "strictness": routine.strict,
         "leakproof": False,
         "cost": 100,
         "rows": 1000 if (routine.returns or "").startswith("TABLE") else 0,
-        "settings": [setting.lower() for setting in routine.settings],
+        "settings": [f"{name}={value}".lower() for name, value in routine.settings.items()],
         "owner": True,
         "grants": False,
     }

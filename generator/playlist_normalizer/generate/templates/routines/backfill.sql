@@ -2,8 +2,7 @@
 {% from "shared/repaired.sql" import repaired, is_suspect with context %}
 {% set this_row = "playlist.%s = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address" % id %}
 -- Commits, sleeps, and sets up the backfill's next transaction.
-CREATE OR REPLACE PROCEDURE {{ schema }}.next_transaction(IN pause double precision)
-LANGUAGE plpgsql AS $body{{ tag }}$
+{% call routine("next_transaction", {"pause": "double precision"}, volatile=true) %}
 BEGIN
     COMMIT;
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -21,13 +20,11 @@ BEGIN
 {% include "shared/id_operators.sql" %}
     ) AS id_type WHERE operator_schema <> 'pg_catalog';
 END
-$body{{ tag }}$;
+{% endcall %}
 
 -- API. Repairs and journals every old row, one at a time. Call it outside a transaction.
-CREATE OR REPLACE PROCEDURE {{ schema }}.backfill(
-    IN batch_size integer DEFAULT 500, IN delay double precision DEFAULT 0,
-    IN dry_run boolean DEFAULT false, IN force boolean DEFAULT false)
-LANGUAGE plpgsql AS $body{{ tag }}$
+{% call routine("backfill", {"batch_size": "integer", "delay": "double precision", "dry_run": "boolean", "force": "boolean"}, volatile=true,
+    defaults={"batch_size": "500", "delay": "0", "dry_run": "false", "force": "false"}) %}
 #variable_conflict use_variable
 DECLARE
     started jsonb := to_jsonb(now());
@@ -172,4 +169,4 @@ BEGIN
             cardinality(busy), cardinality(failed) USING ERRCODE = '{{ refusal }}';
     END IF;
 END
-$body{{ tag }}$;
+{% endcall %}

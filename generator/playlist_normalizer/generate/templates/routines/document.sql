@@ -4,9 +4,7 @@
 
 -- A document's entries, or NULL if it has none that may be read. The empty path unpacks a large
 -- bare list, which would otherwise be unpacked again for each entry that is looked up in it.
-CREATE OR REPLACE FUNCTION {{ schema }}.entries_of(contents jsonb)
-RETURNS jsonb
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("entries_of", {"contents": "jsonb"}, returns="jsonb") %}
 DECLARE
     list jsonb := coalesce(contents -> {{ list.text }}, contents #> '{}');
 BEGIN
@@ -14,28 +12,23 @@ BEGIN
         CASE WHEN jsonb_array_length(list) <= {{ max_entries }} THEN list END
     END;
 END
-$body{{ tag }}$;
+{% endcall %}
 
 -- The problem code of a document for which entries_of gives NULL, if it has a problem.
-CREATE OR REPLACE FUNCTION {{ schema }}.why_unread(contents jsonb)
-RETURNS text
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("why_unread", {"contents": "jsonb"}, returns="text", language="sql") %}
     SELECT CASE
         WHEN contents IS NULL OR contents IN ('null', '{}') THEN NULL
         WHEN 'array' IN (jsonb_typeof(contents), jsonb_typeof(contents -> {{ list.text }}))
             THEN {{ code.too_many_entries }}
         ELSE {{ code.unrecognized_shape }}
     END
-$body{{ tag }}$;
+{% endcall %}
 
 -- The normalized document, the number of its problems, and the indexes of the entries with any.
 -- Left to choose, PostgreSQL plans these queries anew for each document, at five times the cost.
-CREATE OR REPLACE FUNCTION {{ schema }}.examine(
-    contents jsonb, OUT result jsonb, OUT problem_count bigint, OUT flawed integer[])
-RETURNS record
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-SET plan_cache_mode = force_generic_plan
-AS $body{{ tag }}$
+{% call routine("examine", {"contents": "jsonb"}, returns="record",
+    out={"result": "jsonb", "problem_count": "bigint", "flawed": "integer[]"},
+    settings={"plan_cache_mode": "force_generic_plan"}) %}
 DECLARE
     entries jsonb := {{ schema }}.entries_of(contents);
     shortcut record;
@@ -73,20 +66,16 @@ BEGIN
         result := contents - {{ list.text }} || result;
     END IF;
 END
-$body{{ tag }}$;
+{% endcall %}
 
 -- API. The normalized document.
-CREATE OR REPLACE FUNCTION {{ schema }}.normalize_contents(contents jsonb)
-RETURNS jsonb
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("normalize_contents", {"contents": "jsonb"}, returns="jsonb", language="sql") %}
     SELECT CASE WHEN {{ schema }}.is_canonical(contents) THEN contents
         ELSE ({{ schema }}.examine(contents)).result END
-$body{{ tag }}$;
+{% endcall %}
 
 -- API. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
-CREATE OR REPLACE FUNCTION {{ schema }}.problems(contents jsonb)
-RETURNS TABLE(entry_index integer, code text, entry jsonb)
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("problems", {"contents": "jsonb"}, returns="TABLE(entry_index integer, code text, entry jsonb)") %}
 DECLARE
     entries jsonb := {{ schema }}.entries_of(contents);
 BEGIN
@@ -104,4 +93,4 @@ BEGIN
         END LOOP;
     END LOOP;
 END
-$body{{ tag }}$;
+{% endcall %}

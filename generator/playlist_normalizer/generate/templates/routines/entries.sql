@@ -5,41 +5,33 @@
 
 -- A whole number that fits int4. Nested CASE fixes the order of the tests: a cast alone would
 -- round 200.5, and fail on 1e400.
-CREATE OR REPLACE FUNCTION {{ schema }}.read_number(number numeric)
-RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("read_number", {"number": "numeric"}, returns="integer", language="sql") %}
     SELECT CASE WHEN number BETWEEN -2147483648 AND 2147483647 THEN
         CASE WHEN min_scale(number) = 0 THEN number::integer END
     END
-$body{{ tag }}$;
+{% endcall %}
 
 -- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
-CREATE OR REPLACE FUNCTION {{ schema }}.read_decimal(string text)
-RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("read_decimal", {"string": "text"}, returns="integer", language="sql") %}
     SELECT CASE WHEN string COLLATE "C" < ':' AND right(string, 1) COLLATE "C" < ':'
         AND string COLLATE "C" ~ '^[+-]{0,1}[0-9]{1,18}$' THEN
         CASE WHEN string::bigint BETWEEN -2147483648 AND 2147483647 THEN string::integer END
     END
-$body{{ tag }}$;
+{% endcall %}
 
 -- The track that a value resolves to, or NULL.
-CREATE OR REPLACE FUNCTION {{ schema }}.read_track(value jsonb)
-RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("read_track", {"value": "jsonb"}, returns="integer", language="sql") %}
     SELECT CASE jsonb_typeof(value)
         WHEN 'number' THEN {{ schema }}.read_number(value::numeric)
         WHEN 'string' THEN coalesce(
             {{ schema }}.{{ first }}(value #>> '{}'),
             {{ schema }}.{{ second }}(value #>> '{}'))
     END
-$body{{ tag }}$;
+{% endcall %}
 
 -- The entry in its canonical form, and its problem codes. With no track, it stays as it was sent.
-CREATE OR REPLACE FUNCTION {{ schema }}.read_entry(
-    entry jsonb, OUT normalized jsonb, OUT codes text[])
-RETURNS record
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("read_entry", {"entry": "jsonb"}, returns="record", strict=true,
+    out={"normalized": "jsonb", "codes": "text[]"}) %}
 DECLARE
 {% for key in track_keys %}
     in_{{ key.word }} integer := {{ schema }}.read_track(entry -> {{ key.text }});
@@ -96,4 +88,4 @@ BEGIN
         CASE WHEN track = 0 THEN {{ code.zero_track }} END
     ], NULL);
 END
-$body{{ tag }}$;
+{% endcall %}

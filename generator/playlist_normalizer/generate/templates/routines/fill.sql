@@ -3,22 +3,16 @@
 ---------------------------------------------------------------------------------------------------
 
 -- False only if every entry has a positive time. The plus sign fails on any other type.
-CREATE OR REPLACE FUNCTION {{ schema }}.lacks_times(contents jsonb)
-RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("lacks_times", {"contents": "jsonb"}, returns="boolean", language="sql") %}
     SELECT
 {% include "shared/lacks_times.sql" %}
-$body{{ tag }}$;
+{% endcall %}
 
 -- Fills in each time of a normalized document that is missing, null, zero or negative. It takes the
 -- first positive time that the track had in `previous`, else `row_time` in whole seconds.
 -- One time can be copied into every entry, so only one of sane size is carried over.
-CREATE OR REPLACE FUNCTION {{ schema }}.fill_times(contents jsonb, previous jsonb, row_time jsonb)
-RETURNS jsonb
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-SET plan_cache_mode = force_generic_plan
-SET TimeZone = UTC
-AS $body{{ tag }}$
+{% call routine("fill_times", {"contents": "jsonb", "previous": "jsonb", "row_time": "jsonb"}, returns="jsonb",
+    settings={"plan_cache_mode": "force_generic_plan", "TimeZone": "UTC"}) %}
 DECLARE
     entries jsonb := CASE WHEN {{ schema }}.lacks_times(contents)
         THEN {{ schema }}.entries_of(contents) END;
@@ -50,4 +44,4 @@ BEGIN
             LATERAL (SELECT {{ schema }}.read_track(entry -> {{ track.text }}), entry -> {{ time.text }}) AS fields(track, time),
             LATERAL (SELECT coalesce(earlier -> track::text, fallback)) AS choice(best)));
 END
-$body{{ tag }}$;
+{% endcall %}

@@ -8,29 +8,23 @@
 
 -- A string's bytes, which are quicker to search than its characters. The replace() keeps decode()
 -- from reading a backslash as an escape.
-CREATE OR REPLACE FUNCTION {{ schema }}.bytes_of(string text)
-RETURNS bytea
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("bytes_of", {"string": "text"}, returns="bytea", language="sql") %}
     SELECT decode(replace(string COLLATE "C", chr(92), repeat(chr(92), 2)), 'escape')
-$body{{ tag }}$;
+{% endcall %}
 
 -- The digits that go with a core's lottery character, from zero up.
-CREATE OR REPLACE FUNCTION {{ schema }}.hashid_alphabet(core bytea)
-RETURNS bytea
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("hashid_alphabet", {"core": "bytea"}, returns="bytea", language="sql") %}
     SELECT (ARRAY[
 {% for alphabet, lottery in alphabets %}
         {{ alphabet }}{{ " " if loop.last else "," }}  -- {{ lottery }}
 {% endfor %}
     ]::bytea[])[position(substr(core, 1, 1) IN {{ lotteries }})]
-$body{{ tag }}$;
+{% endcall %}
 
 -- The number that a core spells; NULL if it holds a stranger, or starts with a needless zero.
 -- A loop would be slow, so this reads {{ max_digits }} digits, the most that an int4 has. Past the core's end
 -- each reads as zero, and the division takes those zeros off again.
-CREATE OR REPLACE FUNCTION {{ schema }}.hashid_number(core bytea, alphabet bytea)
-RETURNS bigint
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("hashid_number", {"core": "bytea", "alphabet": "bytea"}, returns="bigint", language="sql") %}
     SELECT CASE
         WHEN length(core) NOT BETWEEN 2 AND {{ max_digits + 1 }} THEN NULL
         WHEN get_byte(core, 1) = get_byte(alphabet, 0) AND length(core) > 2 THEN NULL
@@ -40,23 +34,19 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
 {% endfor %}
         ) / ({{ base }} ^ ({{ max_digits + 1 }} - length(core)))::bigint
     END
-$body{{ tag }}$;
+{% endcall %}
 
 -- The number, if it fits int4, and if encoding it would pick this core's lottery character.
-CREATE OR REPLACE FUNCTION {{ schema }}.hashid_checked(core bytea, n bigint)
-RETURNS integer
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("hashid_checked", {"core": "bytea", "n": "bigint"}, returns="integer", language="sql") %}
     SELECT CASE WHEN n <= 2147483647 THEN
         CASE WHEN get_byte(core, 0)
             = get_byte({{ lotteries }}, n::integer % 100 % {{ base }})
         THEN n::integer END
     END
-$body{{ tag }}$;
+{% endcall %}
 
 -- API. The number, if `hashid` is exactly the encoding of one int4. Else NULL, never an error.
-CREATE OR REPLACE FUNCTION {{ schema }}.decode_hashid(hashid text)
-RETURNS integer
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("decode_hashid", {"hashid": "text"}, returns="integer") %}
 DECLARE
     core text COLLATE "C" := hashid;
     bytes bytea;
@@ -100,4 +90,4 @@ BEGIN
     RETURN n;
 {% endif %}
 END
-$body{{ tag }}$;
+{% endcall %}

@@ -1,6 +1,4 @@
-CREATE OR REPLACE FUNCTION {{ schema }}.manifest()
-RETURNS jsonb
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("manifest", returns="jsonb", language="sql") %}
     SELECT $json{{ tag }}${
         "revision": {{ revision }},
         "settings": {
@@ -9,10 +7,9 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
 {% endfor %}
         },
         "routines": {
-{% for routine in routines.values() %}
-            "{{ routine.signature }}": "{{ routine.head_digest }}",
+{% for each in listed %}
+            "{{ each.signature }}": "{{ each.head_digest }}"{{ "," if not loop.last }}
 {% endfor %}
-            "manifest()": "a1bebb5410c4e1a6"
         }
     }$json{{ tag }}$::jsonb
-$body{{ tag }}$;
+{% endcall %}

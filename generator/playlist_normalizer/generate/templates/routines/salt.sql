@@ -4,30 +4,24 @@
 ---------------------------------------------------------------------------------------------------
 
 -- The strings under a document's track keys: all that a backfill would decode.
-CREATE OR REPLACE FUNCTION {{ schema }}.track_strings(contents jsonb)
-RETURNS TABLE(string text)
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("track_strings", {"contents": "jsonb"}, returns="TABLE(string text)", language="sql") %}
     SELECT entry ->> key FROM jsonb_array_elements({{ schema }}.entries_of(contents)) AS entry,
         unnest(ARRAY[{{ track_keys | map(attribute="text") | join(", ") }}]) AS key
     WHERE jsonb_typeof(entry -> key) = 'string'
-$body{{ tag }}$;
+{% endcall %}
 
 -- Up to 20 of them that look like hashids. A decimal is none, and nor is a word such as "undefined".
-CREATE OR REPLACE FUNCTION {{ schema }}.hashid_samples(contents jsonb)
-RETURNS TABLE(string text)
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("hashid_samples", {"contents": "jsonb"}, returns="TABLE(string text)", language="sql") %}
     SELECT bytes FROM (SELECT string COLLATE "C" FROM {{ schema }}.track_strings(contents)) AS strings(bytes)
     WHERE length(bytes) BETWEEN {{ [4, [2, min_length] | max] | min }} AND {{ [100, min_length] | max }} AND bytes !~ '^([+-]*[0-9]*{{ "|[A-Za-z][a-z]{3,}|[A-Z]{4,}" if not hashids_look_like_words }})$'
         AND (bytes ~ '^[0-9A-Za-z]+$' OR translate(bytes, {{ alphabet_text }}, '') = '')
     ORDER BY 1 LIMIT 20
-$body{{ tag }}$;
+{% endcall %}
 
 -- Refuses if the stored strings speak against the settings, under which a few of them would then
 -- decode to a wrong track. One or two strays in a larger table prove nothing. A repaired table has
 -- only bad strings left, so the journal's old values can vouch for the salt too.
-CREATE OR REPLACE FUNCTION {{ schema }}.check_salt()
-RETURNS void
-LANGUAGE plpgsql AS $body{{ tag }}$
+{% call routine("check_salt", returns="void", volatile=true) %}
 DECLARE
     seen record;
 BEGIN
@@ -60,4 +54,4 @@ BEGIN
             'and alphabet, or force the backfill', seen.decoded, seen.tried USING ERRCODE = '{{ refusal }}';
     END IF;
 END
-$body{{ tag }}$;
+{% endcall %}

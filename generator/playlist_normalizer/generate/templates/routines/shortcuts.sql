@@ -5,22 +5,18 @@
 -- True only if nothing would change and nothing be reported: no key to rename, times that are
 -- numbers, and a positive int4 track in every entry. Jsonpath tests the whole list at once. Only
 -- its text tells 200.0 from 200, and the range is checked first, because 1e131071 prints as 131 kB.
-CREATE OR REPLACE FUNCTION {{ schema }}.is_canonical(contents jsonb)
-RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("is_canonical", {"contents": "jsonb"}, returns="boolean", language="sql") %}
     SELECT
 {% include "shared/is_canonical.sql" %}
-$body{{ tag }}$;
+{% endcall %}
 
 {% macro values_of(keys) %}{% for key in keys %}in_{{ key.word }}{{ ", " if not loop.last }}{% endfor %}{% endmacro %}
 -- Rewrites the plain entries of a list: those with one track key, no problem, and only numbers for
 -- times. `result` is a document with their tracks and times, and `other_keys` has the rest of each.
 -- Both hold null for an entry that is not plain. `complete` tells that `result` lacks nothing.
 -- Turning rows into JSON is the fastest way to build it. OFFSET 0 has each step computed only once.
-CREATE OR REPLACE FUNCTION {{ schema }}.rewrite_plain_entries(
-    entries jsonb, OUT result jsonb, OUT other_keys jsonb[], OUT complete boolean)
-RETURNS record
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("rewrite_plain_entries", {"entries": "jsonb"}, returns="record",
+    out={"result": "jsonb", "other_keys": "jsonb[]", "complete": "boolean"}) %}
 DECLARE
     plain record;
 BEGIN
@@ -83,4 +79,4 @@ BEGIN
     other_keys := plain.other_keys;
     complete := other_keys IS NULL OR ('{}' = ALL (other_keys)) IS TRUE;
 END
-$body{{ tag }}$;
+{% endcall %}

@@ -3,9 +3,7 @@
 ---------------------------------------------------------------------------------------------------
 
 -- The problem codes of a few entries, with the entries; or else the code of the whole document.
-CREATE OR REPLACE FUNCTION {{ schema }}.describe(contents jsonb, indexes integer[])
-RETURNS text
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body{{ tag }}$
+{% call routine("describe", {"contents": "jsonb", "indexes": "integer[]"}, returns="text") %}
 DECLARE
     entries jsonb := {{ schema }}.entries_of(contents);
     entry_index integer;
@@ -23,16 +21,12 @@ BEGIN
     END LOOP;
     RETURN described;
 END
-$body{{ tag }}$;
+{% endcall %}
 
 -- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
 -- DEFINER because a writer with no grants on this schema would otherwise land in that handler.
-CREATE OR REPLACE FUNCTION {{ schema }}.normalize_row()
-RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp
-SET jit = off
-AS $body{{ tag }}$
+{% call routine("normalize_row", returns="trigger", volatile=true, definer=true,
+    settings={"search_path": "pg_catalog, pg_temp", "jit": "off"}) %}
 DECLARE
     sent jsonb;
     examined record;
@@ -102,4 +96,4 @@ BEGIN
         USING ERRCODE = CASE WHEN problem_count > 0 THEN '01PN1' ELSE '01PN2' END;
     RETURN NEW;
 END
-$body{{ tag }}$;
+{% endcall %}
