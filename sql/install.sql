@@ -75,7 +75,7 @@ SET LOCAL lock_timeout = '500ms';
 -- What is there now
 ---------------------------------------------------------------------------------------------------
 
-target := to_regclass('"public"."playlists"');
+target := to_regclass('public.playlists');
 our_schema := (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer');
 trigger_function := (
     SELECT oid FROM pg_proc
@@ -105,7 +105,7 @@ FOR item IN
     FROM pg_trigger JOIN pg_proc AS called ON called.oid = tgfoid
     WHERE tgname IN ('zzz_playlist_normalizer_insert', 'zzz_playlist_normalizer_update')
         AND tgparentid = 0 AND proname = 'normalize_row'
-        AND tgrelid IS DISTINCT FROM to_regclass('"public"."playlists"')
+        AND tgrelid IS DISTINCT FROM to_regclass('public.playlists')
         AND pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer')
     LIMIT 1
 LOOP
@@ -169,7 +169,7 @@ BEGIN
             'decode_hashid', 'hashid_alphabet', 'hashid_bytes', 'hashid_digit', 'read_track')
         HAVING left(encode(sha256(convert_to(
             replace(string_agg(prosrc, '' ORDER BY proname), chr(13), ''), 'UTF8')), 'hex'), 16)
-            NOT IN ('a81821667ebe97c8', '49459008a0776b5a');
+            NOT IN ('a81821667ebe97c8', '49459008a0776b5a', 'd08dd933caf397d8');
     END IF;
     FOR item IN
         SELECT nspname AS other
@@ -177,7 +177,7 @@ BEGIN
         JOIN pg_proc ON pg_proc.oid = tgfoid JOIN pg_namespace ON pg_namespace.oid = pronamespace
         JOIN pg_depend ON classid = pg_trigger.tableoid AND objid = pg_trigger.oid AND refobjid = tgrelid
         JOIN pg_attribute ON attrelid = tgrelid AND attnum = refobjsubid
-        WHERE tgrelid = to_regclass('"public"."playlists"') AND attname = 'playlist_contents'
+        WHERE tgrelid = to_regclass('public.playlists') AND attname = 'playlist_contents'
             AND proname = 'normalize_row' AND nspname <> 'playlist_normalizer'
             AND trigger_function IS NULL
     LOOP
@@ -199,7 +199,7 @@ END;
 
 FOR item IN
     SELECT CASE
-        WHEN relation.oid IS NULL THEN format('table %s does not exist', '"public"."playlists"')
+        WHEN relation.oid IS NULL THEN format('table %s does not exist', 'public.playlists')
         WHEN relkind NOT IN ('r', 'p') THEN format('%s is not a table', relation.oid::regclass)
         WHEN attname IS NULL THEN format('%s has no column %I', relation.oid::regclass, name)
         WHEN atttypid <> ALL (types) THEN format('column %I is %s, but must be %s',
@@ -211,7 +211,7 @@ FOR item IN
         ('playlist_contents', '{jsonb}'::regtype[]),
         ('playlist_id', NULL)
     ) AS needed(name, types)
-    LEFT JOIN pg_class AS relation ON relation.oid = to_regclass('"public"."playlists"')
+    LEFT JOIN pg_class AS relation ON relation.oid = to_regclass('public.playlists')
     LEFT JOIN pg_attribute ON attrelid = relation.oid AND attname = name AND NOT attisdropped
 LOOP
     IF item.fault IS NOT NULL THEN
@@ -228,8 +228,8 @@ IF our_schema IS NULL THEN
     END IF;
     PERFORM set_config('search_path', caller_path, true);
     EXECUTE ddl;
-    COMMENT ON SCHEMA "playlist_normalizer" IS 'Created by playlist-normalizer';
-    GRANT USAGE ON SCHEMA "playlist_normalizer" TO PUBLIC;
+    COMMENT ON SCHEMA playlist_normalizer IS 'Created by playlist-normalizer';
+    GRANT USAGE ON SCHEMA playlist_normalizer TO PUBLIC;
     SET LOCAL search_path = pg_catalog, pg_temp;
 END IF;
 
@@ -244,7 +244,7 @@ LOOP
 END LOOP;
 
 old_routines := ARRAY(SELECT oid FROM pg_proc WHERE pronamespace = our_schema);
-old_journal := to_regclass('"playlist_normalizer"."journal"');
+old_journal := to_regclass('playlist_normalizer.journal');
 
 ---------------------------------------------------------------------------------------------------
 -- The manifest: what is installed, for `playlist-normalizer status` and for the next migration.
@@ -252,7 +252,7 @@ old_journal := to_regclass('"playlist_normalizer"."journal"');
 ---------------------------------------------------------------------------------------------------
 
 PERFORM set_config('search_path', caller_path, true);
-CREATE OR REPLACE FUNCTION "playlist_normalizer".manifest()
+CREATE OR REPLACE FUNCTION playlist_normalizer.manifest()
 RETURNS jsonb LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT $json${
         "revision": 3,
@@ -315,7 +315,7 @@ FOR item IN
             OR installed -> 'routines' IS NULL AND trigger_function IS NOT NULL AS ours,
         wanted ->> signature IS DISTINCT FROM left(encode(sha256(convert_to(
             concat(pg_get_function_arguments(oid), pg_get_function_result(oid)), 'UTF8')), 'hex'), 16) AS unfit
-    FROM (SELECT "playlist_normalizer".manifest() -> 'routines') AS manifest(wanted),
+    FROM (SELECT playlist_normalizer.manifest() -> 'routines') AS manifest(wanted),
         jsonb_object_keys(coalesce(installed -> 'routines', '{}') || wanted) AS signature
     JOIN pg_proc ON oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
     WHERE oid = ANY (old_routines)
@@ -341,13 +341,13 @@ EXECUTE ddl;
 
 -- A string's bytes, which are quicker to search than its characters. The replace() keeps decode()
 -- from reading a backslash as an escape.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".bytes_of(string text)
+CREATE OR REPLACE FUNCTION playlist_normalizer.bytes_of(string text)
 RETURNS bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT decode(replace(string COLLATE "C", chr(92), repeat(chr(92), 2)), 'escape')
 $body$;
 
 -- The digits that go with a core's lottery character, from zero up.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_alphabet(core bytea)
+CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_alphabet(core bytea)
 RETURNS bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT (ARRAY[
         'roZ9JYR5KV6amGEjkXbd7w2ByPNAqz4MvxQgW13Op08l',  -- "Y"
@@ -400,7 +400,7 @@ $body$;
 -- The number that a core spells; NULL if it holds a stranger, or starts with a needless zero.
 -- A loop would be slow, so this reads 6 digits, the most that an int4 has. Past the core's end
 -- each reads as zero, and the division takes those zeros off again.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_number(core bytea, alphabet bytea)
+CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_number(core bytea, alphabet bytea)
 RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE
         WHEN length(core) NOT BETWEEN 2 AND 7 THEN NULL
@@ -417,7 +417,7 @@ RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
 $body$;
 
 -- The number, if it fits int4, and if encoding it would pick this core's lottery character.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_checked(core bytea, n bigint)
+CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_checked(core bytea, n bigint)
 RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE WHEN n <= 2147483647 THEN
         CASE WHEN get_byte(core, 0)
@@ -427,7 +427,7 @@ RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
 $body$;
 
 -- API. The number, if `hashid` is exactly the encoding of one int4. Else NULL, never an error.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".decode_hashid(hashid text)
+CREATE OR REPLACE FUNCTION playlist_normalizer.decode_hashid(hashid text)
 RETURNS integer LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
     core text COLLATE "C" := hashid;
@@ -442,10 +442,10 @@ BEGIN
     IF octet_length(hashid) = 5 AND translate(core, 'DenL', '') <> core THEN
         core := split_part(translate(core, 'DenL', 'DDDD'), 'D', 2);
     END IF;
-    bytes := "playlist_normalizer".bytes_of(core);
-    alphabet := "playlist_normalizer".hashid_alphabet(bytes);
-    n := "playlist_normalizer".hashid_number(bytes, alphabet);
-    n := "playlist_normalizer".hashid_checked(bytes, n);
+    bytes := playlist_normalizer.bytes_of(core);
+    alphabet := playlist_normalizer.hashid_alphabet(bytes);
+    n := playlist_normalizer.hashid_number(bytes, alphabet);
+    n := playlist_normalizer.hashid_checked(bytes, n);
     IF n IS NULL OR core = hashid COLLATE "C" THEN
         RETURN n;
     END IF;
@@ -474,7 +474,7 @@ $body$;
 
 -- A whole number that fits int4. Nested CASE fixes the order of the tests: a cast alone would
 -- round 200.5, and fail on 1e400.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".read_number(number numeric)
+CREATE OR REPLACE FUNCTION playlist_normalizer.read_number(number numeric)
 RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE WHEN number BETWEEN -2147483648 AND 2147483647 THEN
         CASE WHEN min_scale(number) = 0 THEN number::integer END
@@ -482,7 +482,7 @@ RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
 $body$;
 
 -- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".read_decimal(string text)
+CREATE OR REPLACE FUNCTION playlist_normalizer.read_decimal(string text)
 RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE WHEN string COLLATE "C" < ':' AND right(string, 1) COLLATE "C" < ':'
         AND string COLLATE "C" ~ '^[+-]{0,1}[0-9]{1,18}$' THEN
@@ -491,23 +491,23 @@ RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
 $body$;
 
 -- The track that a value resolves to, or NULL.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".read_track(value jsonb)
+CREATE OR REPLACE FUNCTION playlist_normalizer.read_track(value jsonb)
 RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE jsonb_typeof(value)
-        WHEN 'number' THEN "playlist_normalizer".read_number(value::numeric)
+        WHEN 'number' THEN playlist_normalizer.read_number(value::numeric)
         WHEN 'string' THEN coalesce(
-            "playlist_normalizer".decode_hashid(value #>> '{}'),
-            "playlist_normalizer".read_decimal(value #>> '{}'))
+            playlist_normalizer.decode_hashid(value #>> '{}'),
+            playlist_normalizer.read_decimal(value #>> '{}'))
     END
 $body$;
 
 -- The entry in its canonical form, and its problem codes. With no track, it stays as it was sent.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".read_entry(
+CREATE OR REPLACE FUNCTION playlist_normalizer.read_entry(
     entry jsonb, OUT normalized jsonb, OUT codes text[])
 RETURNS record LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE STRICT AS $body$
 DECLARE
-    in_track integer := "playlist_normalizer".read_track(entry -> 'track');
-    in_track_id integer := "playlist_normalizer".read_track(entry -> 'track_id');
+    in_track integer := playlist_normalizer.read_track(entry -> 'track');
+    in_track_id integer := playlist_normalizer.read_track(entry -> 'track_id');
     first_track integer := coalesce(in_track, in_track_id);
     track integer := CASE WHEN first_track <> 0 THEN first_track  -- 0 gives way to a real track
         WHEN in_track > 0 THEN in_track WHEN in_track_id > 0 THEN in_track_id ELSE first_track END;
@@ -557,7 +557,7 @@ BEGIN
               OR type_of_metadata_time NOT IN ('number', 'null')
             THEN 'bad_time' END,
         CASE WHEN jsonb_typeof(chosen) = 'string'
-            AND "playlist_normalizer".read_decimal(chosen #>> '{}') <> track
+            AND playlist_normalizer.read_decimal(chosen #>> '{}') <> track
             THEN 'ambiguous_digits' END,
         CASE WHEN track = 0 THEN 'zero_track' END
     ], NULL);
@@ -571,7 +571,7 @@ $body$;
 -- True only if nothing would change and nothing be reported: no key to rename, times that are
 -- numbers, and a positive int4 track in every entry. Jsonpath tests the whole list at once. Only
 -- its text tells 200.0 from 200, and the range is checked first, because 1e131071 prints as 131 kB.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".is_canonical(contents jsonb)
+CREATE OR REPLACE FUNCTION playlist_normalizer.is_canonical(contents jsonb)
 RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT
     CASE
@@ -593,7 +593,7 @@ $body$;
 -- times. `result` is a document with their tracks and times, and `other_keys` has the rest of each.
 -- Both hold null for an entry that is not plain. `complete` tells that `result` lacks nothing.
 -- Turning rows into JSON is the fastest way to build it. OFFSET 0 has each step computed only once.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".rewrite_plain_entries(
+CREATE OR REPLACE FUNCTION playlist_normalizer.rewrite_plain_entries(
     entries jsonb, OUT result jsonb, OUT other_keys jsonb[], OUT complete boolean)
 RETURNS record LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
@@ -623,23 +623,23 @@ BEGIN
     -- These are the steps of decode_hashid for an unpadded id. A call costs more than all of them.
     ), cores AS (
         SELECT *, CASE WHEN jsonb_typeof(value) = 'string'
-            THEN "playlist_normalizer".bytes_of(value #>> '{}') END AS core
+            THEN playlist_normalizer.bytes_of(value #>> '{}') END AS core
         FROM offered OFFSET 0
     ), alphabets AS (
         SELECT *, CASE WHEN length(core) >= 5
-            THEN "playlist_normalizer".hashid_alphabet(core) END AS alphabet
+            THEN playlist_normalizer.hashid_alphabet(core) END AS alphabet
         FROM cores OFFSET 0
     ), numbers AS (
         SELECT *,
-            CASE WHEN alphabet IS NOT NULL THEN "playlist_normalizer".hashid_number(core, alphabet) END AS n,
+            CASE WHEN alphabet IS NOT NULL THEN playlist_normalizer.hashid_number(core, alphabet) END AS n,
             CASE WHEN core IS NULL AND jsonb_typeof(value) = 'number' THEN value::numeric END AS number
         FROM alphabets OFFSET 0
     ), tracks AS (
         SELECT entry, time, metadata_time, nullif(CASE
-                WHEN core IS NULL THEN "playlist_normalizer".read_number(number)
+                WHEN core IS NULL THEN playlist_normalizer.read_number(number)
                 WHEN core > ':' OR ltrim(core, '+-0123456789') <> '' THEN coalesce(  -- no decimal
-                    "playlist_normalizer".hashid_checked(core, n),
-                    "playlist_normalizer".decode_hashid(value #>> '{}'))
+                    playlist_normalizer.hashid_checked(core, n),
+                    playlist_normalizer.decode_hashid(value #>> '{}'))
             END, 0) AS track
         FROM numbers OFFSET 0
     )
@@ -650,8 +650,8 @@ BEGIN
         bool_or(tracks.time IS NULL OR tracks.metadata_time IS NULL) AS has_gaps
     INTO plain
     FROM tracks, LATERAL (
-        SELECT tracks.time AS "time", tracks.track AS "track",
-            tracks.metadata_time AS "metadata_time"
+        SELECT tracks.time AS "time", tracks.track AS track,
+            tracks.metadata_time AS metadata_time
     ) AS fields;
 
     -- The JSON is built only now, when the query has freed its memory.
@@ -670,7 +670,7 @@ $body$;
 
 -- A document's entries, or NULL if it has none that may be read. The empty path unpacks a large
 -- bare list, which would otherwise be unpacked again for each entry that is looked up in it.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".entries_of(contents jsonb)
+CREATE OR REPLACE FUNCTION playlist_normalizer.entries_of(contents jsonb)
 RETURNS jsonb LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
     list jsonb := coalesce(contents -> 'track_ids', contents #> '{}');
@@ -682,7 +682,7 @@ END
 $body$;
 
 -- The problem code of a document for which entries_of gives NULL, if it has a problem.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".why_unread(contents jsonb)
+CREATE OR REPLACE FUNCTION playlist_normalizer.why_unread(contents jsonb)
 RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE
         WHEN contents IS NULL OR contents IN ('null', '{}') THEN NULL
@@ -694,21 +694,21 @@ $body$;
 
 -- The normalized document, the number of its problems, and the indexes of the entries with any.
 -- Left to choose, PostgreSQL plans these queries anew for each document, at five times the cost.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".examine(
+CREATE OR REPLACE FUNCTION playlist_normalizer.examine(
     contents jsonb, OUT result jsonb, OUT problem_count bigint, OUT flawed integer[])
 RETURNS record LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
 SET plan_cache_mode = force_generic_plan AS $body$
 DECLARE
-    entries jsonb := "playlist_normalizer".entries_of(contents);
+    entries jsonb := playlist_normalizer.entries_of(contents);
     shortcut record;
 BEGIN
     IF entries IS NULL THEN
         result := contents;
-        problem_count := num_nonnulls("playlist_normalizer".why_unread(contents));
+        problem_count := num_nonnulls(playlist_normalizer.why_unread(contents));
         RETURN;
     END IF;
 
-    shortcut := "playlist_normalizer".rewrite_plain_entries(entries);
+    shortcut := playlist_normalizer.rewrite_plain_entries(entries);
     result := shortcut.result;
     problem_count := 0;
     IF NOT shortcut.complete THEN
@@ -723,7 +723,7 @@ BEGIN
             array_agg(ordinality::integer - 1) FILTER (WHERE (ruling).codes <> '{}')
         INTO result, problem_count, flawed
         FROM (
-            SELECT plain, others, ordinality, "playlist_normalizer".read_entry(
+            SELECT plain, others, ordinality, playlist_normalizer.read_entry(
                 CASE WHEN others IS NULL THEN entries -> (ordinality::integer - 1) END) AS ruling
             FROM ROWS FROM (jsonb_array_elements(result -> 'track_ids'), unnest(shortcut.other_keys))
                 WITH ORDINALITY AS pair(plain, others, ordinality)
@@ -738,28 +738,28 @@ END
 $body$;
 
 -- API. The normalized document.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_contents(contents jsonb)
+CREATE OR REPLACE FUNCTION playlist_normalizer.normalize_contents(contents jsonb)
 RETURNS jsonb LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT CASE WHEN "playlist_normalizer".is_canonical(contents) THEN contents
-        ELSE ("playlist_normalizer".examine(contents)).result END
+    SELECT CASE WHEN playlist_normalizer.is_canonical(contents) THEN contents
+        ELSE (playlist_normalizer.examine(contents)).result END
 $body$;
 
 -- API. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".problems(contents jsonb)
+CREATE OR REPLACE FUNCTION playlist_normalizer.problems(contents jsonb)
 RETURNS TABLE(entry_index integer, code text, entry jsonb) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    entries jsonb := "playlist_normalizer".entries_of(contents);
+    entries jsonb := playlist_normalizer.entries_of(contents);
 BEGIN
     IF entries IS NULL THEN
-        code := "playlist_normalizer".why_unread(contents);
+        code := playlist_normalizer.why_unread(contents);
         IF code IS NOT NULL THEN
             RETURN NEXT;
         END IF;
         RETURN;
     END IF;
-    FOREACH entry_index IN ARRAY coalesce(("playlist_normalizer".examine(entries)).flawed, '{}') LOOP
+    FOREACH entry_index IN ARRAY coalesce((playlist_normalizer.examine(entries)).flawed, '{}') LOOP
         entry := entries -> entry_index;
-        FOREACH code IN ARRAY ("playlist_normalizer".read_entry(entry)).codes LOOP
+        FOREACH code IN ARRAY (playlist_normalizer.read_entry(entry)).codes LOOP
             RETURN NEXT;
         END LOOP;
     END LOOP;
@@ -771,19 +771,19 @@ $body$;
 ---------------------------------------------------------------------------------------------------
 
 -- The problem codes of a few entries, with the entries; or else the code of the whole document.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".describe(contents jsonb, indexes integer[])
+CREATE OR REPLACE FUNCTION playlist_normalizer.describe(contents jsonb, indexes integer[])
 RETURNS text LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    entries jsonb := "playlist_normalizer".entries_of(contents);
+    entries jsonb := playlist_normalizer.entries_of(contents);
     entry_index integer;
     described text;
 BEGIN
     IF entries IS NULL THEN
-        RETURN "playlist_normalizer".why_unread(contents);
+        RETURN playlist_normalizer.why_unread(contents);
     END IF;
     FOREACH entry_index IN ARRAY indexes LOOP
         described := concat_ws('; ', described, format('%s at entry %s: %s',
-            array_to_string(("playlist_normalizer".read_entry(entries -> entry_index)).codes, ', '),
+            array_to_string((playlist_normalizer.read_entry(entries -> entry_index)).codes, ', '),
             entry_index, CASE WHEN pg_column_size(entries -> entry_index) > 1000
                 THEN format('(%s bytes)', pg_column_size(entries -> entry_index))
                 ELSE left((entries -> entry_index)::text, 160) END));
@@ -794,7 +794,7 @@ $body$;
 
 -- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
 -- DEFINER because a writer with no grants on this schema would otherwise land in that handler.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".normalize_row()
+CREATE OR REPLACE FUNCTION playlist_normalizer.normalize_row()
 RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 SET jit = off AS $body$
@@ -808,22 +808,22 @@ BEGIN
     BEGIN
         -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
         -- value 'direct' is for our own repairs, and does not cover what your triggers write in turn.
-        IF "playlist_normalizer".is_canonical(NEW."playlist_contents")
+        IF playlist_normalizer.is_canonical(NEW.playlist_contents)
             OR current_setting('playlist_normalizer.bypass', true) = 'on'
             OR current_setting('playlist_normalizer.bypass', true) = 'direct' AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
         THEN
             RETURN NEW;
         END IF;
 
-        sent := NEW."playlist_contents";
-        examined := "playlist_normalizer".examine(sent);
+        sent := NEW.playlist_contents;
+        examined := playlist_normalizer.examine(sent);
         -- An error up to here leaves the row as it was sent, and a later one costs only the details.
-        NEW."playlist_contents" := coalesce(examined.result, sent);
+        NEW.playlist_contents := coalesce(examined.result, sent);
         problem_count := examined.problem_count;
         IF problem_count = 0 THEN
             RETURN NEW;
         END IF;
-        details := "playlist_normalizer".describe(sent, examined.flawed[1:3]);
+        details := playlist_normalizer.describe(sent, examined.flawed[1:3]);
     EXCEPTION WHEN OTHERS THEN
         IF TG_NAME = 'self_test' THEN
             RAISE;  -- this is the migration's own trial, further down
@@ -835,9 +835,9 @@ BEGIN
     -- ... TYPE the first one fails, and its copy is planned for the new type.
     BEGIN
         BEGIN
-            row_id := left(to_jsonb(NEW."playlist_id")::text, 160);
+            row_id := left(to_jsonb(NEW.playlist_id)::text, 160);
         EXCEPTION WHEN datatype_mismatch THEN
-            row_id := left(to_jsonb(NEW."playlist_id")::text, 160);
+            row_id := left(to_jsonb(NEW.playlist_id)::text, 160);
         END;
     EXCEPTION WHEN OTHERS THEN
         NULL;  -- the column may have been renamed
@@ -859,17 +859,17 @@ $body$;
 ---------------------------------------------------------------------------------------------------
 
 -- The strings under a document's track keys: all that a backfill would decode.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".track_strings(contents jsonb)
+CREATE OR REPLACE FUNCTION playlist_normalizer.track_strings(contents jsonb)
 RETURNS TABLE(string text) LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT entry ->> key FROM jsonb_array_elements("playlist_normalizer".entries_of(contents)) AS entry,
+    SELECT entry ->> key FROM jsonb_array_elements(playlist_normalizer.entries_of(contents)) AS entry,
         unnest(ARRAY['track', 'track_id']) AS key
     WHERE jsonb_typeof(entry -> key) = 'string'
 $body$;
 
 -- Up to 20 of them that look like hashids. A decimal is none, and nor is a word such as "undefined".
-CREATE OR REPLACE FUNCTION "playlist_normalizer".hashid_samples(contents jsonb)
+CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_samples(contents jsonb)
 RETURNS TABLE(string text) LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT bytes FROM (SELECT string COLLATE "C" FROM "playlist_normalizer".track_strings(contents)) AS strings(bytes)
+    SELECT bytes FROM (SELECT string COLLATE "C" FROM playlist_normalizer.track_strings(contents)) AS strings(bytes)
     WHERE length(bytes) BETWEEN 4 AND 100 AND bytes !~ '^([+-]*[0-9]*|[A-Za-z][a-z]{3,}|[A-Z]{4,})$'
         AND (bytes ~ '^[0-9A-Za-z]+$' OR translate(bytes, 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
     ORDER BY 1 LIMIT 20
@@ -878,7 +878,7 @@ $body$;
 -- Refuses if the stored strings speak against the settings, under which a few of them would then
 -- decode to a wrong track. One or two strays in a larger table prove nothing. A repaired table has
 -- only bad strings left, so the journal's old values can vouch for the salt too.
-CREATE OR REPLACE FUNCTION "playlist_normalizer".check_salt()
+CREATE OR REPLACE FUNCTION playlist_normalizer.check_salt()
 RETURNS void LANGUAGE plpgsql AS $body$
 DECLARE
     seen record;
@@ -886,9 +886,9 @@ BEGIN
     SELECT count(*) AS strings, count(*) FILTER (WHERE hashid <> number) AS ambiguous,
         count(number) FILTER (WHERE hashid IS NULL) AS decimals INTO seen
     FROM (
-        SELECT "playlist_normalizer".read_decimal(stored.string), CASE WHEN "playlist_normalizer".read_decimal(stored.string)
-            IS NOT NULL THEN "playlist_normalizer".decode_hashid(stored.string) END
-        FROM "public"."playlists" AS playlist, "playlist_normalizer".track_strings(playlist."playlist_contents") AS stored OFFSET 0
+        SELECT playlist_normalizer.read_decimal(stored.string), CASE WHEN playlist_normalizer.read_decimal(stored.string)
+            IS NOT NULL THEN playlist_normalizer.decode_hashid(stored.string) END
+        FROM public.playlists AS playlist, playlist_normalizer.track_strings(playlist.playlist_contents) AS stored OFFSET 0
     ) AS readings(number, hashid);
     IF seen.strings >= 20 AND seen.decimals * 2 > seen.strings AND seen.ambiguous > 0 THEN
         RAISE EXCEPTION '% of % strings are plain decimals, but % more would be read as hashids, so nothing '
@@ -897,14 +897,14 @@ BEGIN
     END IF;
 
     SELECT count(*) AS samples, count(DISTINCT string) AS tried,
-        count(DISTINCT "playlist_normalizer".decode_hashid(string)) AS decoded INTO seen
-    FROM (SELECT stored.string FROM "public"."playlists" AS playlist, "playlist_normalizer".hashid_samples(playlist."playlist_contents") AS stored
-        ORDER BY playlist."playlist_id" LIMIT 1000) AS sample;
+        count(DISTINCT playlist_normalizer.decode_hashid(string)) AS decoded INTO seen
+    FROM (SELECT stored.string FROM public.playlists AS playlist, playlist_normalizer.hashid_samples(playlist.playlist_contents) AS stored
+        ORDER BY playlist.playlist_id LIMIT 1000) AS sample;
     IF seen.decoded * 2 < seen.tried
-        AND seen.samples >= (SELECT count(*) / 2 FROM (SELECT FROM "public"."playlists" LIMIT 6) AS first_rows)
-        AND (SELECT count("playlist_normalizer".decode_hashid(string)) * 2 < greatest(1, count(*)) FROM (
-            SELECT string FROM (SELECT * FROM "playlist_normalizer"."journal" ORDER BY row_id, change_id LIMIT 5000) AS earlier,
-                "playlist_normalizer".hashid_samples(old_contents) LIMIT 1000) AS sample)
+        AND seen.samples >= (SELECT count(*) / 2 FROM (SELECT FROM public.playlists LIMIT 6) AS first_rows)
+        AND (SELECT count(playlist_normalizer.decode_hashid(string)) * 2 < greatest(1, count(*)) FROM (
+            SELECT string FROM (SELECT * FROM playlist_normalizer.journal ORDER BY row_id, change_id LIMIT 5000) AS earlier,
+                playlist_normalizer.hashid_samples(old_contents) LIMIT 1000) AS sample)
     THEN
         RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
             'and alphabet, or force the backfill', seen.decoded, seen.tried USING ERRCODE = 'PN001';
@@ -913,7 +913,7 @@ END
 $body$;
 
 -- Commits, sleeps, and sets up the backfill's next transaction.
-CREATE OR REPLACE PROCEDURE "playlist_normalizer".next_transaction(IN pause double precision)
+CREATE OR REPLACE PROCEDURE playlist_normalizer.next_transaction(IN pause double precision)
 LANGUAGE plpgsql AS $body$
 BEGIN
     COMMIT;
@@ -931,7 +931,7 @@ BEGIN
     FROM (
         WITH RECURSIVE chain(type) AS (
             SELECT atttypid FROM pg_attribute
-            WHERE attrelid = to_regclass('"public"."playlists"') AND attname = 'playlist_id'
+            WHERE attrelid = to_regclass('public.playlists') AND attname = 'playlist_id'
             UNION ALL
             SELECT typbasetype FROM chain JOIN pg_type ON oid = type WHERE typtype = 'd'
         )
@@ -946,7 +946,7 @@ END
 $body$;
 
 -- API. Repairs and journals every old row, one at a time. Call it outside a transaction.
-CREATE OR REPLACE PROCEDURE "playlist_normalizer".backfill(
+CREATE OR REPLACE PROCEDURE playlist_normalizer.backfill(
     IN batch_size integer DEFAULT 500, IN delay double precision DEFAULT 0,
     IN dry_run boolean DEFAULT false, IN force boolean DEFAULT false)
 LANGUAGE plpgsql AS $body$
@@ -958,9 +958,9 @@ DECLARE
         SELECT format('jsonb_build_array(%s)',
             string_agg('playlist.' || quote_ident(attname), ', ' ORDER BY attnum))
         FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
-        WHERE indrelid = to_regclass('"public"."playlists"') AND indisprimary
-    ) || $keys$ ORDER BY (playlist.tableoid, playlist.ctid)::text <> $3) FROM "public"."playlists" AS playlist
-        WHERE playlist."playlist_id" = $1 AND playlist."playlist_contents" = $2
+        WHERE indrelid = to_regclass('public.playlists') AND indisprimary
+    ) || $keys$ ORDER BY (playlist.tableoid, playlist.ctid)::text <> $3) FROM public.playlists AS playlist
+        WHERE playlist.playlist_id = $1 AND playlist.playlist_contents = $2
             AND (playlist.tableoid, playlist.ctid)::text NOT IN (SELECT unnest($4))$keys$;
     counted record;
     item record;
@@ -984,12 +984,12 @@ BEGIN
     IF batch_size >= 1 IS NOT TRUE THEN
         RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
     END IF;
-    CALL "playlist_normalizer".next_transaction(0);
+    CALL playlist_normalizer.next_transaction(0);
     FOR note IN
         SELECT format('no index of %s leads with %I, so this can take hours: run CREATE INDEX CONCURRENTLY ON %1$s (%2$I)',
             oid::regclass, attname) AS detail
         FROM pg_class JOIN pg_attribute ON attrelid = oid AND attname = 'playlist_id'
-        WHERE relkind = 'r' AND oid IN (SELECT to_regclass('"public"."playlists"') UNION SELECT relid FROM pg_partition_tree(to_regclass('"public"."playlists"')))
+        WHERE relkind = 'r' AND oid IN (SELECT to_regclass('public.playlists') UNION SELECT relid FROM pg_partition_tree(to_regclass('public.playlists')))
             AND NOT EXISTS (
                 SELECT FROM pg_index JOIN pg_opclass ON pg_opclass.oid = indclass[0] JOIN pg_am ON pg_am.oid = opcmethod
                 WHERE indrelid = attrelid AND indkey[0] = attnum AND indcollation[0] = attcollation
@@ -997,28 +997,28 @@ BEGIN
     LOOP
         RAISE NOTICE '%', note;
     END LOOP;
-    SELECT count(*) AS scanned, count(playlist."playlist_id") AS ids INTO counted FROM "public"."playlists" AS playlist;
+    SELECT count(*) AS scanned, count(playlist.playlist_id) AS ids INTO counted FROM public.playlists AS playlist;
     IF counted.ids < counted.scanned THEN
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
     ELSIF force IS NOT TRUE THEN
-        PERFORM "playlist_normalizer".check_salt();
+        PERFORM playlist_normalizer.check_salt();
     END IF;
 
     FOR round IN 1..6 LOOP  -- it comes back for busy rows five times, after 0.25 to 4 s
         stalls := 0;
         commit_at := NULL;
         FOR item IN
-            SELECT playlist."playlist_id" AS id, playlist.tableoid AS part, playlist.ctid AS address, playlist.xmin AS version
-            FROM "public"."playlists" AS playlist
-            WHERE CASE WHEN round = 1 OR playlist."playlist_id"::text IN (SELECT unnest(busy))
+            SELECT playlist.playlist_id AS id, playlist.tableoid AS part, playlist.ctid AS address, playlist.xmin AS version
+            FROM public.playlists AS playlist
+            WHERE CASE WHEN round = 1 OR playlist.playlist_id::text IN (SELECT unnest(busy))
                     AND (playlist.tableoid, playlist.ctid)::text <> ALL (failed)
-                THEN (NOT "playlist_normalizer".is_canonical(playlist."playlist_contents")) END
+                THEN (NOT playlist_normalizer.is_canonical(playlist.playlist_contents)) END
             ORDER BY 1
         LOOP
             -- The first commit reads that query to its end, so it comes before any lock. Past 64
             -- blocks that have written, a transaction would slow every other session's snapshots.
             IF commit_at IS NULL OR clock_timestamp() > commit_at OR tried = 60 OR unpaused = batch_size THEN
-                CALL "playlist_normalizer".next_transaction(CASE WHEN unpaused = batch_size AND NOT dry_run THEN delay END);
+                CALL playlist_normalizer.next_transaction(CASE WHEN unpaused = batch_size AND NOT dry_run THEN delay END);
                 SET LOCAL lock_timeout = '50ms';  -- it gives way before a writer's deadlock check
                 IF unpaused = batch_size THEN
                     RAISE NOTICE '% % so far', CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, repaired;
@@ -1030,13 +1030,13 @@ BEGIN
             tried := tried + 1;
             BEGIN
                 -- Only the version that the query saw is read and locked, so no edit can be overwritten.
-                SELECT playlist."playlist_contents" AS was, "playlist_normalizer".normalize_contents(playlist."playlist_contents") AS becomes
-                INTO change FROM "public"."playlists" AS playlist
-                WHERE playlist."playlist_id" = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address AND playlist.xmin = item.version;
+                SELECT playlist.playlist_contents AS was, playlist_normalizer.normalize_contents(playlist.playlist_contents) AS becomes
+                INTO change FROM public.playlists AS playlist
+                WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address AND playlist.xmin = item.version;
                 CONTINUE WHEN FOUND AND record_image_eq(ROW(change.was), ROW(change.becomes));
                 IF FOUND AND dry_run IS NOT TRUE THEN
-                    PERFORM FROM "public"."playlists" AS playlist
-                    WHERE playlist."playlist_id" = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address
+                    PERFORM FROM public.playlists AS playlist
+                    WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address
                         AND playlist.xmin = item.version AND stalls < 50
                     FOR NO KEY UPDATE SKIP LOCKED;  -- waiting could make a writer the victim of a deadlock
                 END IF;
@@ -1045,13 +1045,13 @@ BEGIN
                     CONTINUE;
                 ELSIF dry_run IS NOT TRUE THEN
                     SET CONSTRAINTS ALL DEFERRED;
-                    UPDATE "public"."playlists" AS playlist SET "playlist_contents" = change.becomes
-                    WHERE playlist."playlist_id" = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address
+                    UPDATE public.playlists AS playlist SET playlist_contents = change.becomes
+                    WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address
                     RETURNING playlist.tableoid AS part, playlist.ctid AS address INTO landed;
                     SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
                     landed.address := currtid2(landed.part::regclass::text, landed.address);  -- if a trigger wrote it again
-                    SELECT playlist."playlist_contents" INTO stored FROM "public"."playlists" AS playlist
-                    WHERE playlist."playlist_id" = item.id AND playlist.tableoid = landed.part AND playlist.ctid = landed.address;
+                    SELECT playlist.playlist_contents INTO stored FROM public.playlists AS playlist
+                    WHERE playlist.playlist_id = item.id AND playlist.tableoid = landed.part AND playlist.ctid = landed.address;
                     IF (record_image_eq(ROW(stored), ROW(change.becomes))
                         OR record_image_ne(ROW(stored), ROW(change.was))
                             AND record_image_eq(ROW(stored -> 'track_ids'), ROW(change.becomes -> 'track_ids'))
@@ -1061,7 +1061,7 @@ BEGIN
                     END IF;
                     written := CASE WHEN item.id::text = last_id THEN written END;
                     EXECUTE find_keys INTO keys USING item.id, stored, landed::text, written;
-                    INSERT INTO "playlist_normalizer"."journal" (row_id, old_contents, new_contents, row_key, twin_keys)
+                    INSERT INTO playlist_normalizer.journal (row_id, old_contents, new_contents, row_key, twin_keys)
                     VALUES (item.id::text, change.was, stored, keys[1],
                         CASE WHEN cardinality(keys) <= 6 THEN keys[2:] ELSE ARRAY['null'::jsonb] END);
                     written := written || landed::text;
@@ -1081,8 +1081,8 @@ BEGIN
                     stalls := stalls + 1;
                 ELSE
                     IF dry_run IS NOT TRUE THEN  -- an error that comes with no row too stops the run here
-                        UPDATE "public"."playlists" AS playlist SET "playlist_contents" = NULL WHERE false;
-                        INSERT INTO "playlist_normalizer"."journal" (row_id) SELECT NULL WHERE false;
+                        UPDATE public.playlists AS playlist SET playlist_contents = NULL WHERE false;
+                        INSERT INTO playlist_normalizer.journal (row_id) SELECT NULL WHERE false;
                     END IF;
                     failed := failed || (item.part, item.address)::text;
                     RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
@@ -1092,7 +1092,7 @@ BEGIN
         END LOOP;
         busy := next_round;
         next_round := '{}';
-        CALL "playlist_normalizer".next_transaction(CASE WHEN busy <> '{}' AND round < 6 THEN 2 ^ round / 8 END);
+        CALL playlist_normalizer.next_transaction(CASE WHEN busy <> '{}' AND round < 6 THEN 2 ^ round / 8 END);
         EXIT WHEN busy = '{}';
     END LOOP;
 
@@ -1112,7 +1112,7 @@ $body$;
 ---------------------------------------------------------------------------------------------------
 
 IF old_journal IS NULL THEN
-    CREATE TABLE "playlist_normalizer"."journal" (
+    CREATE TABLE playlist_normalizer.journal (
         row_id text COLLATE "C" NOT NULL,
         change_id bigint GENERATED ALWAYS AS IDENTITY,
         row_key jsonb NOT NULL,  -- the primary key, to tell apart the rows that share an id
@@ -1149,11 +1149,11 @@ WITH ours(object, owner, to_revoke) AS (
     SELECT 'ROUTINE ' || oid::regprocedure, proowner,
         CASE WHEN prosecdef OR provolatile = 'v' AND oid <> ALL (old_routines)
             THEN coalesce(proacl, acldefault('f', proowner)) END
-    FROM pg_proc, jsonb_object_keys("playlist_normalizer".manifest() -> 'routines') AS signature
+    FROM pg_proc, jsonb_object_keys(playlist_normalizer.manifest() -> 'routines') AS signature
     WHERE oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
     UNION ALL
     SELECT 'TABLE ' || oid::regclass, relowner, CASE WHEN old_journal IS NULL THEN relacl END
-    FROM pg_class WHERE oid = to_regclass('"playlist_normalizer"."journal"')
+    FROM pg_class WHERE oid = to_regclass('playlist_normalizer.journal')
 )
 SELECT concat((
     SELECT string_agg(DISTINCT format('REVOKE ALL ON %s FROM %s CASCADE;', object,
@@ -1176,10 +1176,10 @@ DECLARE
     stored text;
 BEGIN
     PERFORM set_config('search_path', caller_path, true);
-    CREATE TABLE "playlist_normalizer".self_test ("playlist_id" bigint, "playlist_contents" jsonb);
-    CREATE TRIGGER self_test BEFORE INSERT ON "playlist_normalizer".self_test
-        FOR EACH ROW EXECUTE FUNCTION "playlist_normalizer".normalize_row();
-    ALTER TABLE "playlist_normalizer".self_test ENABLE ALWAYS TRIGGER self_test;
+    CREATE TABLE playlist_normalizer.self_test (playlist_id bigint, playlist_contents jsonb);
+    CREATE TRIGGER self_test BEFORE INSERT ON playlist_normalizer.self_test
+        FOR EACH ROW EXECUTE FUNCTION playlist_normalizer.normalize_row();
+    ALTER TABLE playlist_normalizer.self_test ENABLE ALWAYS TRIGGER self_test;
     SET LOCAL search_path = pg_catalog, pg_temp;
     SET LOCAL playlist_normalizer.bypass = off;
     FOR item IN
@@ -1199,14 +1199,14 @@ BEGIN
         ) AS known(document, result, codes)
     LOOP
         IF item.codes = '' THEN
-            INSERT INTO "playlist_normalizer".self_test AS trial ("playlist_contents") VALUES (item.document)
-            RETURNING trial."playlist_contents"::text INTO stored;
+            INSERT INTO playlist_normalizer.self_test AS trial (playlist_contents) VALUES (item.document)
+            RETURNING trial.playlist_contents::text INTO stored;
         ELSE  -- the trigger would put a WARNING in your log
-            stored := "playlist_normalizer".normalize_contents(item.document)::text;
-            PERFORM "playlist_normalizer".describe(item.document, '{0}');
+            stored := playlist_normalizer.normalize_contents(item.document)::text;
+            PERFORM playlist_normalizer.describe(item.document, '{0}');
         END IF;
         IF stored IS DISTINCT FROM item.result OR item.codes <> array_to_string(
-            ARRAY(SELECT code FROM "playlist_normalizer".problems(item.document)), ' ')
+            ARRAY(SELECT code FROM playlist_normalizer.problems(item.document)), ' ')
         THEN
             RAISE EXCEPTION 'the self-test gave a wrong answer for %, so nothing was changed', item.document;
         END IF;
@@ -1240,7 +1240,7 @@ LOOP
         EXIT WHEN drop_strays IS NULL AND NOT EXISTS (
             SELECT name, format(
                 'CREATE TRIGGER %1$I BEFORE ' || event || ' EXECUTE FUNCTION %4$I.normalize_row()',
-                name, to_regclass('"public"."playlists"'), 'playlist_contents', 'playlist_normalizer')
+                name, to_regclass('public.playlists'), 'playlist_contents', 'playlist_normalizer')
             FROM (VALUES
                 ('zzz_playlist_normalizer_insert', 'INSERT ON %2$s FOR EACH ROW'),
                 ('zzz_playlist_normalizer_update',
@@ -1274,15 +1274,15 @@ LOOP
         PERFORM set_config('search_path', caller_path, true);
         EXECUTE coalesce(drop_strays, '');
 
-        CREATE OR REPLACE TRIGGER "zzz_playlist_normalizer_insert"
-            BEFORE INSERT ON "public"."playlists" FOR EACH ROW
-            EXECUTE FUNCTION "playlist_normalizer".normalize_row();
+        CREATE OR REPLACE TRIGGER zzz_playlist_normalizer_insert
+            BEFORE INSERT ON public.playlists FOR EACH ROW
+            EXECUTE FUNCTION playlist_normalizer.normalize_row();
 
         -- This compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
-        CREATE OR REPLACE TRIGGER "zzz_playlist_normalizer_update"
-            BEFORE UPDATE ON "public"."playlists" FOR EACH ROW
-            WHEN (pg_catalog.record_image_ne(ROW(OLD."playlist_contents"), ROW(NEW."playlist_contents")))
-            EXECUTE FUNCTION "playlist_normalizer".normalize_row();
+        CREATE OR REPLACE TRIGGER zzz_playlist_normalizer_update
+            BEFORE UPDATE ON public.playlists FOR EACH ROW
+            WHEN (pg_catalog.record_image_ne(ROW(OLD.playlist_contents), ROW(NEW.playlist_contents)))
+            EXECUTE FUNCTION playlist_normalizer.normalize_row();
 
         EXECUTE ddl;
         SET LOCAL search_path = pg_catalog, pg_temp;

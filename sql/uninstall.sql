@@ -48,7 +48,7 @@ SET LOCAL lock_timeout = '500ms';
 -- What is there now
 ---------------------------------------------------------------------------------------------------
 
-target := to_regclass('"public"."playlists"');
+target := to_regclass('public.playlists');
 our_schema := (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer');
 trigger_function := (
     SELECT oid FROM pg_proc
@@ -78,7 +78,7 @@ FOR item IN
     FROM pg_trigger JOIN pg_proc AS called ON called.oid = tgfoid
     WHERE tgname IN ('zzz_playlist_normalizer_insert', 'zzz_playlist_normalizer_update')
         AND tgparentid = 0 AND proname = 'normalize_row'
-        AND tgrelid IS DISTINCT FROM to_regclass('"public"."playlists"')
+        AND tgrelid IS DISTINCT FROM to_regclass('public.playlists')
         AND pronamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer')
     LIMIT 1
 LOOP
@@ -175,15 +175,15 @@ END IF;
 -- Removing it
 ---------------------------------------------------------------------------------------------------
 
-IF to_regclass('"playlist_normalizer"."journal"') IS NOT NULL THEN
+IF to_regclass('playlist_normalizer.journal') IS NOT NULL THEN
     PERFORM set_config('search_path', caller_path, true);
-    IF NOT EXISTS (SELECT FROM "playlist_normalizer"."journal") THEN
-        LOCK TABLE "playlist_normalizer"."journal";  -- and look again, as a backfill may be writing
+    IF NOT EXISTS (SELECT FROM playlist_normalizer.journal) THEN
+        LOCK TABLE playlist_normalizer.journal;  -- and look again, as a backfill may be writing
     END IF;
-    IF EXISTS (SELECT FROM "playlist_normalizer"."journal") THEN
-        RAISE NOTICE 'the journal % holds changes, so it stays', '"playlist_normalizer"."journal"';
+    IF EXISTS (SELECT FROM playlist_normalizer.journal) THEN
+        RAISE NOTICE 'the journal % holds changes, so it stays', 'playlist_normalizer.journal';
     ELSE
-        DROP TABLE "playlist_normalizer"."journal";
+        DROP TABLE playlist_normalizer.journal;
     END IF;
     SET LOCAL search_path = pg_catalog, pg_temp;
 END IF;
@@ -226,7 +226,7 @@ IF obj_description(our_schema, 'pg_namespace') = 'Created by playlist-normalizer
     SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = our_schema)
 THEN
     PERFORM set_config('search_path', caller_path, true);
-    DROP SCHEMA "playlist_normalizer";
+    DROP SCHEMA playlist_normalizer;
     SET LOCAL search_path = pg_catalog, pg_temp;
 END IF;
 

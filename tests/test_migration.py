@@ -58,7 +58,7 @@ def test_a_failed_self_test_leaves_nothing(db):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("DROP TABLE playlists", '"playlists" does not exist'),
+        ("DROP TABLE playlists", "public.playlists does not exist"),
         ("DROP TABLE playlists; SET ROLE owner; CREATE VIEW playlists AS SELECT", "is not a table"),
         (
             "ALTER TABLE playlists OWNER TO writer",
@@ -122,7 +122,8 @@ AWKWARD = [
     "100% :name %s $1 {{ x }} \\",
     "é" * 31,
     "contents",
-    "low",
+    "item",
+    "loop",
 ]
 
 
@@ -131,7 +132,7 @@ def awkward_table(db, name):
     settings = Settings(
         table=f"public.{part}",
         column=name,
-        id_column="size" if name == "low" else f"{name}1",
+        id_column="part" if name == "item" else f"{name}1",
         fill_time_from=f"{name}2",
         schema=name,
         track_keys=["track", name, "track_id"],

@@ -94,6 +94,12 @@ def test_revision_1s_defaults_upgrade_with_no_file_even_if_edited(cli, db, psql)
     assert cli("status").code == 0
 
 
+@each_release
+def test_an_upgrade_knows_the_decoder_without_a_manifest(db, psql, folder):
+    psql("-f", folder / "install.sql", "-c", "DROP FUNCTION playlist_normalizer.manifest")
+    assert ("another decoder" in psql("-f", INSTALL).stderr) == (folder.name == "other")
+
+
 def test_changed_sql_needs_a_new_revision():
     """Once a revision is released, its frozen copy must never be written again."""
     latest = max(int(folder.parent.name) for folder in FROZEN)

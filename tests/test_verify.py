@@ -14,7 +14,7 @@ from playlist_normalizer.verify import cases, gate
 
 SMALL = Settings(max_entries=300)
 SMALL_TOML = "max_entries = 300"
-WHEN = 'pg_catalog.record_image_ne(ROW(OLD."playlist_contents"), ROW(NEW."playlist_contents"))'
+WHEN = "pg_catalog.record_image_ne(ROW(OLD.playlist_contents), ROW(NEW.playlist_contents))"
 LOOKUP = lookup.build(SMALL)
 ROW, LOTTERIES = LOOKUP.alphabets[37], LOOKUP.lotteries
 

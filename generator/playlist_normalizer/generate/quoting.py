@@ -1,7 +1,7 @@
 """Settings -> the values that templates may use.
 
-This is the only way from a user's text into SQL: every string here is quoted by `psycopg.sql`,
-or is JSON on one line, for a comment or a dollar-quoted constant.
+This is the only way from a user's text into SQL: every string here is a plain name, is quoted
+by `psycopg.sql`, or is JSON on one line, for a comment or a dollar-quoted constant.
 """
 
 import json
@@ -17,6 +17,7 @@ from playlist_normalizer import config
 from playlist_normalizer.config import MAX_NAME_BYTES, Settings, digest, split_table
 from playlist_normalizer.errors import DATABASE_FAILURES, REFUSAL
 from playlist_normalizer.generate import lookup
+from playlist_normalizer.generate.keywords import KEYWORDS
 from playlist_normalizer.problems import Code
 from playlist_normalizer.reference import SANE_DIGITS
 
@@ -24,7 +25,13 @@ BYPASS = "playlist_normalizer.bypass"
 
 
 def name(*parts: str) -> str:
-    return sql.Identifier(*parts).as_string()
+    """Give a qualified name, with quotes only round the parts that need them."""
+    return ".".join(
+        part
+        if re.fullmatch("[a-z_][a-z0-9_]*", part) and part not in KEYWORDS
+        else sql.Identifier(part).as_string()
+        for part in parts
+    )
 
 
 def text(value: str) -> str:
@@ -89,6 +96,7 @@ def _names(settings: Settings) -> dict[str, Any]:
         "table": name(*table),
         "table_schema": name(table[0]),
         "table_text": text(name(*table)),
+        "quoted_table_text": text(sql.Identifier(*table).as_string()),  # as revision 1 spelled it
         "table_setting": text(config.record(settings)["table"]),
         "journal": name(settings.schema, "journal"),
         "journal_text": text(name(settings.schema, "journal")),

@@ -20,9 +20,10 @@ from playlist_normalizer.reference import DEFAULTS
 REVISION = 3
 FILE_PATIENCE = 10  # seconds for which a file tries again for its lock
 
-# Revision 1 recorded a digest of its SQL, and no settings. These are of its default install.
+# Revision 1 recorded a digest of its SQL, and no settings. This is of its default install.
 DEFAULT_FINGERPRINT_1 = "d89eacef0ebeeea0"
-_DEFAULT_DECODER_1 = "a81821667ebe97c8"
+# Digests of the default decoder's source in revisions 1 and 2, for where no manifest tells.
+_DEFAULT_DECODERS = ("a81821667ebe97c8", "49459008a0776b5a")
 
 _HERE = Path(__file__).parent
 _TEMPLATES = jinja2.Environment(
@@ -103,5 +104,5 @@ def _context(settings: Settings) -> dict[str, Any]:
         "default_recorded": quoting.recorded(DEFAULTS),
         "decoder_settings": config.DECODER,
         "default_fingerprint_1": DEFAULT_FINGERPRINT_1,
-        "decoder_digests": (_DEFAULT_DECODER_1, config.digest(source)),
+        "decoder_digests": (*_DEFAULT_DECODERS, config.digest(source)),
     }

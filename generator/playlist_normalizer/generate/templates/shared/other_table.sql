@@ -4,7 +4,7 @@
         installed #>> '{settings, table}' = {{ table_setting }},
         EXISTS (
             SELECT FROM pg_proc WHERE pronamespace = called.pronamespace
-                AND strpos(prosrc, 'FROM ' || {{ table_text }} || ' AS playlist') > 0)
+                AND strpos(prosrc, 'FROM ' || {{ quoted_table_text }} || ' AS playlist') > 0)
     ) AS renamed
     FROM pg_trigger JOIN pg_proc AS called ON called.oid = tgfoid
     WHERE tgname IN ({{ insert_trigger_text }}, {{ update_trigger_text }})
