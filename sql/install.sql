@@ -253,7 +253,8 @@ old_journal := to_regclass('playlist_normalizer.journal');
 
 PERFORM set_config('search_path', caller_path, true);
 CREATE OR REPLACE FUNCTION playlist_normalizer.manifest()
-RETURNS jsonb LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT $json${
         "revision": 3,
         "settings": {
@@ -342,13 +343,15 @@ EXECUTE ddl;
 -- A string's bytes, which are quicker to search than its characters. The replace() keeps decode()
 -- from reading a backslash as an escape.
 CREATE OR REPLACE FUNCTION playlist_normalizer.bytes_of(string text)
-RETURNS bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS bytea
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT decode(replace(string COLLATE "C", chr(92), repeat(chr(92), 2)), 'escape')
 $body$;
 
 -- The digits that go with a core's lottery character, from zero up.
 CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_alphabet(core bytea)
-RETURNS bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS bytea
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT (ARRAY[
         'roZ9JYR5KV6amGEjkXbd7w2ByPNAqz4MvxQgW13Op08l',  -- "Y"
         'E5WQgk9jb7GV6JzBOX4drm28wRPoqNZMa0Yly1vAKp3x',  -- "P"
@@ -401,7 +404,8 @@ $body$;
 -- A loop would be slow, so this reads 6 digits, the most that an int4 has. Past the core's end
 -- each reads as zero, and the division takes those zeros off again.
 CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_number(core bytea, alphabet bytea)
-RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS bigint
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE
         WHEN length(core) NOT BETWEEN 2 AND 7 THEN NULL
         WHEN get_byte(core, 1) = get_byte(alphabet, 0) AND length(core) > 2 THEN NULL
@@ -418,7 +422,8 @@ $body$;
 
 -- The number, if it fits int4, and if encoding it would pick this core's lottery character.
 CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_checked(core bytea, n bigint)
-RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE WHEN n <= 2147483647 THEN
         CASE WHEN get_byte(core, 0)
             = get_byte('YP5bKalJWQN9ZpvgVRGzm403X7dEAqrx8j2ywOMo61Bk', n::integer % 100 % 44)
@@ -428,7 +433,8 @@ $body$;
 
 -- API. The number, if `hashid` is exactly the encoding of one int4. Else NULL, never an error.
 CREATE OR REPLACE FUNCTION playlist_normalizer.decode_hashid(hashid text)
-RETURNS integer LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS integer
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
     core text COLLATE "C" := hashid;
     bytes bytea;
@@ -475,7 +481,8 @@ $body$;
 -- A whole number that fits int4. Nested CASE fixes the order of the tests: a cast alone would
 -- round 200.5, and fail on 1e400.
 CREATE OR REPLACE FUNCTION playlist_normalizer.read_number(number numeric)
-RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE WHEN number BETWEEN -2147483648 AND 2147483647 THEN
         CASE WHEN min_scale(number) = 0 THEN number::integer END
     END
@@ -483,7 +490,8 @@ $body$;
 
 -- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
 CREATE OR REPLACE FUNCTION playlist_normalizer.read_decimal(string text)
-RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE WHEN string COLLATE "C" < ':' AND right(string, 1) COLLATE "C" < ':'
         AND string COLLATE "C" ~ '^[+-]{0,1}[0-9]{1,18}$' THEN
         CASE WHEN string::bigint BETWEEN -2147483648 AND 2147483647 THEN string::integer END
@@ -492,7 +500,8 @@ $body$;
 
 -- The track that a value resolves to, or NULL.
 CREATE OR REPLACE FUNCTION playlist_normalizer.read_track(value jsonb)
-RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE jsonb_typeof(value)
         WHEN 'number' THEN playlist_normalizer.read_number(value::numeric)
         WHEN 'string' THEN coalesce(
@@ -504,7 +513,8 @@ $body$;
 -- The entry in its canonical form, and its problem codes. With no track, it stays as it was sent.
 CREATE OR REPLACE FUNCTION playlist_normalizer.read_entry(
     entry jsonb, OUT normalized jsonb, OUT codes text[])
-RETURNS record LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE STRICT AS $body$
+RETURNS record
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE STRICT AS $body$
 DECLARE
     in_track integer := playlist_normalizer.read_track(entry -> 'track');
     in_track_id integer := playlist_normalizer.read_track(entry -> 'track_id');
@@ -572,7 +582,8 @@ $body$;
 -- numbers, and a positive int4 track in every entry. Jsonpath tests the whole list at once. Only
 -- its text tells 200.0 from 200, and the range is checked first, because 1e131071 prints as 131 kB.
 CREATE OR REPLACE FUNCTION playlist_normalizer.is_canonical(contents jsonb)
-RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT
     CASE
         WHEN contents @@ 'lax
@@ -595,7 +606,8 @@ $body$;
 -- Turning rows into JSON is the fastest way to build it. OFFSET 0 has each step computed only once.
 CREATE OR REPLACE FUNCTION playlist_normalizer.rewrite_plain_entries(
     entries jsonb, OUT result jsonb, OUT other_keys jsonb[], OUT complete boolean)
-RETURNS record LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS record
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
     plain record;
 BEGIN
@@ -671,7 +683,8 @@ $body$;
 -- A document's entries, or NULL if it has none that may be read. The empty path unpacks a large
 -- bare list, which would otherwise be unpacked again for each entry that is looked up in it.
 CREATE OR REPLACE FUNCTION playlist_normalizer.entries_of(contents jsonb)
-RETURNS jsonb LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
     list jsonb := coalesce(contents -> 'track_ids', contents #> '{}');
 BEGIN
@@ -683,7 +696,8 @@ $body$;
 
 -- The problem code of a document for which entries_of gives NULL, if it has a problem.
 CREATE OR REPLACE FUNCTION playlist_normalizer.why_unread(contents jsonb)
-RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE
         WHEN contents IS NULL OR contents IN ('null', '{}') THEN NULL
         WHEN 'array' IN (jsonb_typeof(contents), jsonb_typeof(contents -> 'track_ids'))
@@ -696,8 +710,10 @@ $body$;
 -- Left to choose, PostgreSQL plans these queries anew for each document, at five times the cost.
 CREATE OR REPLACE FUNCTION playlist_normalizer.examine(
     contents jsonb, OUT result jsonb, OUT problem_count bigint, OUT flawed integer[])
-RETURNS record LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-SET plan_cache_mode = force_generic_plan AS $body$
+RETURNS record
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+SET plan_cache_mode = force_generic_plan
+AS $body$
 DECLARE
     entries jsonb := playlist_normalizer.entries_of(contents);
     shortcut record;
@@ -739,23 +755,22 @@ $body$;
 
 -- API. The normalized document.
 CREATE OR REPLACE FUNCTION playlist_normalizer.normalize_contents(contents jsonb)
-RETURNS jsonb LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE WHEN playlist_normalizer.is_canonical(contents) THEN contents
         ELSE (playlist_normalizer.examine(contents)).result END
 $body$;
 
 -- API. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
 CREATE OR REPLACE FUNCTION playlist_normalizer.problems(contents jsonb)
-RETURNS TABLE(entry_index integer, code text, entry jsonb) LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS TABLE(entry_index integer, code text, entry jsonb)
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
     entries jsonb := playlist_normalizer.entries_of(contents);
 BEGIN
-    IF entries IS NULL THEN
-        code := playlist_normalizer.why_unread(contents);
-        IF code IS NOT NULL THEN
-            RETURN NEXT;
-        END IF;
-        RETURN;
+    code := CASE WHEN entries IS NULL THEN playlist_normalizer.why_unread(contents) END;
+    IF code IS NOT NULL THEN
+        RETURN NEXT;
     END IF;
     FOREACH entry_index IN ARRAY coalesce((playlist_normalizer.examine(entries)).flawed, '{}') LOOP
         entry := entries -> entry_index;
@@ -772,32 +787,32 @@ $body$;
 
 -- The problem codes of a few entries, with the entries; or else the code of the whole document.
 CREATE OR REPLACE FUNCTION playlist_normalizer.describe(contents jsonb, indexes integer[])
-RETURNS text LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS text
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
     entries jsonb := playlist_normalizer.entries_of(contents);
     entry_index integer;
     described text;
 BEGIN
-    IF entries IS NULL THEN
-        RETURN playlist_normalizer.why_unread(contents);
-    END IF;
-    FOREACH entry_index IN ARRAY indexes LOOP
+    FOREACH entry_index IN ARRAY coalesce(indexes, '{}') LOOP
         described := concat_ws('; ', described, format('%s at entry %s: %s',
             array_to_string((playlist_normalizer.read_entry(entries -> entry_index)).codes, ', '),
             entry_index, CASE WHEN pg_column_size(entries -> entry_index) > 1000
                 THEN format('(%s bytes)', pg_column_size(entries -> entry_index))
                 ELSE left((entries -> entry_index)::text, 160) END));
     END LOOP;
-    RETURN described;
+    RETURN coalesce(described, playlist_normalizer.why_unread(contents));
 END
 $body$;
 
 -- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
 -- DEFINER because a writer with no grants on this schema would otherwise land in that handler.
 CREATE OR REPLACE FUNCTION playlist_normalizer.normalize_row()
-RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
-SET jit = off AS $body$
+SET jit = off
+AS $body$
 DECLARE
     sent jsonb;
     examined record;
@@ -860,7 +875,8 @@ $body$;
 
 -- The strings under a document's track keys: all that a backfill would decode.
 CREATE OR REPLACE FUNCTION playlist_normalizer.track_strings(contents jsonb)
-RETURNS TABLE(string text) LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS TABLE(string text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT entry ->> key FROM jsonb_array_elements(playlist_normalizer.entries_of(contents)) AS entry,
         unnest(ARRAY['track', 'track_id']) AS key
     WHERE jsonb_typeof(entry -> key) = 'string'
@@ -868,7 +884,8 @@ $body$;
 
 -- Up to 20 of them that look like hashids. A decimal is none, and nor is a word such as "undefined".
 CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_samples(contents jsonb)
-RETURNS TABLE(string text) LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+RETURNS TABLE(string text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT bytes FROM (SELECT string COLLATE "C" FROM playlist_normalizer.track_strings(contents)) AS strings(bytes)
     WHERE length(bytes) BETWEEN 4 AND 100 AND bytes !~ '^([+-]*[0-9]*|[A-Za-z][a-z]{3,}|[A-Z]{4,})$'
         AND (bytes ~ '^[0-9A-Za-z]+$' OR translate(bytes, 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
@@ -879,7 +896,8 @@ $body$;
 -- decode to a wrong track. One or two strays in a larger table prove nothing. A repaired table has
 -- only bad strings left, so the journal's old values can vouch for the salt too.
 CREATE OR REPLACE FUNCTION playlist_normalizer.check_salt()
-RETURNS void LANGUAGE plpgsql AS $body$
+RETURNS void
+LANGUAGE plpgsql AS $body$
 DECLARE
     seen record;
 BEGIN

@@ -51,7 +51,6 @@ class Routine:
             )
         kind = "FUNCTION" if self.returns else "PROCEDURE"
         traits = {
-            f"RETURNS {self.returns}": self.returns,
             f"LANGUAGE {self.language}": True,
             "IMMUTABLE PARALLEL SAFE": not self.volatile,
             "STRICT": self.strict,
@@ -59,7 +58,9 @@ class Routine:
         }
         lines = [
             f"CREATE OR REPLACE {kind} {quoted_schema}.{self.name}({arguments})",
+            *[f"RETURNS {self.returns}"] * bool(self.returns),
             " ".join(trait for trait, applies in traits.items() if applies),
             *(f"SET {name} = {value}" for name, value in self.settings.items()),
         ]
-        return "\n".join(lines) + f" AS $body{tag}${self.body}$body{tag}$;\n"
+        gap = "\n" if self.settings else " "
+        return "\n".join(lines) + f"{gap}AS $body{tag}${self.body}$body{tag}$;\n"

@@ -79,12 +79,9 @@ END
 DECLARE
     entries jsonb := {{ schema }}.entries_of(contents);
 BEGIN
-    IF entries IS NULL THEN
-        code := {{ schema }}.why_unread(contents);
-        IF code IS NOT NULL THEN
-            RETURN NEXT;
-        END IF;
-        RETURN;
+    code := CASE WHEN entries IS NULL THEN {{ schema }}.why_unread(contents) END;
+    IF code IS NOT NULL THEN
+        RETURN NEXT;
     END IF;
     FOREACH entry_index IN ARRAY coalesce(({{ schema }}.examine(entries)).flawed, '{}') LOOP
         entry := entries -> entry_index;

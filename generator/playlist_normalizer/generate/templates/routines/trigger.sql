@@ -9,17 +9,14 @@ DECLARE
     entry_index integer;
     described text;
 BEGIN
-    IF entries IS NULL THEN
-        RETURN {{ schema }}.why_unread(contents);
-    END IF;
-    FOREACH entry_index IN ARRAY indexes LOOP
+    FOREACH entry_index IN ARRAY coalesce(indexes, '{}') LOOP
         described := concat_ws('; ', described, format('%s at entry %s: %s',
             array_to_string(({{ schema }}.read_entry(entries -> entry_index)).codes, ', '),
             entry_index, CASE WHEN pg_column_size(entries -> entry_index) > 1000
                 THEN format('(%s bytes)', pg_column_size(entries -> entry_index))
                 ELSE left((entries -> entry_index)::text, 160) END));
     END LOOP;
-    RETURN described;
+    RETURN coalesce(described, {{ schema }}.why_unread(contents));
 END
 {% endcall %}
 
