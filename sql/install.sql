@@ -169,7 +169,7 @@ BEGIN
             'decode_hashid', 'hashid_alphabet', 'hashid_bytes', 'hashid_digit', 'read_track')
         HAVING left(encode(sha256(convert_to(
             replace(string_agg(prosrc, '' ORDER BY proname), chr(13), ''), 'UTF8')), 'hex'), 16)
-            NOT IN ('a81821667ebe97c8', '49459008a0776b5a', 'd08dd933caf397d8');
+            NOT IN ('a81821667ebe97c8', '49459008a0776b5a', 'be189564818aa390');
     END IF;
     FOR item IN
         SELECT nspname AS other
@@ -279,9 +279,9 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
         },
         "routines": {
             "bytes_of(text)": "667d1116fa4e4662",
-            "hashid_alphabet(bytea)": "8bd0e46f14621873",
-            "hashid_number(bytea, bytea)": "cbd3c87c1e865fe8",
-            "hashid_checked(bytea, bigint)": "600a8aeee1f79cd3",
+            "hashid_alphabet(bytea)": "b2162f918755270b",
+            "hashid_number(bytea, bytea)": "52246ab7c5a71012",
+            "hashid_checked(bytea, bigint)": "92732bd8499f035d",
             "decode_hashid(text)": "9bbf43d045bd1bf7",
             "read_number(numeric)": "c5d48c57712febd0",
             "read_decimal(text)": "2ef3c7a2224fc720",
@@ -335,9 +335,9 @@ EXECUTE ddl;
 ---------------------------------------------------------------------------------------------------
 -- Decoding a hashid
 --
--- The core of a hashid is a "lottery" character, then the number in base 44. Which character
--- stands for which digit depends on the lottery character alone, so the generator has worked out
--- every alphabet in advance. They are constants, so that a schema-only dump keeps them.
+-- Without its padding, a hashid is one "lottery" character, then the number in base 44. Which
+-- character stands for which digit depends on the lottery character alone, so the generator has worked
+-- out every alphabet in advance. They are constants, so that a schema-only dump keeps them.
 ---------------------------------------------------------------------------------------------------
 
 -- A string's bytes, which are quicker to search than its characters. The replace() keeps decode()
@@ -348,8 +348,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT decode(replace(string COLLATE "C", chr(92), repeat(chr(92), 2)), 'escape')
 $body$;
 
--- The digits that go with a core's lottery character, from zero up.
-CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_alphabet(core bytea)
+-- The digits that go with a hashid's lottery character, from zero up.
+CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_alphabet(unpadded bytea)
 RETURNS bytea
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT (ARRAY[
@@ -397,35 +397,35 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
         'MEjA7YaOgdBVG5koxQRqPy6m1r08JW9vlXbNKz4wp32Z',  -- "1"
         'd0JRqZ9NayxK52PzgB1OGljoVkp8X7AM3WmE4wYvr6Qb',  -- "B"
         'g42KvZGpml9PJR8wqyO370aXAz51rkQNYoEjdMbVx6WB'   -- "k"
-    ]::bytea[])[position(substr(core, 1, 1) IN 'YP5bKalJWQN9ZpvgVRGzm403X7dEAqrx8j2ywOMo61Bk')]
+    ]::bytea[])[position(substr(unpadded, 1, 1) IN 'YP5bKalJWQN9ZpvgVRGzm403X7dEAqrx8j2ywOMo61Bk')]
 $body$;
 
--- The number that a core spells; NULL if it holds a stranger, or starts with a needless zero.
--- A loop would be slow, so this reads 6 digits, the most that an int4 has. Past the core's end
+-- The number that it spells; NULL if one of its characters is no digit, or it has a leading zero.
+-- A loop would be slow, so this reads 6 digits, the most that an int4 has. Past the string's end
 -- each reads as zero, and the division takes those zeros off again.
-CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_number(core bytea, alphabet bytea)
+CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_number(unpadded bytea, alphabet bytea)
 RETURNS bigint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE
-        WHEN length(core) NOT BETWEEN 2 AND 7 THEN NULL
-        WHEN get_byte(core, 1) = get_byte(alphabet, 0) AND length(core) > 2 THEN NULL
+        WHEN length(unpadded) NOT BETWEEN 2 AND 7 THEN NULL
+        WHEN get_byte(unpadded, 1) = get_byte(alphabet, 0) AND length(unpadded) > 2 THEN NULL
         ELSE (
-              (nullif(position(substr(core, 2, 1) IN alphabet), 0) - 1) * 164916224::bigint
-            + (nullif(position(substr(core, 3, 1) IN alphabet), 0) - 1) * 3748096::bigint
-            + (nullif(position(substr(core, 4, 1) IN alphabet), 0) - 1) * 85184::bigint
-            + (nullif(position(substr(core, 5, 1) IN alphabet), 0) - 1) * 1936::bigint
-            + (nullif(position(substr(core, 6, 1) IN alphabet), 0) - 1) * 44::bigint
-            + (nullif(position(substr(core, 7, 1) IN alphabet), 0) - 1) * 1::bigint
-        ) / (44 ^ (7 - length(core)))::bigint
+              (nullif(position(substr(unpadded, 2, 1) IN alphabet), 0) - 1) * 164916224::bigint
+            + (nullif(position(substr(unpadded, 3, 1) IN alphabet), 0) - 1) * 3748096::bigint
+            + (nullif(position(substr(unpadded, 4, 1) IN alphabet), 0) - 1) * 85184::bigint
+            + (nullif(position(substr(unpadded, 5, 1) IN alphabet), 0) - 1) * 1936::bigint
+            + (nullif(position(substr(unpadded, 6, 1) IN alphabet), 0) - 1) * 44::bigint
+            + (nullif(position(substr(unpadded, 7, 1) IN alphabet), 0) - 1) * 1::bigint
+        ) / (44 ^ (7 - length(unpadded)))::bigint
     END
 $body$;
 
--- The number, if it fits int4, and if encoding it would pick this core's lottery character.
-CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_checked(core bytea, n bigint)
+-- The number, if it fits int4, and if encoding it would pick this hashid's lottery character.
+CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_checked(unpadded bytea, n bigint)
 RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT CASE WHEN n <= 2147483647 THEN
-        CASE WHEN get_byte(core, 0)
+        CASE WHEN get_byte(unpadded, 0)
             = get_byte('YP5bKalJWQN9ZpvgVRGzm403X7dEAqrx8j2ywOMo61Bk', n::integer % 100 % 44)
         THEN n::integer END
     END
@@ -436,7 +436,7 @@ CREATE OR REPLACE FUNCTION playlist_normalizer.decode_hashid(hashid text)
 RETURNS integer
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 DECLARE
-    core text COLLATE "C" := hashid;
+    unpadded text COLLATE "C" := hashid;
     bytes bytea;
     alphabet bytea;
     n bigint;
@@ -444,30 +444,30 @@ BEGIN
     IF octet_length(hashid) NOT BETWEEN 5 AND 7 THEN
         RETURN NULL;
     END IF;
-    -- A core shorter than 5 characters is padded, and follows the first guard character.
-    IF octet_length(hashid) = 5 AND translate(core, 'DenL', '') <> core THEN
-        core := split_part(translate(core, 'DenL', 'DDDD'), 'D', 2);
+    -- A hashid shorter than 5 characters is padded, and stands between two "guard" characters.
+    IF octet_length(hashid) = 5 AND translate(unpadded, 'DenL', '') <> unpadded THEN
+        unpadded := split_part(translate(unpadded, 'DenL', 'DDDD'), 'D', 2);
     END IF;
-    bytes := playlist_normalizer.bytes_of(core);
+    bytes := playlist_normalizer.bytes_of(unpadded);
     alphabet := playlist_normalizer.hashid_alphabet(bytes);
     n := playlist_normalizer.hashid_number(bytes, alphabet);
     n := playlist_normalizer.hashid_checked(bytes, n);
-    IF n IS NULL OR core = hashid COLLATE "C" THEN
+    IF n IS NULL OR unpadded = hashid COLLATE "C" THEN
         RETURN n;
     END IF;
 
-    -- There is one right way to pad: two guards round the core, all put into the padding that goes
-    -- with its lottery character, and cut to length from a start that depends on the core's length.
+    -- There is one right way to pad: two guards round the hashid, all put into the padding that goes
+    -- with its lottery character, and cut to length from a start that depends on its own length.
     DECLARE
         guarded text := substr('DenL', (n::integer % 100 + get_byte(bytes, 0)) % 4 + 1, 1)
-            || core || substr('DenL', (n::integer % 100 + get_byte(bytes, 1)) % 4 + 1, 1);
+            || unpadded || substr('DenL', (n::integer % 100 + get_byte(bytes, 1)) % 4 + 1, 1);
         padding text := (ARRAY[
             'G', '7', 'M', 'l', 'E', 'p', 'A', 'O', 'w', 'R', 'B', '1', '2', '5', 'x', 'V',
             'K', 'm', '5', 'r', 'W', 'A', 'E', 'N', 'v', 'j', 'm', 'v', '1', 'x', '0', '9',
             'q', '8', 'M', 'A', 'P', 'A', '0', '2', 'N', 'r', 'X', 'E'
         ])[n % 100 % 44 + 1];
         padded text := overlay(padding PLACING guarded FROM 2 FOR 0);
-        start integer := (ARRAY[1, 2, 2])[length(core) - 1];
+        start integer := (ARRAY[1, 2, 2])[length(unpadded) - 1];
     BEGIN
         RETURN CASE WHEN substr(padded, start, 5) = hashid COLLATE "C" THEN n END;
     END;
@@ -633,24 +633,24 @@ BEGIN
             coalesce(in_metadata_time, in_metadata_timestamp, in_timestamp) AS metadata_time
         FROM keys OFFSET 0
     -- These are the steps of decode_hashid for an unpadded id. A call costs more than all of them.
-    ), cores AS (
+    ), strings AS (
         SELECT *, CASE WHEN jsonb_typeof(value) = 'string'
-            THEN playlist_normalizer.bytes_of(value #>> '{}') END AS core
+            THEN playlist_normalizer.bytes_of(value #>> '{}') END AS unpadded
         FROM offered OFFSET 0
     ), alphabets AS (
-        SELECT *, CASE WHEN length(core) >= 5
-            THEN playlist_normalizer.hashid_alphabet(core) END AS alphabet
-        FROM cores OFFSET 0
+        SELECT *, CASE WHEN length(unpadded) >= 5
+            THEN playlist_normalizer.hashid_alphabet(unpadded) END AS alphabet
+        FROM strings OFFSET 0
     ), numbers AS (
         SELECT *,
-            CASE WHEN alphabet IS NOT NULL THEN playlist_normalizer.hashid_number(core, alphabet) END AS n,
-            CASE WHEN core IS NULL AND jsonb_typeof(value) = 'number' THEN value::numeric END AS number
+            CASE WHEN alphabet IS NOT NULL THEN playlist_normalizer.hashid_number(unpadded, alphabet) END AS n,
+            CASE WHEN unpadded IS NULL AND jsonb_typeof(value) = 'number' THEN value::numeric END AS number
         FROM alphabets OFFSET 0
     ), tracks AS (
         SELECT entry, time, metadata_time, nullif(CASE
-                WHEN core IS NULL THEN playlist_normalizer.read_number(number)
-                WHEN core > ':' OR ltrim(core, '+-0123456789') <> '' THEN coalesce(  -- no decimal
-                    playlist_normalizer.hashid_checked(core, n),
+                WHEN unpadded IS NULL THEN playlist_normalizer.read_number(number)
+                WHEN unpadded > ':' OR ltrim(unpadded, '+-0123456789') <> '' THEN coalesce(  -- no decimal
+                    playlist_normalizer.hashid_checked(unpadded, n),
                     playlist_normalizer.decode_hashid(value #>> '{}'))
             END, 0) AS track
         FROM numbers OFFSET 0

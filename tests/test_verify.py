@@ -28,8 +28,11 @@ FAULTS = {
         "in_metadata_timestamp, in_timestamp)",
         "in_timestamp, in_metadata_timestamp)",
     ),
-    "no lottery check": ("CASE WHEN get_byte(core, 0)\n", "CASE WHEN true OR get_byte(core, 0)\n"),
-    "no leading-zero check": ("AND length(core) > 2", "AND false"),
+    "no lottery check": (
+        "CASE WHEN get_byte(unpadded, 0)\n",
+        "CASE WHEN true OR get_byte(unpadded, 0)\n",
+    ),
+    "no leading-zero check": ("AND length(unpadded) > 2", "AND false"),
     "no padding check": ('5) = hashid COLLATE "C" THEN', "5) IS NOT NULL THEN"),
     "no int4 check of a hashid": (
         "CASE WHEN n <= 2147483647 THEN",
@@ -37,9 +40,9 @@ FAULTS = {
     ),
     "one wrong digit byte": (ROW, ROW[:19] + ROW[20] + ROW[19] + ROW[21:]),
     "one wrong lottery byte": (LOTTERIES, LOTTERIES[:41] + "c" + LOTTERIES[42:]),
-    "a stranger read as a digit": (
-        "nullif(position(substr(core, 4, 1) IN alphabet), 0)",
-        "greatest(position(substr(core, 4, 1) IN alphabet), 1)",
+    "another character read as a digit": (
+        "nullif(position(substr(unpadded, 4, 1) IN alphabet), 0)",
+        "greatest(position(substr(unpadded, 4, 1) IN alphabet), 1)",
     ),
     "a dropped entry": (
         "            END)),\n",

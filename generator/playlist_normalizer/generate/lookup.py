@@ -1,7 +1,7 @@
 """Hashid settings -> the tables that let SQL decode without shuffling.
 
-The hashid of one number n is a *core*: a lottery character picked by n % 100, then n's digits in
-an alphabet that depends on the lottery character alone. A core shorter than min_length sits
+Unpadded, the hashid of one number n is a "lottery" character picked by n % 100, then n's digits in
+an alphabet that depends on the lottery character alone. If that is shorter than min_length, it sits
 between two guard characters, inside padding that again depends on the lottery character alone.
 Every table is read off the package's public `encode`.
 """
@@ -65,10 +65,10 @@ def _padding(settings: Settings, bare: Hashids, base: int, max_digits: int) -> P
     # With room for exactly two more characters, those are the guards.
     seen: dict[int, str] = {}
     for n in range(2000):
-        core = bare.encode(n)
-        guarded = padded(n, len(core) + 2)
-        seen[n % 100 + ord(core[0])] = guarded[0]
-        seen[n % 100 + ord(core[1])] = guarded[-1]
+        unpadded = bare.encode(n)
+        guarded = padded(n, len(unpadded) + 2)
+        seen[n % 100 + ord(unpadded[0])] = guarded[0]
+        seen[n % 100 + ord(unpadded[1])] = guarded[-1]
     size = len(set(seen.values()))
     by_index = {key % size: guard for key, guard in seen.items()}
     guards = "".join(by_index[index] for index in range(size))

@@ -38,24 +38,24 @@ BEGIN
             coalesce({{ values_of(metadata_time_keys) }}) AS metadata_time
         FROM keys OFFSET 0
     -- These are the steps of decode_hashid for an unpadded id. A call costs more than all of them.
-    ), cores AS (
+    ), strings AS (
         SELECT *, CASE WHEN jsonb_typeof(value) = 'string'
-            THEN {{ schema }}.bytes_of(value #>> '{}') END AS core
+            THEN {{ schema }}.bytes_of(value #>> '{}') END AS unpadded
         FROM offered OFFSET 0
     ), alphabets AS (
-        SELECT *, CASE WHEN length(core) >= {{ min_length }}
-            THEN {{ schema }}.hashid_alphabet(core) END AS alphabet
-        FROM cores OFFSET 0
+        SELECT *, CASE WHEN length(unpadded) >= {{ min_length }}
+            THEN {{ schema }}.hashid_alphabet(unpadded) END AS alphabet
+        FROM strings OFFSET 0
     ), numbers AS (
         SELECT *,
-            CASE WHEN alphabet IS NOT NULL THEN {{ schema }}.hashid_number(core, alphabet) END AS n,
-            CASE WHEN core IS NULL AND jsonb_typeof(value) = 'number' THEN value::numeric END AS number
+            CASE WHEN alphabet IS NOT NULL THEN {{ schema }}.hashid_number(unpadded, alphabet) END AS n,
+            CASE WHEN unpadded IS NULL AND jsonb_typeof(value) = 'number' THEN value::numeric END AS number
         FROM alphabets OFFSET 0
     ), tracks AS (
         SELECT entry, time, metadata_time, nullif(CASE
-                WHEN core IS NULL THEN {{ schema }}.read_number(number)
-                WHEN core > ':' OR ltrim(core, '+-0123456789') <> '' THEN coalesce(  -- no decimal
-                    {{ schema }}.hashid_checked(core, n),
+                WHEN unpadded IS NULL THEN {{ schema }}.read_number(number)
+                WHEN unpadded > ':' OR ltrim(unpadded, '+-0123456789') <> '' THEN coalesce(  -- no decimal
+                    {{ schema }}.hashid_checked(unpadded, n),
                     {{ schema }}.decode_hashid(value #>> '{}'))
             END, 0) AS track
         FROM numbers OFFSET 0
