@@ -9,10 +9,15 @@
 --          or none, inside or outside a transaction. It can be run again.
 --          It refuses to replace an install with another salt or decoder, unless you first
 --          SET playlist_normalizer.replace_decoder = on.
--- Creates  one BEFORE INSERT and one BEFORE UPDATE trigger on the table, and a schema with
---          their functions, a backfill procedure and its empty journal table. What is marked
---          API below is yours to call, and the rest may change. The self-test makes one more
---          table and trigger, and rolls them back.
+-- Creates  these two triggers, at the very end:
+--   CREATE TRIGGER zzz_playlist_normalizer_insert BEFORE INSERT ON public.playlists FOR EACH ROW
+--       EXECUTE FUNCTION playlist_normalizer.normalize_row();
+--   CREATE TRIGGER zzz_playlist_normalizer_update BEFORE UPDATE ON public.playlists FOR EACH ROW
+--       WHEN (pg_catalog.record_image_ne(ROW(OLD.playlist_contents), ROW(NEW.playlist_contents)))
+--       EXECUTE FUNCTION playlist_normalizer.normalize_row();
+--          and a schema with their functions, a backfill procedure and its empty journal table.
+--          What is marked API below is yours to call, and the rest may change. The self-test makes
+--          one more table and trigger, and rolls them back.
 -- Runs as  The trigger function is SECURITY DEFINER: it runs as the table's owner, who owns all of
 --          this. It reads and writes no table. Every other routine runs as its caller.
 -- Grants   USAGE on the schema to PUBLIC, if it creates the schema. Functions that only compute
@@ -1292,16 +1297,12 @@ LOOP
         PERFORM set_config('search_path', caller_path, true);
         EXECUTE coalesce(drop_strays, '');
 
-        CREATE OR REPLACE TRIGGER zzz_playlist_normalizer_insert
-            BEFORE INSERT ON public.playlists FOR EACH ROW
+        -- The WHEN compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
+        CREATE OR REPLACE TRIGGER zzz_playlist_normalizer_insert BEFORE INSERT ON public.playlists FOR EACH ROW
             EXECUTE FUNCTION playlist_normalizer.normalize_row();
-
-        -- This compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
-        CREATE OR REPLACE TRIGGER zzz_playlist_normalizer_update
-            BEFORE UPDATE ON public.playlists FOR EACH ROW
+        CREATE OR REPLACE TRIGGER zzz_playlist_normalizer_update BEFORE UPDATE ON public.playlists FOR EACH ROW
             WHEN (pg_catalog.record_image_ne(ROW(OLD.playlist_contents), ROW(NEW.playlist_contents)))
             EXECUTE FUNCTION playlist_normalizer.normalize_row();
-
         EXECUTE ddl;
         SET LOCAL search_path = pg_catalog, pg_temp;
         EXIT;

@@ -1,8 +1,10 @@
 """A name stands without quotes wherever that is safe."""
 
+import re
+
 import pytest
 
-from helpers import INSTALL, SDK, one
+from helpers import INSTALL, SDK, TRIGGERS, one
 from playlist_normalizer import Settings
 from playlist_normalizer.generate import quoting
 from playlist_normalizer.operate import install, status
@@ -11,6 +13,13 @@ from playlist_normalizer.operate import install, status
 def test_the_default_names_have_no_quotes():
     assert " ON public.playlists FOR EACH ROW" in INSTALL.read_text()
     assert '"playlist_normalizer".' not in INSTALL.read_text()
+
+
+def test_the_header_shows_the_triggers_that_are_created(installed):
+    shown = re.findall(r"CREATE TRIGGER .*?;", INSTALL.read_text().split("\nDO ")[0], re.DOTALL)
+    installed.execute(";".join(f"DROP TRIGGER {name} ON playlists" for name in TRIGGERS))
+    installed.execute("".join(shown).replace("\n--", " "))
+    assert status.inspect(installed, Settings()).state == "current"
 
 
 def test_whatever_this_server_would_quote_is_quoted(db):

@@ -38,6 +38,11 @@ def text(value: str) -> str:
     return sql.Literal(value).as_string().lstrip()
 
 
+def comment(sql_text: str) -> str:
+    """A quoted name can hold a line break, and what follows it must still be a comment."""
+    return "\n".join(f"--   {line}" for line in sql_text.splitlines())
+
+
 def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 

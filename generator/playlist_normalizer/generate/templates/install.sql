@@ -1,5 +1,6 @@
 {% extends "steps/frame.sql" %}
 {% block header %}
+{% from "steps/macros.sql" import create_triggers with context %}
 -- Written by `playlist-normalizer generate`. To change it, change the settings and run that again.
 --
 -- Rewrites playlist entries, as they are written, to the form that their readers expect. What it
@@ -13,14 +14,15 @@
 --          It refuses to replace an install with another salt or decoder, unless you first
 --          SET playlist_normalizer.replace_decoder = on.
 {% endif %}
--- Creates  one BEFORE INSERT and one BEFORE UPDATE trigger on the table, and a schema with
+-- Creates  these two triggers, at the very end:
+{{ create_triggers("CREATE", "") | comment }}
 {% if with_backfill %}
---          their functions, a backfill procedure and its empty journal table. What is marked
+--          and a schema with their functions, a backfill procedure and its empty journal table.
 {% else %}
---          their functions. It drops an earlier backfill, and its journal if empty. What is marked
+--          and a schema with their functions. It drops an earlier backfill, and an empty journal.
 {% endif %}
---          API below is yours to call, and the rest may change. The self-test makes one more
---          table and trigger, and rolls them back.
+--          What is marked API below is yours to call, and the rest may change. The self-test makes
+--          one more table and trigger, and rolls them back.
 -- Runs as  The trigger function is SECURITY DEFINER: it runs as the table's owner, who owns all of
 --          this. It reads and writes no table. Every other routine runs as its caller.
 -- Grants   USAGE on the schema to PUBLIC, if it creates the schema. Functions that only compute

@@ -5,6 +5,15 @@
 {{ " " * indent }}SET LOCAL search_path = pg_catalog, pg_temp;
 {%- endmacro %}
 
+{# The two triggers, with `margin` before each line. Jinja's indent would reach into a name. #}
+{% macro create_triggers(create, margin) %}
+{{ margin }}{{ create }} TRIGGER {{ insert_trigger }} BEFORE INSERT ON {{ table }} FOR EACH ROW
+{{ margin }}    EXECUTE FUNCTION {{ schema }}.normalize_row();
+{{ margin }}{{ create }} TRIGGER {{ update_trigger }} BEFORE UPDATE ON {{ table }} FOR EACH ROW
+{{ margin }}    WHEN (pg_catalog.record_image_ne(ROW(OLD.{{ column }}), ROW(NEW.{{ column }})))
+{{ margin }}    EXECUTE FUNCTION {{ schema }}.normalize_row();
+{%- endmacro %}
+
 {# Repeats its body until that gets its locks. #}
 {% macro retry_on_lock() %}
 -- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,

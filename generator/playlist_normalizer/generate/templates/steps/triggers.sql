@@ -1,4 +1,4 @@
-{% from "steps/macros.sql" import as_caller, retry_on_lock, lock_tables %}
+{% from "steps/macros.sql" import as_caller, create_triggers, retry_on_lock, lock_tables with context %}
 ---------------------------------------------------------------------------------------------------
 -- The triggers. Only this step makes anyone wait, and only if a trigger has to change.
 ---------------------------------------------------------------------------------------------------
@@ -35,16 +35,8 @@ WHERE tgfoid = trigger_function AND (tgrelid = former_table OR tgrelid = target
 {% call as_caller(8) %}
         EXECUTE coalesce(drop_strays, '');
 
-        CREATE OR REPLACE TRIGGER {{ insert_trigger }}
-            BEFORE INSERT ON {{ table }} FOR EACH ROW
-            EXECUTE FUNCTION {{ schema }}.normalize_row();
-
-        -- This compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
-        CREATE OR REPLACE TRIGGER {{ update_trigger }}
-            BEFORE UPDATE ON {{ table }} FOR EACH ROW
-            WHEN (pg_catalog.record_image_ne(ROW(OLD.{{ column }}), ROW(NEW.{{ column }})))
-            EXECUTE FUNCTION {{ schema }}.normalize_row();
-
+        -- The WHEN compares bytes. To jsonb's own operators 200.0 equals 200, but not to the readers.
+{{ create_triggers("CREATE OR REPLACE", " " * 8) }}
         EXECUTE ddl;
 {% endcall +%}
 {% endcall +%}
