@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from playlist_normalizer import Settings, database, scratch
-from playlist_normalizer.generate import formats
+from playlist_normalizer.generate import formats, render
 from playlist_normalizer.operate import install
 
 # A migration is one DO block, which squawk cannot see into. So record the DDL that it runs.
@@ -55,13 +55,17 @@ def findings(connection: database.Connection, settings: Settings) -> list[str]:
         if len(connection.execute(CHECK_ROUTINES).fetchall()) <= len(found):
             found.append("plpgsql_check missed the planted fault")
     stacks += install.switch(connection, settings, "D") + install.uninstall(connection, settings)
+    with database.notices(connection, stacks.append):
+        connection.execute(render.first_install_sql(settings))
+    install.uninstall(connection, settings)
 
     ran = re.findall(r'SQL statement "(.*?)"\nPL/pgSQL', "\n".join(stacks), re.DOTALL)
     print(f"{len(ran)} DDL statements: {settings.fill_time_from=}, {settings.backfill=}")
     ddl = "".join(f"{statement};\n" for statement in ran)
     if "TRIGGER" not in ddl or "index" not in squawk(ddl + BAD_DDL):
         found.append("squawk missed the planted fault, or saw no trigger")
-    return [*found, *filter(None, map(squawk, [ddl, *formats.sql_files(settings).values()]))]
+    files = [*formats.sql_files(settings).values(), render.first_install_sql(settings)]
+    return [*found, *filter(None, map(squawk, [ddl, *files]))]
 
 
 def main() -> None:

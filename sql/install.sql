@@ -301,12 +301,12 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "problems(jsonb)": "03a99f180c14e4f1",
             "describe(jsonb, integer[])": "fa072f707829a9e3",
             "normalize_row()": "683259feabbf5eb3",
+            "manifest()": "a1bebb5410c4e1a6",
             "track_strings(jsonb)": "385edab1a41f7b1c",
             "hashid_samples(jsonb)": "385edab1a41f7b1c",
             "check_salt()": "445be54d48a2e629",
             "next_transaction(double precision)": "96fcf5aefcd54fe1",
-            "backfill(integer, double precision, boolean, boolean)": "07bc1e3f3314155b",
-            "manifest()": "a1bebb5410c4e1a6"
+            "backfill(integer, double precision, boolean, boolean)": "07bc1e3f3314155b"
         }
     }$json$::jsonb
 $body$;

@@ -141,12 +141,12 @@ our_routines := array_remove(ARRAY(
             'problems(jsonb)',
             'describe(jsonb, integer[])',
             'normalize_row()',
+            'manifest()',
             'track_strings(jsonb)',
             'hashid_samples(jsonb)',
             'check_salt()',
             'next_transaction(double precision)',
-            'backfill(integer, double precision, boolean, boolean)',
-            'manifest()'
+            'backfill(integer, double precision, boolean, boolean)'
     ] END) AS signature), NULL);
 our_triggers := ARRAY(
     SELECT oid FROM pg_trigger WHERE tgfoid = trigger_function AND tgrelid = ANY (table_family));

@@ -10,6 +10,7 @@ from playlist_normalizer.reference import codec
 
 ROOT = Path(__file__).parent.parent
 INSTALL, UNINSTALL = ROOT / "sql/install.sql", ROOT / "sql/uninstall.sql"
+FIRST_INSTALL = ROOT / "sql/first_install.sql"
 COMMAND = [sys.executable, "-m", "playlist_normalizer"]
 TRIGGERS = INSERT_TRIGGER, UPDATE_TRIGGER = (
     "zzz_playlist_normalizer_insert",
@@ -145,3 +146,19 @@ def tracks_of(db):
 
 def plan_line(playlist, before=JUNK, after=OTHER):
     return f'{{"id": "{playlist}", "before": {before}, "after": {after}}}'
+
+
+def definitions(db):
+    """The catalog, with the text of all that is installed."""
+    rows = db.execute("""
+        SELECT pg_get_functiondef(oid) || proowner::regrole FROM pg_proc
+        WHERE pronamespace = 'playlist_normalizer'::regnamespace
+        UNION ALL SELECT concat(nspowner, obj_description(oid, 'pg_namespace')) FROM pg_namespace
+        WHERE nspname = 'playlist_normalizer'
+        UNION ALL SELECT pg_get_triggerdef(oid) FROM pg_trigger
+        UNION ALL
+        SELECT concat_ws(' ', attname, atttypid::regtype, attnotnull, reloptions, relowner)
+        FROM pg_attribute JOIN pg_class ON oid = attrelid
+        WHERE oid = to_regclass('playlist_normalizer.journal')
+    """)
+    return catalog(db) | set(rows)

@@ -4,7 +4,17 @@ import json
 
 import pytest
 
-from helpers import INSTALL, ROOT, catalog, is_one_sentence, journaled, one, stored, write
+from helpers import (
+    INSTALL,
+    ROOT,
+    catalog,
+    definitions,
+    is_one_sentence,
+    journaled,
+    one,
+    stored,
+    write,
+)
 from playlist_normalizer import config
 from playlist_normalizer.generate import formats, render
 from playlist_normalizer.reference import codec
@@ -14,18 +24,6 @@ FROZEN = sorted(RELEASED.glob("*/*/"))
 each_release = pytest.mark.parametrize(
     "folder", FROZEN, ids=lambda folder: f"{folder.parent.name}-{folder.name}"
 )
-
-
-def definitions(db):
-    rows = db.execute("""
-        SELECT pg_get_functiondef(oid) FROM pg_proc
-        WHERE pronamespace = 'playlist_normalizer'::regnamespace
-        UNION ALL SELECT pg_get_triggerdef(oid) FROM pg_trigger
-        UNION ALL SELECT concat_ws(' ', attname, atttypid::regtype, attnotnull, reloptions)
-        FROM pg_attribute JOIN pg_class ON oid = attrelid
-        WHERE oid = 'playlist_normalizer.journal'::regclass
-    """)
-    return catalog(db) | set(rows)
 
 
 def install_and_backfill(db, psql, folder):

@@ -9,7 +9,7 @@ from playlist_normalizer.cli import options
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import complain, exit_if, say
 from playlist_normalizer.config import Settings
-from playlist_normalizer.generate import formats
+from playlist_normalizer.generate import formats, render
 
 
 @click.command()
@@ -30,6 +30,11 @@ from playlist_normalizer.generate import formats
     show_default=True,
     help="sql is install.sql and uninstall.sql, to run by hand. Any other is a runner's one file.",
 )
+@click.option(
+    "--first-install",
+    is_flag=True,
+    help="Write the shorter SQL for a database with nothing installed.",
+)
 @click.option("--name", metavar="NAME", help="The migration's name, with or without its version.")
 @click.option("--down-revision", metavar="ID", help="The Alembic revision that this one follows.")
 @click.option(
@@ -40,6 +45,7 @@ def generate(
     out: Path,
     check: bool,
     kind: str,
+    first_install: bool,
     name: str | None,
     down_revision: str | None,
     down_config: Path | None,
@@ -55,11 +61,16 @@ def generate(
         raise click.UsageError("--down-revision goes with --format alembic.")
     if name is not None and kind == "sql":
         raise click.UsageError("--name goes with a runner's --format, such as plain.")
+    if first_install and down_config:
+        raise click.UsageError("A first install has no earlier settings: leave out --down-config.")
     earlier = config.load(down_config) if down_config else None
     beside = sorted(path.name for path in out.glob("*"))
-    if kind == "sql":
+    if kind == "sql" and first_install:
+        files = {formats.FIRST_INSTALL: render.first_install_sql(settings)}
+    elif kind == "sql":
         files = formats.sql_files(settings, earlier)
-        if any(file.lower().endswith(".sql") and file not in files for file in beside):
+        ours = {*files, formats.FIRST_INSTALL}
+        if any(file.lower().endswith(".sql") and file not in ours for file in beside):
             complain(
                 f"warning: {out} holds other SQL files. A runner that takes the whole folder would"
                 " install the trigger, then uninstall it: use --format plain, or your runner's."
@@ -72,6 +83,7 @@ def generate(
             earlier=earlier,
             down_revision=down_revision,
             beside=beside,
+            first_install=first_install,
         )
 
     if check:

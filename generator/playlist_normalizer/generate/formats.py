@@ -11,6 +11,7 @@ from playlist_normalizer.generate import render
 from playlist_normalizer.generate.render import Guard
 
 DEFAULT_NAME = "playlist_normalizer"
+FIRST_INSTALL = "first_install.sql"
 
 
 def _next_number(taken: Sequence[str]) -> str:
@@ -74,6 +75,7 @@ def runner_file(
     earlier: Settings | None = None,
     down_revision: str | None = None,
     beside: Sequence[str] = (),
+    first_install: bool = False,
 ) -> dict[str, str]:
     """Give the one file's name and text. `beside` has the names of the folder's files."""
     form = FORMATS[kind]
@@ -87,6 +89,8 @@ def runner_file(
     suffix = next((end for end in form.suffixes if name.endswith(end)), form.suffixes[0])
     stem = name.removesuffix(suffix)
     up, down = up_and_down(settings, earlier)
+    if first_install:
+        up = render.first_install_sql(settings)
     revision = digest(f"{down_revision} {up}")[:12]
     if kind == "alembic":
         stem = f"{revision}_{stem}"

@@ -53,6 +53,10 @@ def install_sql(
     return render("install.sql", settings, guard=guard, patience=patience)
 
 
+def first_install_sql(settings: Settings) -> str:
+    return render("first_install.sql", settings, patience=FILE_PATIENCE)
+
+
 def uninstall_sql(settings: Settings, *, purge: bool = False, patience: int = FILE_PATIENCE) -> str:
     return render("uninstall.sql", settings, purge=purge, patience=patience)
 
@@ -61,8 +65,8 @@ def is_default(settings: Settings) -> bool:
     return config.record(settings) == config.record(DEFAULTS)
 
 
-def routines_of(settings: Settings) -> dict[str, Routine]:
-    return dict(_context(settings)["routines"])
+def routines_of(settings: Settings, *, first_install: bool = False) -> dict[str, Routine]:
+    return dict(_context(settings)["first_routines" if first_install else "routines"])
 
 
 def render(template: str, settings: Settings, **options: Any) -> str:
@@ -95,9 +99,15 @@ def _context(settings: Settings) -> dict[str, Any]:
     def define(template: str, **options: Any) -> str:
         return _TEMPLATES.get_template(template).render(context, routine=declare, **options)
 
-    context |= {"definitions": define("routines/all.sql"), "routines": routines}
-    listed = [*routines.values(), Routine("manifest", returns="jsonb")]
-    context["manifest"] = define("routines/manifest.sql", listed=listed)
+    def manifest() -> str:
+        listed = routines | {"manifest": Routine("manifest", returns="jsonb")}
+        return define("routines/manifest.sql", listed=listed.values())
+
+    context["trigger_definitions"] = define("routines/for_trigger.sql")
+    context |= {"first_manifest": manifest(), "first_routines": dict(routines)}
+    if settings.backfill:
+        context["backfill_definitions"] = define("routines/backfill.sql")
+    context |= {"manifest": manifest(), "routines": routines}
     decoder = ("decode_hashid", "hashid_alphabet", "read_track")
     source = "".join(context["routines"][name].body for name in decoder)
     return context | {

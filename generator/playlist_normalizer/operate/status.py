@@ -126,10 +126,12 @@ def _with_advice(symptom: _Symptom, hints: Hints) -> Fault:
 
 
 def _symptoms(connection: Connection, settings: Settings) -> Iterator[_Symptom]:
-    routines = render.routines_of(settings)
+    recorded = manifest.read(connection, settings)
+    routines = render.routines_of(settings, first_install=True)  # it has no procedure
+    if recorded.get("routines") != {each.signature: each.head_digest for each in routines.values()}:
+        routines = render.routines_of(settings)
     live = {name: _live(connection, settings, routine) for name, routine in routines.items()}
     unfit = table.faults(connection, settings)
-    recorded = manifest.read(connection, settings)
     differing = other_settings(connection, settings, recorded)
     if not (live["manifest"] or live["normalize_row"]):
         detail = "; ".join(

@@ -69,8 +69,9 @@
 PERFORM set_config('search_path', caller_path, true);
 EXECUTE ddl;
 
-{{ definitions }}
+{{ trigger_definitions }}
 {% if with_backfill %}
+{{ backfill_definitions }}
 {% include "steps/journal.sql" +%}
 SET LOCAL search_path = pg_catalog, pg_temp;
 

@@ -1,6 +1,7 @@
 {% from "shared/is_stored.sql" import is_stored with context %}
 {% from "shared/repaired.sql" import repaired, is_suspect with context %}
 {% set this_row = "playlist.%s = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address" % id %}
+{% include "routines/salt.sql" +%}
 -- Commits, sleeps, and sets up the backfill's next transaction.
 {% call routine("next_transaction", {"pause": "double precision"}, volatile=true) %}
 BEGIN

@@ -15,18 +15,20 @@
 {%- endmacro %}
 
 {# Repeats its body until that gets its locks. #}
-{% macro retry_on_lock() %}
+{% macro retry_on_lock(partitions=true) %}
 -- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
--- for all partitions together, then lets go and lets them through.
+-- {{ "for all partitions together, " if partitions }}then lets go and lets them through.
 LOOP
+{% if partitions %}
     DECLARE
         deadline timestamptz := clock_timestamp() + interval '500 ms';
         member regclass := target;
+{% endif %}
     BEGIN
 {{ caller() }}        EXIT;
     EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
         IF clock_timestamp() > give_up_at THEN
-            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', member
+            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', {{ 'member' if partitions else table_text }}
                 USING ERRCODE = 'lock_not_available';
         END IF;
         PERFORM pg_sleep(0.5);

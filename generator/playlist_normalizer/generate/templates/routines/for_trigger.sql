@@ -6,8 +6,3 @@
 {% include "routines/fill.sql" +%}
 {% endif %}
 {% include "routines/trigger.sql" %}
-{% if with_backfill %}
-
-{% include "routines/salt.sql" +%}
-{% include "routines/backfill.sql" %}
-{% endif %}

@@ -1,0 +1,101 @@
+{% from "steps/macros.sql" import as_caller, create_triggers, retry_on_lock with context %}
+-- Written by `playlist-normalizer generate --first-install`, from the settings in the manifest below.
+--
+-- Rewrites playlist entries, as they are written, to the form that their readers expect. What it
+-- cannot resolve it keeps as sent, with a WARNING. Installing it changes no existing row.
+--
+-- Run      psql -v ON_ERROR_STOP=1 -f first_install.sql
+--          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.
+-- Creates  a schema with functions{{ " and an empty journal table" if with_backfill }}, and after a self-test these two triggers:
+{{ create_triggers("CREATE", "") | comment }}
+-- Runs as  the table's owner, who owns it all. The trigger function is SECURITY DEFINER.
+-- Grants   USAGE on a new schema to PUBLIC, who can call every function but the trigger's.
+-- Locks    SHARE ROW EXCLUSIVE on the table, at the end and until the commit: writers wait for it.
+-- Mind     An UPDATE that lists a key column now waits for open inserts of rows that refer to it,
+--          and ALTER COLUMN ... TYPE on the column needs an uninstall first.
+-- Later    install.sql upgrades this{{ ", and adds CALL backfill()" if with_backfill }}. uninstall.sql removes it.
+
+DO $migration{{ tag }}$
+DECLARE
+    -- The block's settings would outlive it in a runner's transaction, so its end puts these back.
+    caller_path text := pg_catalog.current_setting('search_path');
+    caller_lock_timeout text := pg_catalog.current_setting('lock_timeout');
+    caller_role text := pg_catalog.current_setting('role');
+    give_up_at timestamptz := pg_catalog.clock_timestamp() + interval '{{ patience }} s';
+    item record;
+BEGIN
+
+-- Nobody can plant a function on this path. DDL runs under the caller's, for event triggers.
+SET LOCAL search_path = pg_catalog, pg_temp;
+SET LOCAL lock_timeout = '500ms';
+PERFORM pg_advisory_xact_lock({{ lock_key }});  -- one change at a time
+
+SELECT pg_get_userbyid(relowner) AS owner, ours.oid AS our_schema, CASE
+    WHEN version < 140000 THEN 'PostgreSQL is older than 14'
+    WHEN relkind = 'p' THEN 'the table has partitions to lock'
+    WHEN relkind IS DISTINCT FROM 'r' OR {{ 3 if fill else 2 }} > (
+        SELECT count(*) FROM pg_attribute WHERE attrelid = target.oid AND (attname = {{ id_text }}
+{% if fill %}
+            OR attname = {{ fill_text }} AND atttypid = ANY ('{timestamp, timestamptz}'::regtype[]) AND attgenerated = ''
+{% endif %}
+            OR attname = {{ column_text }} AND atttypid = 'jsonb'::regtype AND attgenerated = ''))
+        THEN 'the table or a column is not as the settings say'
+    WHEN NOT pg_has_role(relowner, CASE WHEN version < 160000 THEN 'MEMBER' ELSE 'SET' END)
+        THEN 'you cannot become the table''s owner'
+    WHEN ours.nspowner <> relowner THEN 'the schema has another owner than the table'
+    WHEN ours.oid IS NULL AND NOT has_database_privilege(relowner, current_database(), 'CREATE')
+        THEN 'the table''s owner may not create a schema'
+    WHEN ours.oid IN (SELECT pronamespace FROM pg_proc UNION SELECT relnamespace FROM pg_class)
+        OR target.oid IN (SELECT tgrelid FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid WHERE proname = 'normalize_row')
+        THEN 'something is installed already'
+    WHEN EXISTS (
+        SELECT FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclrole = relowner AND defaclnamespace IN (0, ours.oid)
+            AND grantee <> relowner AND (defaclobjtype = 'r' OR defaclobjtype = 'f' AND grantee <> 0))
+        THEN 'there are default privileges to revoke'
+END AS obstacle INTO item
+FROM CAST(current_setting('server_version_num') AS integer) AS version
+LEFT JOIN pg_class AS target ON target.oid = to_regclass({{ table_text }})
+LEFT JOIN pg_namespace AS ours ON ours.nspname = {{ schema_text }};
+IF item.obstacle IS NOT NULL THEN
+    RAISE EXCEPTION 'nothing was changed, because %: use install.sql', item.obstacle USING ERRCODE = '{{ refusal }}';
+END IF;
+
+PERFORM set_config('role', item.owner, true);
+PERFORM set_config('search_path', caller_path, true);
+IF item.our_schema IS NULL THEN
+    CREATE SCHEMA {{ schema }};
+    COMMENT ON SCHEMA {{ schema }} IS 'Created by playlist-normalizer';
+    GRANT USAGE ON SCHEMA {{ schema }} TO PUBLIC;
+END IF;
+
+-- What is installed, for `playlist-normalizer status` and for the next migration.
+{{ first_manifest }}
+{{ trigger_definitions }}
+REVOKE ALL ON FUNCTION {{ schema }}.normalize_row() FROM PUBLIC;
+{% if with_backfill %}
+
+-- The backfill's journal, from which `restore` undoes it. The trigger never touches it.
+{% with margin = "" %}
+{% include "shared/journal_table.sql" %}
+{% endwith %}
+{% endif %}
+SET LOCAL search_path = pg_catalog, pg_temp;
+{% if with_backfill %}
+IF EXISTS (SELECT FROM pg_publication_tables WHERE schemaname = {{ schema_text }}) THEN
+    RAISE NOTICE 'a publication takes in the journal: `playlist-normalizer status` says what its subscribers need';
+END IF;
+{% endif %}
+
+{% include "steps/self_test.sql" +%}
+{% call retry_on_lock(partitions=false) %}
+{% call as_caller(8) %}
+{{ create_triggers("CREATE", " " * 8) }}
+{% endcall +%}
+{% endcall +%}
+
+PERFORM set_config('role', caller_role, true);
+PERFORM set_config('lock_timeout', caller_lock_timeout, true);
+PERFORM set_config('search_path', caller_path, true);
+
+END
+$migration{{ tag }}$;

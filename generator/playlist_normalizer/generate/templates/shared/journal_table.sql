@@ -1,0 +1,10 @@
+{{ margin }}CREATE TABLE {{ journal }} (
+{{ margin }}    row_id text COLLATE "C" NOT NULL,
+{{ margin }}    change_id bigint GENERATED ALWAYS AS IDENTITY,
+{{ margin }}    row_key jsonb NOT NULL,  -- the primary key, to tell apart the rows that share an id
+{{ margin }}    twin_keys jsonb[] NOT NULL,  -- those of them that held new_contents already
+{{ margin }}    old_contents jsonb NOT NULL,
+{{ margin }}    new_contents jsonb NOT NULL,
+{{ margin }}    changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+{{ margin }}    PRIMARY KEY (row_id, change_id)
+{{ margin }});
