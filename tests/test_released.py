@@ -16,7 +16,7 @@ from helpers import (
     write,
 )
 from playlist_normalizer import config
-from playlist_normalizer.generate import formats, render
+from playlist_normalizer.generate import render
 from playlist_normalizer.reference import codec
 
 RELEASED = ROOT / "tests/released"
@@ -98,10 +98,34 @@ def test_an_upgrade_knows_the_decoder_without_a_manifest(db, psql, folder):
     assert ("another decoder" in psql("-f", INSTALL).stderr) == (folder.name == "other")
 
 
-def test_changed_sql_needs_a_new_revision():
+def installed_by(db, text):
+    with db.transaction(force_rollback=True):
+        db.execute(text)
+        return definitions(db)
+
+
+def test_a_change_of_what_is_installed_needs_a_new_revision(db):
     """Once a revision is released, its frozen copy must never be written again."""
     latest = max(int(folder.parent.name) for folder in FROZEN)
     assert render.REVISION in (latest, latest + 1)
-    for folder in RELEASED.glob(f"{latest}/*/"):
-        generated = formats.sql_files(config.load(folder / "settings.toml"))["install.sql"]
-        assert (generated == (folder / "install.sql").read_text()) == (latest == render.REVISION)
+    makers = {"install.sql": render.install_sql, "first_install.sql": render.first_install_sql}
+    for path in RELEASED.glob(f"{latest}/*/*.sql"):
+        if path.name in makers:
+            generated = makers[path.name](config.load(path.with_name("settings.toml")))
+            same = installed_by(db, generated) == installed_by(db, path.read_text())
+            assert same == (latest == render.REVISION)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [
+        ("-- One change at a time", "-- One at a time", True),
+        ("-- The bypass is tested here", "-- It is tested here", False),  # in a function's body
+        ("twin_keys jsonb[] NOT NULL", "twin_keys jsonb[]", False),
+        ("GRANT USAGE ON SCHEMA playlist_normalizer TO PUBLIC;", "", False),
+    ],
+)
+def test_only_what_gets_installed_counts_as_a_change(db, old, new, same):
+    text = INSTALL.read_text()
+    assert old in text
+    assert (installed_by(db, text) == installed_by(db, text.replace(old, new))) == same
