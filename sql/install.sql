@@ -299,7 +299,6 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "examine(jsonb)": "d636481a9a2a1c60",
             "normalize_contents(jsonb)": "5b0da895b087dc68",
             "problems(jsonb)": "03a99f180c14e4f1",
-            "describe(jsonb, integer[])": "fa072f707829a9e3",
             "normalize_row()": "683259feabbf5eb3",
             "manifest()": "a1bebb5410c4e1a6",
             "track_strings(jsonb)": "385edab1a41f7b1c",
@@ -790,26 +789,6 @@ $body$;
 -- The trigger function
 ---------------------------------------------------------------------------------------------------
 
--- The problem codes of a few entries, with the entries; or else the code of the whole document.
-CREATE OR REPLACE FUNCTION playlist_normalizer.describe(contents jsonb, indexes integer[])
-RETURNS text
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
-DECLARE
-    entries jsonb := playlist_normalizer.entries_of(contents);
-    entry_index integer;
-    described text;
-BEGIN
-    FOREACH entry_index IN ARRAY coalesce(indexes, '{}') LOOP
-        described := concat_ws('; ', described, format('%s at entry %s: %s',
-            array_to_string((playlist_normalizer.read_entry(entries -> entry_index)).codes, ', '),
-            entry_index, CASE WHEN pg_column_size(entries -> entry_index) > 1000
-                THEN format('(%s bytes)', pg_column_size(entries -> entry_index))
-                ELSE left((entries -> entry_index)::text, 160) END));
-    END LOOP;
-    RETURN coalesce(described, playlist_normalizer.why_unread(contents));
-END
-$body$;
-
 -- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
 -- DEFINER because a writer with no grants on this schema would otherwise land in that handler.
 CREATE OR REPLACE FUNCTION playlist_normalizer.normalize_row()
@@ -822,6 +801,8 @@ DECLARE
     sent jsonb;
     examined record;
     problem_count bigint;
+    place integer;
+    entry jsonb;
     details text;
     row_id text;
 BEGIN
@@ -843,7 +824,14 @@ BEGIN
         IF problem_count = 0 THEN
             RETURN NEW;
         END IF;
-        details := playlist_normalizer.describe(sent, examined.flawed[1:3]);
+        FOREACH place IN ARRAY coalesce(examined.flawed[1:3], '{}') LOOP
+            entry := coalesce(sent -> place, sent -> 'track_ids' -> place);
+            details := concat_ws('; ', details, format('%s at entry %s: %s',
+                array_to_string((playlist_normalizer.read_entry(entry)).codes, ', '), place,
+                CASE WHEN pg_column_size(entry) > 1000 THEN format('(%s bytes)', pg_column_size(entry))
+                    ELSE left(entry::text, 160) END));
+        END LOOP;
+        details := coalesce(details, playlist_normalizer.why_unread(sent));
     EXCEPTION WHEN OTHERS THEN
         IF TG_NAME = 'self_test' THEN
             RAISE;  -- this is the migration's own trial, further down
@@ -1226,7 +1214,6 @@ BEGIN
             RETURNING trial.playlist_contents::text INTO stored;
         ELSE  -- the trigger would put a WARNING in your log
             stored := playlist_normalizer.normalize_contents(item.document)::text;
-            PERFORM playlist_normalizer.describe(item.document, '{0}');
         END IF;
         IF stored IS DISTINCT FROM item.result OR item.codes <> array_to_string(
             ARRAY(SELECT code FROM playlist_normalizer.problems(item.document)), ' ')

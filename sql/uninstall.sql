@@ -139,7 +139,6 @@ our_routines := array_remove(ARRAY(
             'examine(jsonb)',
             'normalize_contents(jsonb)',
             'problems(jsonb)',
-            'describe(jsonb, integer[])',
             'normalize_row()',
             'manifest()',
             'track_strings(jsonb)',

@@ -2,24 +2,6 @@
 -- The trigger function
 ---------------------------------------------------------------------------------------------------
 
--- The problem codes of a few entries, with the entries; or else the code of the whole document.
-{% call routine("describe", {"contents": "jsonb", "indexes": "integer[]"}, returns="text") %}
-DECLARE
-    entries jsonb := {{ schema }}.entries_of(contents);
-    entry_index integer;
-    described text;
-BEGIN
-    FOREACH entry_index IN ARRAY coalesce(indexes, '{}') LOOP
-        described := concat_ws('; ', described, format('%s at entry %s: %s',
-            array_to_string(({{ schema }}.read_entry(entries -> entry_index)).codes, ', '),
-            entry_index, CASE WHEN pg_column_size(entries -> entry_index) > 1000
-                THEN format('(%s bytes)', pg_column_size(entries -> entry_index))
-                ELSE left((entries -> entry_index)::text, 160) END));
-    END LOOP;
-    RETURN coalesce(described, {{ schema }}.why_unread(contents));
-END
-{% endcall %}
-
 -- It reads and writes no table, and it turns any error of its own into a WARNING. It is SECURITY
 -- DEFINER because a writer with no grants on this schema would otherwise land in that handler.
 {% call routine("normalize_row", returns="trigger", volatile=true, definer=true,
@@ -31,6 +13,8 @@ DECLARE
     row_time jsonb;
 {% endif %}
     problem_count bigint;
+    place integer;
+    entry jsonb;
     details text;
     row_id text;
 BEGIN
@@ -65,7 +49,14 @@ BEGIN
         IF problem_count = 0 THEN
             RETURN NEW;
         END IF;
-        details := {{ schema }}.describe(sent, examined.flawed[1:3]);
+        FOREACH place IN ARRAY coalesce(examined.flawed[1:3], '{}') LOOP
+            entry := coalesce(sent -> place, sent -> {{ list.text }} -> place);
+            details := concat_ws('; ', details, format('%s at entry %s: %s',
+                array_to_string(({{ schema }}.read_entry(entry)).codes, ', '), place,
+                CASE WHEN pg_column_size(entry) > 1000 THEN format('(%s bytes)', pg_column_size(entry))
+                    ELSE left(entry::text, 160) END));
+        END LOOP;
+        details := coalesce(details, {{ schema }}.why_unread(sent));
     EXCEPTION WHEN OTHERS THEN
         IF TG_NAME = 'self_test' THEN
             RAISE;  -- this is the migration's own trial, further down

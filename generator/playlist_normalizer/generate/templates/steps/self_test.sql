@@ -22,7 +22,6 @@ BEGIN
             RETURNING trial.{{ column }}::text INTO stored;
         ELSE  -- the trigger would put a WARNING in your log
             stored := {{ schema }}.normalize_contents(item.document)::text;
-            PERFORM {{ schema }}.describe(item.document, '{0}');
         END IF;
         IF stored IS DISTINCT FROM item.result OR item.codes <> array_to_string(
             ARRAY(SELECT code FROM {{ schema }}.problems(item.document)), ' ')
