@@ -174,7 +174,7 @@ BEGIN
             'decode_hashid', 'hashid_alphabet', 'hashid_bytes', 'hashid_digit', 'read_track')
         HAVING left(encode(sha256(convert_to(
             replace(string_agg(prosrc, '' ORDER BY proname), chr(13), ''), 'UTF8')), 'hex'), 16)
-            NOT IN ('a81821667ebe97c8', '49459008a0776b5a', 'be189564818aa390');
+            NOT IN ('a81821667ebe97c8', '49459008a0776b5a', 'a51d92da1eb6dd13');
     END IF;
     FOR item IN
         SELECT nspname AS other
@@ -357,50 +357,28 @@ CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_alphabet(unpadded bytea)
 RETURNS bytea
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT (ARRAY[
-        'roZ9JYR5KV6amGEjkXbd7w2ByPNAqz4MvxQgW13Op08l',  -- "Y"
-        'E5WQgk9jb7GV6JzBOX4drm28wRPoqNZMa0Yly1vAKp3x',  -- "P"
-        'kQ1BjKxzd024OlVw5pXqay6obrY89ZgGNAJvW37PREMm',  -- "5"
-        'EpVQ94dKvl5bm6aWgjZM7w2yqNzOrAYP3oGkRB8J0x1X',  -- "b"
-        'BKbEzVv7ldxp95N6OXmkwgj8yZ0A2aJMYRqPr1Q3oWG4',  -- "K"
-        'XANWpgZbBaP5mzKJvj9d7w28yQGMOEqYkoR3V1xl4r60',  -- "a"
-        'gzZav4GjpJw5WV6dq7O310lXymbxrBN9koA2EMKR8YQP',  -- "l"
-        '35EZbGg7aB8pNPQkOXmdrvjoy942wKl6xVAYq1W0MJRz',  -- "J"
-        'vQax0gNYkVEb6GO3K7PdBw28oXWAjRzMZqJpl14y9mr5',  -- "W"
-        'E4bxNVQ0KRZ76WzkOBmdrw28yG5Ao9pMl3PJY1gqavXj',  -- "Q"
-        'JzYkolQVPRxv6ap3OX0BrGw2yg7AqWNMbm8Kj1Zd594E',  -- "N"
-        'WR125bmkdpPO3N7wlBXMQy6oJrKjgVz0v89GZEqa4xYA',  -- "9"
-        '6ZOk4PrbaRplEGzYJxKd7w2By59Aqm0og8NVQ1XMv3jW',  -- "Z"
-        'EzZjPGkRy59lVY2dqmO310N7AXJ6rBvgao8bxMW4wKpQ',  -- "p"
-        'y7YZJ2RjGW6qgl8db3Ow10VXAapxrBmk9oKQPMvE5Nz4',  -- "v"
-        'G64vYmz9Q5JWbVNpyjRk7MPd8gXxrBalAo3q01OZEwK2',  -- "g"
-        'W4KvQgR0PEp56xO7bXkdrwo8y3JjBVGM9AlZa1m2NzqY',  -- "V"
-        '4KYN9Gx0aREp6QB3Ojmdow28kzbAqZvMJX5WP1Vrlg7y',  -- "R"
-        'Z0EVY2wN5RxQJgl3OBmXr9jo4WG6qPbMAk78d1azyKvp',  -- "G"
-        'd8KZ2EVO9b6zyNk5J4Aw10mPYQRjrBX7goWpaMGxlv3q',  -- "z"
-        'pl7gvE6RyWzkQV8d2mO310JXw4KxrB9Z5oqYAMaGjPNb',  -- "m"
-        'mjWAzbkxg4213aBwPZMqKy6o5r78N9vRQElpJ0XYVdOG',  -- "4"
-        'B7MEdAKvgO2XRP9wxWVqYo6z1r48lJkpa35QbGmyZ0jN',  -- "0"
-        'zAmJO5GEo12vRKxBY9jqby60PrX8QNpkWdaZl43Mg7wV',  -- "3"
-        'RB6lO9NPbVgkjEz3aX5d7o28yYQAqGmMprWvJ10wZ4xK',  -- "X"
-        'x9lOYPGMdA203W4wKgk1JyBoaj58pvRmZrQVN7Ebzq6X',  -- "7"
-        'gE0R9pylGWKaYVJNqOv38wM6kZ4xrB5b7omdz12QXjPA',  -- "d"
-        'p207qWGNYvxJagKwOBm4yk6ozlV8EAPMd93rX1bRj5ZQ',  -- "E"
-        'wxAN7M9lKVQbkGY2vB64Raj1g5Z83XEr0JzdmyOpqoWP',  -- "A"
-        'NEZ75zGRyb4JpPwdqm6312kXAYWxrBgVlojK8MQ0Oav9',  -- "q"
-        'v4G7b2zEyK9Wk58dqmOw10ZXAPQxrBVRJoYaj6N3Mlgp',  -- "r"
-        'R5d2kQNjyP6zvW8YamOw1EGXAJgxrB03pol9bMVqKZ47',  -- "x"
-        'Jz07P5EZO2YM3QjwaVXqWy6olBb8vgG4pxNR9kAKmr1d',  -- "8"
-        'R4NvbZmzEa9YlVp2qjO3w0KXAGPykBWQx1d87M5groJ6',  -- "j"
-        'EodlzPGAVM2jRbpwxN1q5B64Yr38WQZgJ7K9am0OkXyv',  -- "2"
-        'b8g72yNd9564GQkPlmOw1qzYAWVxjB3XvoJZKMRrap0E',  -- "y"
-        'W7PG2QyVkY6zpJ8dKqOw1ERXjlvxrB40ZoaN5MgAb9m3',  -- "w"
-        'NgPWJvoG5R7x6lB3OXmdrzw8yVYAkQ9MK4ja21pEbZ0q',  -- "O"
-        'EaVWglG2Y0op6KZ3OdB4rRjwyvXAqJQM5zxb819kPNm7',  -- "M"
-        'NEGgYW4R6Pza9V8dqjO710QXA3l2wBpvKox5rMkmybZJ',  -- "o"
-        'm4aNEYk1Mx2R3J7wbvOjly6BKrP8ZpVz9qWgQXd5GAo0',  -- "6"
-        'MEjA7YaOgdBVG5koxQRqPy6m1r08JW9vlXbNKz4wp32Z',  -- "1"
-        'd0JRqZ9NayxK52PzgB1OGljoVkp8X7AM3WmE4wYvr6Qb',  -- "B"
-        'g42KvZGpml9PJR8wqyO370aXAz51rkQNYoEjdMbVx6WB'   -- "k"
+        'roZ9JYR5KV6amGEjkXbd7w2ByPNAqz4MvxQgW13Op08l', 'E5WQgk9jb7GV6JzBOX4drm28wRPoqNZMa0Yly1vAKp3x',
+        'kQ1BjKxzd024OlVw5pXqay6obrY89ZgGNAJvW37PREMm', 'EpVQ94dKvl5bm6aWgjZM7w2yqNzOrAYP3oGkRB8J0x1X',
+        'BKbEzVv7ldxp95N6OXmkwgj8yZ0A2aJMYRqPr1Q3oWG4', 'XANWpgZbBaP5mzKJvj9d7w28yQGMOEqYkoR3V1xl4r60',
+        'gzZav4GjpJw5WV6dq7O310lXymbxrBN9koA2EMKR8YQP', '35EZbGg7aB8pNPQkOXmdrvjoy942wKl6xVAYq1W0MJRz',
+        'vQax0gNYkVEb6GO3K7PdBw28oXWAjRzMZqJpl14y9mr5', 'E4bxNVQ0KRZ76WzkOBmdrw28yG5Ao9pMl3PJY1gqavXj',
+        'JzYkolQVPRxv6ap3OX0BrGw2yg7AqWNMbm8Kj1Zd594E', 'WR125bmkdpPO3N7wlBXMQy6oJrKjgVz0v89GZEqa4xYA',
+        '6ZOk4PrbaRplEGzYJxKd7w2By59Aqm0og8NVQ1XMv3jW', 'EzZjPGkRy59lVY2dqmO310N7AXJ6rBvgao8bxMW4wKpQ',
+        'y7YZJ2RjGW6qgl8db3Ow10VXAapxrBmk9oKQPMvE5Nz4', 'G64vYmz9Q5JWbVNpyjRk7MPd8gXxrBalAo3q01OZEwK2',
+        'W4KvQgR0PEp56xO7bXkdrwo8y3JjBVGM9AlZa1m2NzqY', '4KYN9Gx0aREp6QB3Ojmdow28kzbAqZvMJX5WP1Vrlg7y',
+        'Z0EVY2wN5RxQJgl3OBmXr9jo4WG6qPbMAk78d1azyKvp', 'd8KZ2EVO9b6zyNk5J4Aw10mPYQRjrBX7goWpaMGxlv3q',
+        'pl7gvE6RyWzkQV8d2mO310JXw4KxrB9Z5oqYAMaGjPNb', 'mjWAzbkxg4213aBwPZMqKy6o5r78N9vRQElpJ0XYVdOG',
+        'B7MEdAKvgO2XRP9wxWVqYo6z1r48lJkpa35QbGmyZ0jN', 'zAmJO5GEo12vRKxBY9jqby60PrX8QNpkWdaZl43Mg7wV',
+        'RB6lO9NPbVgkjEz3aX5d7o28yYQAqGmMprWvJ10wZ4xK', 'x9lOYPGMdA203W4wKgk1JyBoaj58pvRmZrQVN7Ebzq6X',
+        'gE0R9pylGWKaYVJNqOv38wM6kZ4xrB5b7omdz12QXjPA', 'p207qWGNYvxJagKwOBm4yk6ozlV8EAPMd93rX1bRj5ZQ',
+        'wxAN7M9lKVQbkGY2vB64Raj1g5Z83XEr0JzdmyOpqoWP', 'NEZ75zGRyb4JpPwdqm6312kXAYWxrBgVlojK8MQ0Oav9',
+        'v4G7b2zEyK9Wk58dqmOw10ZXAPQxrBVRJoYaj6N3Mlgp', 'R5d2kQNjyP6zvW8YamOw1EGXAJgxrB03pol9bMVqKZ47',
+        'Jz07P5EZO2YM3QjwaVXqWy6olBb8vgG4pxNR9kAKmr1d', 'R4NvbZmzEa9YlVp2qjO3w0KXAGPykBWQx1d87M5groJ6',
+        'EodlzPGAVM2jRbpwxN1q5B64Yr38WQZgJ7K9am0OkXyv', 'b8g72yNd9564GQkPlmOw1qzYAWVxjB3XvoJZKMRrap0E',
+        'W7PG2QyVkY6zpJ8dKqOw1ERXjlvxrB40ZoaN5MgAb9m3', 'NgPWJvoG5R7x6lB3OXmdrzw8yVYAkQ9MK4ja21pEbZ0q',
+        'EaVWglG2Y0op6KZ3OdB4rRjwyvXAqJQM5zxb819kPNm7', 'NEGgYW4R6Pza9V8dqjO710QXA3l2wBpvKox5rMkmybZJ',
+        'm4aNEYk1Mx2R3J7wbvOjly6BKrP8ZpVz9qWgQXd5GAo0', 'MEjA7YaOgdBVG5koxQRqPy6m1r08JW9vlXbNKz4wp32Z',
+        'd0JRqZ9NayxK52PzgB1OGljoVkp8X7AM3WmE4wYvr6Qb', 'g42KvZGpml9PJR8wqyO370aXAz51rkQNYoEjdMbVx6WB'
     ]::bytea[])[position(substr(unpadded, 1, 1) IN 'YP5bKalJWQN9ZpvgVRGzm403X7dEAqrx8j2ywOMo61Bk')]
 $body$;
 

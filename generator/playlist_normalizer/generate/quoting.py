@@ -162,10 +162,7 @@ def _lookup(tables: lookup.Lookup) -> dict[str, Any]:
         "base": tables.base,
         "max_digits": tables.max_digits,
         "lotteries": _bytes(tables.lotteries),
-        "alphabets": [
-            (_bytes(alphabet), json.dumps(lottery))
-            for lottery, alphabet in zip(tables.lotteries, tables.alphabets, strict=True)
-        ],
+        "alphabets": [_bytes(alphabet) for alphabet in tables.alphabets],
         "padding": padding
         and {
             "guards": text(padding.guards),

@@ -54,13 +54,13 @@ def boundaries(settings: Settings) -> Iterator[Any]:
     numbers += [base**place + step for place in range(tables.max_digits) for step in range(-1, 100)]
     strings = [encode(number) for number in numbers]
     # A character that is no digit must not pass for one: try each in the place of each digit.
-    strangers = [chr(code) for code in range(32, 127) if chr(code) not in tables.lotteries]
+    non_digits = [chr(code) for code in range(32, 127) if chr(code) not in tables.lotteries]
     for digit in range(base):
         hashid, character = encode(with_digit(0, digit)), tables.alphabets[0][digit]
-        strings += [hashid.replace(character, stranger) for stranger in strangers]
+        strings += [hashid.replace(character, non_digit) for non_digit in non_digits]
     hashid = encode(base ** (tables.max_digits - 1))  # nor for a zero, in any place
     for at in range(max(0, len(hashid) - tables.max_digits), len(hashid)):
-        strings += [hashid[:at] + stranger + hashid[at + 1 :] for stranger in strangers[:5]]
+        strings += [hashid[:at] + non_digit + hashid[at + 1 :] for non_digit in non_digits[:5]]
 
     size = min(200, settings.max_entries)
     for start in range(0, len(strings), size):

@@ -15,8 +15,8 @@
 -- The digits that go with a hashid's lottery character, from zero up.
 {% call routine("hashid_alphabet", {"unpadded": "bytea"}, returns="bytea", language="sql") %}
     SELECT (ARRAY[
-{% for alphabet, lottery in alphabets %}
-        {{ alphabet }}{{ " " if loop.last else "," }}  -- {{ lottery }}
+{% for row in alphabets | batch([1, 100 // (alphabets[0] | length + 2)] | max) %}
+        {{ row | join(", ") }}{{ "," if not loop.last }}
 {% endfor %}
     ]::bytea[])[position(substr(unpadded, 1, 1) IN {{ lotteries }})]
 {% endcall %}
