@@ -26,6 +26,14 @@ def test_one_file_that_check_finds_again(run, config, folder, kind):
     )
 
 
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("action", [[], ["--first-install"], ["--uninstall"]])
+def test_files_of_different_names_differ_in_more_than_whitespace(run, folder, kind, action):
+    for name in "1_a", "1_b", "2_a":
+        run("generate", "--format", kind, "--name", name, "--out", folder, *action)
+    assert len({"".join(path.read_text().split()) for path in folder.iterdir()}) == 3
+
+
 @pytest.mark.parametrize(
     ("kind", "name", "expected"),
     [
@@ -49,7 +57,7 @@ def test_the_file_is_named_as_the_runner_wants(run, folder, kind, name, expected
 def test_plain_is_the_install_alone_and_a_bom_makes_it_stale(run, folder):
     words = "generate", "--format=plain", "--name=n", "--out", folder
     run(*words)
-    assert (folder / "n.sql").read_text() == INSTALL.read_text()
+    assert (folder / "n.sql").read_text() == f"-- Migration n.sql\n{INSTALL.read_text()}"
     (folder / "n.sql").write_text(INSTALL.read_text(), encoding="utf-8-sig")
     stale = run(*words, "--check")
     assert (stale.code, "BOM" in stale.out) == (1, True)

@@ -10,6 +10,7 @@ from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import complain, exit_if, say
 from playlist_normalizer.config import Settings
 from playlist_normalizer.generate import formats, render
+from playlist_normalizer.generate.formats import Action
 
 
 @click.command()
@@ -35,6 +36,7 @@ from playlist_normalizer.generate import formats, render
     is_flag=True,
     help="Write the shorter SQL for a database with nothing installed.",
 )
+@click.option("--uninstall", is_flag=True, help="Write a runner's file that removes the trigger.")
 @click.option("--name", metavar="NAME", help="The migration's name, with or without its version.")
 @click.option("--down-revision", metavar="ID", help="The Alembic revision that this one follows.")
 @click.option(
@@ -46,6 +48,7 @@ def generate(
     check: bool,
     kind: str,
     first_install: bool,
+    uninstall: bool,
     name: str | None,
     down_revision: str | None,
     down_config: Path | None,
@@ -63,6 +66,14 @@ def generate(
         raise click.UsageError("--name goes with a runner's --format, such as plain.")
     if first_install and down_config:
         raise click.UsageError("A first install has no earlier settings: leave out --down-config.")
+    if uninstall and (name is None or first_install or down_config):
+        raise click.UsageError(
+            "--uninstall needs a runner's --format and a --name, and takes neither --first-install"
+            " nor --down-config."
+        )
+    action = (
+        Action.UNINSTALL if uninstall else Action.FIRST_INSTALL if first_install else Action.INSTALL
+    )
     earlier = config.load(down_config) if down_config else None
     beside = sorted(path.name for path in out.glob("*"))
     if kind == "sql" and first_install:
@@ -83,7 +94,7 @@ def generate(
             earlier=earlier,
             down_revision=down_revision,
             beside=beside,
-            first_install=first_install,
+            action=action,
         )
 
     if check:

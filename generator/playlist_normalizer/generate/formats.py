@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from enum import Enum, auto
 
 from playlist_normalizer.config import Settings, digest
 from playlist_normalizer.errors import BadInput
@@ -53,6 +54,14 @@ FORMATS = {
 }
 
 
+class Action(Enum):
+    """What a runner's file does on the way up."""
+
+    INSTALL = auto()
+    FIRST_INSTALL = auto()
+    UNINSTALL = auto()
+
+
 def up_and_down(settings: Settings, earlier: Settings | None) -> tuple[str, str]:
     """With `earlier` settings, down installs those. Both ways are then a change on purpose."""
     if earlier is None:
@@ -75,7 +84,7 @@ def runner_file(
     earlier: Settings | None = None,
     down_revision: str | None = None,
     beside: Sequence[str] = (),
-    first_install: bool = False,
+    action: Action = Action.INSTALL,
 ) -> dict[str, str]:
     """Give the one file's name and text. `beside` has the names of the folder's files."""
     form = FORMATS[kind]
@@ -88,17 +97,21 @@ def runner_file(
 
     suffix = next((end for end in form.suffixes if name.endswith(end)), form.suffixes[0])
     stem = name.removesuffix(suffix)
-    up, down = up_and_down(settings, earlier)
-    if first_install:
-        up = render.first_install_sql(settings)
-    revision = digest(f"{down_revision} {up}")[:12]
-    if kind == "alembic":
-        stem = f"{revision}_{stem}"
-    elif form.version and not re.match("[0-9]+_", stem):
+    if form.version and not re.match("[0-9]+_", stem):
         versions = [match for file in beside if (match := re.match("([0-9]+)[_-](.*)", file))]
         ours = [match[1] for match in versions if match[2] == stem + suffix]
         version = max(ours, key=int) if ours else form.version([match[1] for match in versions])
         stem = f"{version}_{stem}"
+    up, down = up_and_down(settings, earlier)
+    if action is Action.FIRST_INSTALL:
+        up = render.first_install_sql(settings)
+    elif action is Action.UNINSTALL:
+        up, down = down, up
+    # Audius's runner skips a text that it has seen under any name.
+    up = f"-- Migration {stem}{suffix}\n{up}"
+    revision = digest(f"{down_revision} {up}")[:12]
+    if kind == "alembic":
+        stem = f"{revision}_{stem}"
     text = render.render(
         f"formats/{kind}.jinja",
         settings,
