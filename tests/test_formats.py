@@ -1,10 +1,13 @@
 """The files for migration runners. test_runners.py sends them through the runners themselves."""
 
 import re
+import subprocess
+from random import Random
 
 import pytest
 
 from helpers import INSTALL, is_one_sentence
+from playlist_normalizer.generate import ordering
 from playlist_normalizer.generate.formats import FORMATS
 
 
@@ -86,3 +89,57 @@ def test_what_a_runner_cannot_do_is_refused(run, config, folder, kind, settings,
         run("generate", "--format", kind, "--out", folder, config(settings), *down), 2
     )
     assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "others", "name", "new", "last"),
+    [
+        ("plain", "9_a.sql z.txt", "10_n", "10_n.sql", None),
+        ("plain", "10_a.sql 11_b.sql", "9_n", "9_n.sql", "11_b.sql"),
+        ("dbmate", "20240101000000_a.sql 3_c.sql z.sql", "n", "4_n.sql", None),
+        ("dbmate", "9_c.sql", "n", r"\d{14}_n.sql", "9_c.sql"),
+        ("dbmate", "9_c.sql", "10_n", "10_n.sql", "9_c.sql"),
+        ("dbmate", "7_c.sql", "7_n", "7_n.sql", "7_c.sql"),
+        ("knex", "3_c.js", "n", "4_n.js", None),
+        ("knex", "tables.ts", "n", r"\d{14}_n.js", "tables.ts"),
+        ("sql-migrate", "9_a.sql 20240202create.sql", "n", "20240203_n.sql", None),
+        ("sql-migrate", "9_a.sql", "10_n", "10_n.sql", None),
+        ("sql-migrate", "init.sql", "n", "1_n.sql", "init.sql"),
+        ("liquibase", "tables.xml", "n", "n.sql", "tables.xml"),
+        ("liquibase", "tables.sql", "u", "u.sql", None),
+    ],
+)
+def test_a_new_file_runs_last_or_the_one_that_would_is_named(
+    run, folder, kind, others, name, new, last
+):
+    for other in others.split():
+        (folder / other).touch()
+    words = "generate", "--format", kind, "--name", name, "--out", folder
+    result = run(*words)
+    [made] = {path.name for path in folder.iterdir()} - set(others.split())
+    assert (result.code, bool(re.fullmatch(new, made))) == (0, True)
+    assert result.err.split()[:2] == (["warning:", last] if last else [])
+    assert run(*words, "--check").err == ""
+
+
+def test_the_version_order_is_that_of_sort():
+    random = Random(0)
+    parts = ["0", "1", "9", "10", "007", "a", "Z", "_", "-", ".", "v"]
+    names = [f"x{''.join(random.choices(parts, k=4))}.sql" for _ in range(500)]
+    text = subprocess.check_output(
+        ["sort", "-V"], input="\n".join(names), text=True, env={"LC_ALL": "C"}
+    )
+    assert sorted(names, key=ordering.by_version) == text.split()
+
+
+@pytest.mark.parametrize(
+    ("after", "head"),
+    [([], "c.py"), (["--down-revision=a"], "c.py"), (["--down-revision=c"], None)],
+)
+def test_alembic_must_follow_the_head(run, folder, after, head):
+    (folder / "a.py").write_text("revision = 'a'\ndown_revision = None")
+    (folder / "b.py").write_text('revision: str = "b"\ndown_revision: str | None = None')
+    (folder / "c.py").write_text('revision = "c"\ndown_revision = (\n    "a",\n    "b",\n)')
+    (folder / "__init__.py").touch()
+    said = run("generate", "--format=alembic", "--out", folder, *after).err
+    assert re.findall("follow (.*):", said) == ([head] if head else [])

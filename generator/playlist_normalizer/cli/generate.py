@@ -9,7 +9,7 @@ from playlist_normalizer.cli import options
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import complain, exit_if, say
 from playlist_normalizer.config import Settings
-from playlist_normalizer.generate import formats, render
+from playlist_normalizer.generate import formats, ordering, render
 from playlist_normalizer.generate.formats import Action
 
 
@@ -101,11 +101,31 @@ def generate(
         takes_bom = kind in ("sql", "alembic")
         exit_if(sum(_is_stale(out / file, text, takes_bom) for file, text in files.items()))
         return
+    for file in files.keys() - beside if kind != "sql" else ():
+        _check_order(kind, out, file, beside, down_revision)
     out.mkdir(parents=True, exist_ok=True)
     for file, text in files.items():
         with replacing(out / file) as stream:
             stream.write(text.encode())
         say(f"Wrote {out / file}.")
+
+
+def _check_order(
+    kind: str, out: Path, new: str, beside: list[str], down_revision: str | None
+) -> None:
+    form, version = formats.FORMATS[kind], ordering.version_of(new)
+    if kind == "alembic":
+        sources = {path.name: path.read_text("utf-8-sig", "replace") for path in out.glob("*.py")}
+        if head := ordering.other_alembic_head(sources, down_revision):
+            complain(
+                f"warning: {new} does not follow {head}: give its revision as --down-revision."
+            )
+    elif last := form.runs_later(new, beside):
+        complain(f"warning: {last} would run last, after {new}: choose a --name that sorts later.")
+    elif kind == "dbmate" and (
+        twin := next((f for f in beside if ordering.version_of(f) == version), None)
+    ):
+        complain(f"warning: {twin} has the same version as {new}, so dbmate may skip one of them.")
 
 
 def _is_stale(path: Path, text: str, takes_bom: bool) -> bool:

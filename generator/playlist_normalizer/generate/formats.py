@@ -3,25 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from enum import Enum, auto
+from typing import Any
 
 from playlist_normalizer.config import Settings, digest
 from playlist_normalizer.errors import BadInput
-from playlist_normalizer.generate import render
+from playlist_normalizer.generate import ordering, render
 from playlist_normalizer.generate.render import Guard
 
 DEFAULT_NAME = "playlist_normalizer"
 FIRST_INSTALL = "first_install.sql"
-
-
-def _next_number(taken: Sequence[str]) -> str:
-    last = max(taken, key=int, default="0")
-    return str(int(last) + 1).zfill(len(last))
-
-
-def _timestamp(taken: Sequence[str]) -> str:
-    return max(f"{datetime.now(UTC):%Y%m%d%H%M%S}", _next_number(taken), key=int)
 
 
 def _python(sql: str) -> str:
@@ -38,19 +29,33 @@ def _knex(sql: str) -> str:
 @dataclass(frozen=True)
 class Format:
     suffixes: tuple[str, ...] = (".sql",)  # the first, unless the name ends in another
-    version: Callable[[Sequence[str]], str] | None = None  # for a name that starts with none
+    versions: Callable[[Sequence[str]], list[str]] | None = None  # for a name that has none
+    takes: str = r".*\.sql"  # which of a folder's files the runner takes
+    order: Callable[[str], Any] = str  # and in which order
     escape: Callable[[str], str] = str
     has_down: bool = True
     reads_lines: bool = False  # whether the runner looks for its own comments, line by line
 
+    def runs_later(self, name: str, beside: Sequence[str]) -> str | None:
+        """Give the file that would run last, unless that is `name`."""
+        last = max(
+            [name, *(file for file in beside if re.fullmatch(self.takes, file))], key=self.order
+        )
+        return None if last == name else last
+
 
 FORMATS = {
-    "alembic": Format((".py",), escape=_python),
-    "plain": Format(has_down=False),
-    "dbmate": Format(version=_timestamp, reads_lines=True),
-    "sql-migrate": Format(version=_next_number, reads_lines=True),
-    "liquibase": Format(reads_lines=True),
-    "knex": Format((".js", ".cjs"), version=_timestamp, escape=_knex),
+    "alembic": Format((".py",), escape=_python),  # its files name their own order
+    "plain": Format(order=ordering.by_version, has_down=False),
+    "dbmate": Format(versions=ordering.timestamps, takes=r"[0-9].*\.sql", reads_lines=True),
+    "sql-migrate": Format(versions=ordering.numbers, order=ordering.by_number, reads_lines=True),
+    "liquibase": Format(takes=r".*\.(sql|xml|ya?ml|json)", reads_lines=True),
+    "knex": Format(
+        (".js", ".cjs"),
+        versions=ordering.timestamps,
+        takes=r".*\.([cm]?js|ts|coffee)",
+        escape=_knex,
+    ),
 }
 
 
@@ -97,11 +102,8 @@ def runner_file(
 
     suffix = next((end for end in form.suffixes if name.endswith(end)), form.suffixes[0])
     stem = name.removesuffix(suffix)
-    if form.version and not re.match("[0-9]+_", stem):
-        versions = [match for file in beside if (match := re.match("([0-9]+)[_-](.*)", file))]
-        ours = [match[1] for match in versions if match[2] == stem + suffix]
-        version = max(ours, key=int) if ours else form.version([match[1] for match in versions])
-        stem = f"{version}_{stem}"
+    if not re.match("[0-9]+_", stem):
+        stem = _with_version(form, stem + suffix, beside).removesuffix(suffix)
     up, down = up_and_down(settings, earlier)
     if action is Action.FIRST_INSTALL:
         up = render.first_install_sql(settings)
@@ -122,6 +124,17 @@ def runner_file(
         down_revision=repr(down_revision),
     )
     return {stem + suffix: text}
+
+
+def _with_version(form: Format, name: str, beside: Sequence[str]) -> str:
+    """The folder's file of this name keeps its version. A new one gets the first that runs last."""
+    if form.versions is None:
+        return name
+    if ours := [file for file in beside if re.fullmatch(f"[0-9]+_{re.escape(name)}", file)]:
+        return max(ours, key=ordering.by_number)
+    taken = [ordering.version_of(file) for file in beside if re.fullmatch(form.takes, file)]
+    names = [f"{version}_{name}" for version in form.versions([v for v in taken if v])]
+    return next((each for each in names if not form.runs_later(each, beside)), names[0])
 
 
 def _breaks_a_line(settings: Settings) -> bool:
