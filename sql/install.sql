@@ -7,9 +7,10 @@
 -- Run      psql -v ON_ERROR_STOP=1 -f install.sql
 --          as the table's owner, on PostgreSQL 14 to 18. It is one statement, so all of it happens
 --          or none, inside or outside a transaction. It can be run again.
+--          It replaces the installed settings, with a WARNING (01PN4) for each that changes.
 --          It refuses to replace an install with another salt or decoder, unless you first
 --          SET playlist_normalizer.replace_decoder = on.
--- Creates  these two triggers, at the very end:
+-- Creates  these two triggers, near the end:
 --   CREATE TRIGGER zzz_playlist_normalizer_insert BEFORE INSERT ON public.playlists FOR EACH ROW
 --       EXECUTE FUNCTION playlist_normalizer.normalize_row();
 --   CREATE TRIGGER zzz_playlist_normalizer_update BEFORE UPDATE ON public.playlists FOR EACH ROW
@@ -1285,6 +1286,21 @@ IF former_table IS NOT NULL THEN
 END IF;
 IF EXISTS (SELECT FROM pg_trigger WHERE tgfoid = trigger_function AND tgenabled IN ('D', 'R')) THEN
     RAISE NOTICE 'a trigger was disabled, and stays so';
+END IF;
+
+-- A file replaces all of the settings, so say which it has changed.
+IF jsonb_typeof(installed -> 'settings') = 'object' THEN
+    FOR item IN
+        SELECT key, value AS was, wanted -> key AS becomes
+        FROM jsonb_each(installed -> 'settings'), (SELECT playlist_normalizer.manifest() -> 'settings') AS manifest(wanted)
+        WHERE value <> wanted -> key
+    LOOP
+        RAISE WARNING 'playlist-normalizer: changed the setting %, from % to %',
+            item.key, item.was, item.becomes USING ERRCODE = '01PN4';
+    END LOOP;
+ELSIF trigger_function IS NOT NULL AND installed ->> 'fingerprint' IS DISTINCT FROM 'd89eacef0ebeeea0' THEN
+    RAISE WARNING 'playlist-normalizer: the earlier install had no record of its settings, so any may have changed'
+        USING ERRCODE = '01PN4';
 END IF;
 
 PERFORM set_config('quote_all_identifiers', caller_quoting, true);

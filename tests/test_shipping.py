@@ -1,11 +1,12 @@
 """What a team ships, deploy after deploy, is what runs."""
 
 import hashlib
+import re
 import subprocess
 
 import pytest
 
-from helpers import FIXED, SDK, one, write
+from helpers import FIXED, ROOT, SDK, UNINSTALL, one, write
 
 
 @pytest.fixture
@@ -40,3 +41,26 @@ def test_install_change_rollback_removal_and_reinstall(ship, cli, db, config):
         assert cli("status").code == 0
         ship(f"{turn + 4}_remove", "--uninstall")
         assert one(db, "SELECT to_regnamespace('playlist_normalizer')") is None
+
+
+def changed(said):
+    return re.findall("WARNING:  playlist-normalizer: changed the setting (.*)", said)
+
+
+def test_a_file_names_each_setting_that_it_changes(ship, config):
+    own = config('max_entries = 9\nfill_time_from = "updated_at"')
+    assert ship("1_a", own) + ship("2_b", own) == ""
+    said = ship("3_c", config('salt = "my secret"\nmax_entries = 9'))
+    salt, fill = changed(said)
+    assert (salt.startswith("salt, from "), "my secret" in said) == (True, False)
+    assert fill == 'fill_time_from, from "updated_at" to null'
+
+
+def test_so_it_does_over_revision_1_as_far_as_that_knows(ship, psql, db, config):
+    first = (ROOT / "tests/released/1/defaults/install.sql").read_text()
+    db.execute(first)
+    assert ship("1_a") == ""
+    db.execute(UNINSTALL.read_text() + first)
+    assert changed(ship("2_b", config("max_entries = 9"))) == ["max_entries, from 100000 to 9"]
+    db.execute("DROP FUNCTION playlist_normalizer.manifest")
+    assert "any may have changed" in ship("3_c")

@@ -97,9 +97,14 @@ def reading(connection: Connection) -> Iterator[None]:
 
 
 @contextmanager
-def notices(connection: Connection, receive: Callable[[str], None]) -> Iterator[None]:
+def notices(
+    connection: Connection, receive: Callable[[str], None], but_not: str | None = None
+) -> Iterator[None]:
+    """`but_not` is a SQLSTATE."""
+
     def handler(notice: psycopg.errors.Diagnostic) -> None:
-        receive(notice.message_primary or "")
+        if notice.sqlstate != but_not:
+            receive(notice.message_primary or "")
 
     connection.add_notice_handler(handler)
     try:

@@ -15,7 +15,7 @@ from psycopg import sql
 
 from playlist_normalizer import config
 from playlist_normalizer.config import MAX_NAME_BYTES, Settings, digest, split_table
-from playlist_normalizer.errors import DATABASE_FAILURES, REFUSAL
+from playlist_normalizer.errors import DATABASE_FAILURES, REFUSAL, SETTINGS_CHANGED
 from playlist_normalizer.generate import lookup
 from playlist_normalizer.generate.keywords import KEYWORDS
 from playlist_normalizer.problems import Code
@@ -65,6 +65,7 @@ def slots(settings: Settings) -> dict[str, Any]:
         "lock_key": int(digest(f"playlist-normalizer {settings.schema}")[:15], 16),
         "bypass": BYPASS,
         "refusal": REFUSAL,
+        "settings_changed": SETTINGS_CHANGED,
         "database_failures": ", ".join(map(text, DATABASE_FAILURES)),
         "code": {code.value: text(code.value) for code in Code},
         "sane_digits": SANE_DIGITS,

@@ -5,7 +5,7 @@ import psycopg
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.errors import Finding
+from playlist_normalizer.errors import SETTINGS_CHANGED, Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.generate.render import Guard
 from playlist_normalizer.hints import NO_CONFIG, Hints
@@ -61,7 +61,8 @@ def _run(connection: Connection, settings: Settings, wait: float, block: str) ->
 
     def attempt() -> list[str]:
         said: list[str] = []
-        with database.notices(connection, said.append):
+        # `apply` names the changed settings itself, and knows more of revision 1's.
+        with database.notices(connection, said.append, but_not=SETTINGS_CHANGED):
             connection.execute(block)
         return said
 

@@ -10,11 +10,12 @@
 -- Run      psql -v ON_ERROR_STOP=1 -f install.sql
 --          as the table's owner, on PostgreSQL 14 to 18. It is one statement, so all of it happens
 --          or none, inside or outside a transaction. It can be run again.
+--          It replaces the installed settings, with a WARNING (01PN4) for each that changes.
 {% if guard == "decoder" %}
 --          It refuses to replace an install with another salt or decoder, unless you first
 --          SET playlist_normalizer.replace_decoder = on.
 {% endif %}
--- Creates  these two triggers, at the very end:
+-- Creates  these two triggers, near the end:
 {{ create_triggers("CREATE", "") | comment }}
 {% if with_backfill %}
 --          and a schema with their functions, a backfill procedure and its empty journal table.
@@ -91,5 +92,6 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 
 {% include "steps/ownership.sql" +%}
 {% include "steps/self_test.sql" +%}
-{% include "steps/triggers.sql" %}
+{% include "steps/triggers.sql" +%}
+{% include "steps/changed_settings.sql" %}
 {% endblock %}

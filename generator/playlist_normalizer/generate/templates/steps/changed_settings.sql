@@ -1,0 +1,23 @@
+-- A file replaces all of the settings, so say which it has changed.
+{% if not is_default %}
+IF installed ->> 'fingerprint' = '{{ default_fingerprint_1 }}' THEN  -- revision 1, with its defaults
+    installed := $json{{ tag }}${"settings": {
+{% for key, value in default_recorded.items() if value != recorded[key] %}
+        "{{ key }}": {{ value }}{{ "," if not loop.last }}
+{% endfor %}
+    }}$json{{ tag }}$;
+END IF;
+{% endif %}
+IF jsonb_typeof(installed -> 'settings') = 'object' THEN
+    FOR item IN
+        SELECT key, value AS was, wanted -> key AS becomes
+        FROM jsonb_each(installed -> 'settings'), (SELECT {{ schema }}.manifest() -> 'settings') AS manifest(wanted)
+        WHERE value <> wanted -> key
+    LOOP
+        RAISE WARNING 'playlist-normalizer: changed the setting %, from % to %',
+            item.key, item.was, item.becomes USING ERRCODE = '{{ settings_changed }}';
+    END LOOP;
+ELSIF trigger_function IS NOT NULL AND installed ->> 'fingerprint' IS DISTINCT FROM '{{ default_fingerprint_1 }}' THEN
+    RAISE WARNING 'playlist-normalizer: the earlier install had no record of its settings, so any may have changed'
+        USING ERRCODE = '{{ settings_changed }}';
+END IF;
