@@ -152,8 +152,8 @@ LOOP
 END LOOP;
 
 ---------------------------------------------------------------------------------------------------
--- These are the default settings. They must not replace yours by accident: under another decoder
--- a few ids would be stored as the wrong track.
+-- This has the default decoder, which must not replace yours by accident: under another
+-- decoder a few ids would be stored as the wrong track.
 ---------------------------------------------------------------------------------------------------
 
 DECLARE
@@ -173,8 +173,8 @@ BEGIN
         SELECT 'the decoder' INTO differing FROM pg_proc
         WHERE pronamespace = our_schema AND trigger_function IS NOT NULL AND proname IN (
             'decode_hashid', 'hashid_alphabet', 'hashid_bytes', 'hashid_digit', 'read_track')
-        HAVING left(encode(sha256(convert_to(
-            replace(string_agg(prosrc, '' ORDER BY proname), chr(13), ''), 'UTF8')), 'hex'), 16)
+        HAVING left(encode(sha256(convert_to(replace(replace(string_agg(prosrc, '' ORDER BY proname),
+            chr(13), ''), '"playlist_normalizer".', '"playlist_normalizer".'), 'UTF8')), 'hex'), 16)
             NOT IN ('a81821667ebe97c8', '49459008a0776b5a', 'a51d92da1eb6dd13');
     END IF;
     FOR item IN

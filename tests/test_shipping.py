@@ -7,6 +7,9 @@ import subprocess
 import pytest
 
 from helpers import FIXED, ROOT, SDK, UNINSTALL, one, write
+from playlist_normalizer import Settings
+from playlist_normalizer.generate import formats, render
+from playlist_normalizer.operate import status
 
 
 @pytest.fixture
@@ -64,3 +67,38 @@ def test_so_it_does_over_revision_1_as_far_as_that_knows(ship, psql, db, config)
     assert changed(ship("2_b", config("max_entries = 9"))) == ["max_entries, from 100000 to 9"]
     db.execute("DROP FUNCTION playlist_normalizer.manifest")
     assert "any may have changed" in ship("3_c")
+
+
+@pytest.mark.parametrize(
+    "decoder", ['salt = "mine"', "min_length = 0", 'digit_strings = "decimal-first"']
+)
+@pytest.mark.parametrize(
+    "other", ["max_entries = 9", "backfill = false", 'salt = "azowernasdfoia"']
+)
+def test_a_file_with_the_default_decoder_replaces_no_other(ship, cli, config, decoder, other):
+    ship("1_a", config(decoder))
+    assert "another decoder" in ship("2_b", config(other))
+    assert cli("status", config(decoder)).code == 0
+    assert cli("apply", config(other)).code == 0
+
+
+def test_a_down_config_step_changes_the_decoder_on_purpose(cli, db):
+    mine, usual = Settings(salt="mine"), Settings(max_entries=9)
+    for first, second in (mine, usual), (usual, mine):
+        for text in formats.up_and_down(first, second):
+            db.execute(text)
+        assert status.inspect(db, second).state == "current"
+
+
+@pytest.mark.parametrize("revision", ["1", "2", None])
+@pytest.mark.parametrize("schema", ["mine", "My Own"])
+def test_the_default_decoder_is_known_in_any_schema_without_a_manifest(db, revision, schema):
+    settings = Settings(schema=schema)
+    text = render.install_sql(settings)
+    if revision:
+        text = (ROOT / f"tests/released/{revision}/defaults/install.sql").read_text()
+        text = re.sub(r"playlist_normalizer(?![.](bypass|replace))", schema, text)
+    db.execute(text)
+    db.execute(f'DROP FUNCTION "{schema}".manifest')
+    db.execute(render.install_sql(settings))
+    assert status.inspect(db, settings).state == "current"

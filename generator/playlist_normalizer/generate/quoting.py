@@ -34,6 +34,11 @@ def name(*parts: str) -> str:
     )
 
 
+def always_quoted(*parts: str) -> str:
+    """Give a name as revisions 1 and 2 wrote it."""
+    return sql.Identifier(*parts).as_string()
+
+
 def text(value: str) -> str:
     return sql.Literal(value).as_string().lstrip()
 
@@ -102,7 +107,8 @@ def _names(settings: Settings) -> dict[str, Any]:
         "table": name(*table),
         "table_schema": name(table[0]),
         "table_text": text(name(*table)),
-        "quoted_table_text": text(sql.Identifier(*table).as_string()),  # as revision 1 spelled it
+        "quoted_table_text": text(always_quoted(*table)),
+        "quoted_schema_text": text(always_quoted(settings.schema) + "."),
         "table_setting": text(config.record(settings)["table"]),
         "journal": name(settings.schema, "journal"),
         "journal_text": text(name(settings.schema, "journal")),

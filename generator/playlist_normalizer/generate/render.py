@@ -48,8 +48,10 @@ class Guard(StrEnum):
 def install_sql(
     settings: Settings, *, guard: Guard | None = None, patience: int = FILE_PATIENCE
 ) -> str:
-    """Unless told otherwise, the file for the default settings guards the decoder."""
-    guard = guard or (Guard.DECODER if is_default(settings) else Guard.NOTHING)
+    """Unless told otherwise, a file with the default decoder does not replace another."""
+    if guard is None:
+        is_usual = all(getattr(settings, key) == getattr(DEFAULTS, key) for key in config.DECODER)
+        guard = Guard.DECODER if is_usual else Guard.NOTHING
     return render("install.sql", settings, guard=guard, patience=patience)
 
 
@@ -110,6 +112,7 @@ def _context(settings: Settings) -> dict[str, Any]:
     context |= {"manifest": manifest(), "routines": routines}
     decoder = ("decode_hashid", "hashid_alphabet", "read_track")
     source = "".join(context["routines"][name].body for name in decoder)
+    source = source.replace(quoting.always_quoted(settings.schema) + ".", '"playlist_normalizer".')
     return context | {
         "known_answers": [tuple(map(quoting.text, row)) for row in known_answers.build(settings)],
         "default_recorded": quoting.recorded(DEFAULTS),

@@ -1,7 +1,7 @@
 {% set by_command = guard == "settings" %}
 ---------------------------------------------------------------------------------------------------
--- These are the default settings. They must not replace yours by accident: under another decoder
--- a few ids would be stored as the wrong track.
+-- This has the default {{ "settings, which" if by_command else "decoder, which" }} must not replace yours by accident: under another
+-- decoder a few ids would be stored as the wrong track.
 ---------------------------------------------------------------------------------------------------
 
 DECLARE
@@ -20,8 +20,8 @@ BEGIN
         SELECT 'the decoder' INTO differing FROM pg_proc
         WHERE pronamespace = our_schema AND trigger_function IS NOT NULL AND proname IN (
             'decode_hashid', 'hashid_alphabet', 'hashid_bytes', 'hashid_digit', 'read_track')
-        HAVING left(encode(sha256(convert_to(
-            replace(string_agg(prosrc, '' ORDER BY proname), chr(13), ''), 'UTF8')), 'hex'), 16)
+        HAVING left(encode(sha256(convert_to(replace(replace(string_agg(prosrc, '' ORDER BY proname),
+            chr(13), ''), {{ quoted_schema_text }}, '"playlist_normalizer".'), 'UTF8')), 'hex'), 16)
             NOT IN ('{{ decoder_digests | join("', '") }}');
 {% if by_command %}
         IF installed -> 'fingerprint' IS NOT NULL THEN
