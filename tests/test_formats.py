@@ -1,6 +1,7 @@
 """The files for migration runners. test_runners.py sends them through the runners themselves."""
 
 import re
+import shlex
 import subprocess
 from random import Random
 
@@ -61,7 +62,7 @@ def test_plain_is_the_install_alone_and_a_bom_makes_it_stale(run, folder):
     words = "generate", "--format=plain", "--name=n", "--out", folder
     run(*words)
     assert (folder / "n.sql").read_text() == f"-- Migration n.sql\n{INSTALL.read_text()}"
-    (folder / "n.sql").write_text(INSTALL.read_text(), encoding="utf-8-sig")
+    (folder / "n.sql").write_text((folder / "n.sql").read_text(), encoding="utf-8-sig")
     stale = run(*words, "--check")
     assert (stale.code, "BOM" in stale.out) == (1, True)
 
@@ -143,3 +144,25 @@ def test_alembic_must_follow_the_head(run, folder, after, head):
     (folder / "__init__.py").touch()
     said = run("generate", "--format=alembic", "--out", folder, *after).err
     assert re.findall("follow (.*):", said) == ([head] if head else [])
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_stale_migration_is_followed_by_a_new_one_and_never_rewritten(run, config, folder, kind):
+    words, changed = (
+        ("generate", "--format", kind, "--name=a", "--out", folder),
+        config("salt = 'x'"),
+    )
+    run(*words)
+    [first] = folder.iterdir()
+    shipped, last = first.read_text(), run(*words, changed, "--check").out.splitlines()[-1]
+    assert ("is stale: leave it" in last, "--down-config" in last) == (True, kind != "plain")
+
+    filled = {"NEW_NAME": "b", "HEAD": first.name[:12], "EARLIER_SETTINGS": config("")[9:]}
+    step = [filled.get(word, word) for word in shlex.split(last.split("`")[1])[1:]]
+    assert (run(*step).err, run(*step, "--check").code, first.read_text()) == ("", 0, shipped)
+    if kind != "plain":
+        place = step.index("--down-config")
+        forgotten = run(*step[:place], *step[place + 2 :], "--check")
+        assert "was made with --down-config" in forgotten.out.splitlines()[-1]
+    if kind != "alembic":
+        assert f"rewrites {first.name}" in run(*words, changed).err

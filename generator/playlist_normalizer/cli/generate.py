@@ -1,16 +1,15 @@
-import codecs
-import difflib
 from pathlib import Path
 
 import click
 
 from playlist_normalizer import config
-from playlist_normalizer.cli import options
+from playlist_normalizer.cli import generate_check, options
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import complain, exit_if, say
 from playlist_normalizer.config import Settings
 from playlist_normalizer.generate import formats, ordering, render
 from playlist_normalizer.generate.formats import Action
+from playlist_normalizer.hints import Hints
 
 
 @click.command()
@@ -43,7 +42,9 @@ from playlist_normalizer.generate.formats import Action
     "--down-config", type=options.FILE, help="Going down installs these earlier settings again."
 )
 @options.settings
+@click.pass_obj
 def generate(
+    hints: Hints,
     out: Path,
     check: bool,
     kind: str,
@@ -56,7 +57,7 @@ def generate(
 ) -> None:
     """Write the migration for your settings.
 
-    The same settings always give the same bytes.
+    The same settings and name always give the same bytes.
 
     Example: playlist-normalizer generate --format dbmate --name normalizer --out db/migrations
     """
@@ -98,11 +99,16 @@ def generate(
         )
 
     if check:
-        takes_bom = kind in ("sql", "alembic")
-        exit_if(sum(_is_stale(out / file, text, takes_bom) for file, text in files.items()))
+        checker = generate_check.Checker(kind, hints, has_down_config=earlier is not None)
+        exit_if(sum(checker.is_stale(out / file, text) for file, text in files.items()))
         return
-    for file in files.keys() - beside if kind != "sql" else ():
-        _check_order(kind, out, file, beside, down_revision)
+    for file, text in files.items() if kind != "sql" else ():
+        if file not in beside:
+            _check_order(kind, out, file, beside, down_revision)
+        elif generate_check.diff(out / file, text):
+            complain(
+                f"warning: this rewrites {file}. If that has run, put it back and use a new --name."
+            )
     out.mkdir(parents=True, exist_ok=True)
     for file, text in files.items():
         with replacing(out / file) as stream:
@@ -126,22 +132,3 @@ def _check_order(
         twin := next((f for f in beside if ordering.version_of(f) == version), None)
     ):
         complain(f"warning: {twin} has the same version as {new}, so dbmate may skip one of them.")
-
-
-def _is_stale(path: Path, text: str, takes_bom: bool) -> bool:
-    """CRLF, as a checkout on Windows may add, does not make a file stale."""
-    again = "run the same command without --check"
-    if not path.exists():
-        say(f"{path} is missing: {again}.")
-        return True
-    if not takes_bom and path.read_bytes().startswith(codecs.BOM_UTF8):
-        say(f"{path} starts with a BOM, on which runners fail: {again}.")
-        return True
-    saved = path.read_text("utf-8-sig", errors="replace").strip().splitlines()
-    wanted = text.strip().splitlines()
-    if saved == wanted:
-        say(f"{path} is current.")
-        return False
-    say(*difflib.unified_diff(saved, wanted, str(path), f"{path} (generated)", lineterm=""))
-    say(f"{path} is stale: {again}.")
-    return True
