@@ -25,8 +25,24 @@ from playlist_normalizer.operate import install
 RECORDED = f'"revision": {REVISION}'
 
 
-def test_dry_run_prints_the_committed_file_and_needs_no_database(run):
-    assert run("apply", "--dry-run").out == INSTALL.read_text()
+@pytest.mark.parametrize("own", [None, "", "max_entries = 9"])
+@pytest.mark.parametrize("there", ['salt = "x"', "max_entries = 7"])
+def test_dry_run_prints_what_runs_and_needs_no_database(
+    run, cli, admin, psql, config, tmp_path, own, there
+):
+    settings = [] if own is None else [config(own)]
+    (tmp_path / "dry.sql").write_text(text := run("apply", "--dry-run", *settings).out)
+    cli("apply", config(there))
+    assert bool(psql("-f", tmp_path / "dry.sql").returncode) == (own is None)
+    cli("apply", config(there))
+    admin.execute("""
+        CREATE TABLE sent (text text); GRANT ALL ON sent TO PUBLIC;
+        CREATE FUNCTION record() RETURNS event_trigger LANGUAGE plpgsql
+        AS $$ BEGIN INSERT INTO sent VALUES (current_query()); END $$;
+        CREATE EVENT TRIGGER record ON ddl_command_end EXECUTE FUNCTION record()
+    """)
+    assert cli("apply", *settings).code == (own is None)
+    assert set(admin.execute("TABLE sent")) == (set() if own is None else {(text,)})
 
 
 def test_apply_reports_in_json(cli, db):

@@ -9,7 +9,6 @@ import click
 from playlist_normalizer.cli import options
 from playlist_normalizer.cli.output import exit_if, say, say_json, say_wrapped
 from playlist_normalizer.config import Settings
-from playlist_normalizer.generate import render
 from playlist_normalizer.generate.render import Guard
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.operate import cautions, install
@@ -29,16 +28,16 @@ def apply(
 ) -> None:
     """Install, upgrade or repair the trigger.
 
-    It runs the text of install.sql, and tries again while the table is locked. With no settings
+    It runs the steps of install.sql, and tries again while the table is locked. With no settings
     file, it refuses to replace other settings.
 
     Example: playlist-normalizer apply --dsn postgresql:///audius
     """
+    guard = Guard.NOTHING if hints.config_file else Guard.SETTINGS
     if dry_run:
-        text = render.install_sql(settings)
+        text = install.apply_sql(settings, guard)
         say_json({"sql": text}) if as_json else click.echo(text.encode(), nl=False)
         return
-    guard = Guard.NOTHING if hints.config_file else Guard.SETTINGS
     with options.connect(dsn) as connection:
         notices = install.apply(connection, settings, wait, guard=guard)
         _report(

@@ -28,8 +28,11 @@ def apply(
         changes = [f"changed {item}" for item in manifest.changes(connection, settings, recorded)]
         if recorded.get("revision") == 1:
             changes.append(f"upgraded from revision 1 to {render.REVISION}")
-    block = render.install_sql(settings, guard=guard, patience=0)
-    return changes + _run(connection, settings, wait, block)
+    return changes + _run(connection, settings, wait, apply_sql(settings, guard))
+
+
+def apply_sql(settings: Settings, guard: Guard) -> str:
+    return render.install_sql(settings, guard=guard, patience=0)
 
 
 def uninstall(

@@ -14,6 +14,8 @@
 {% if guard == "decoder" %}
 --          It refuses to replace an install with another salt or decoder, unless you first
 --          SET playlist_normalizer.replace_decoder = on.
+{% elif guard == "settings" %}
+--          It refuses to replace an install with other settings.
 {% endif %}
 -- Creates  these two triggers, near the end:
 {{ create_triggers("CREATE", "") | comment }}
