@@ -6,8 +6,10 @@ import shlex
 import subprocess
 
 import pytest
+from sqlalchemy import URL
 
 from helpers import COMMAND, INSTALL, ROOT, UNINSTALL, is_one_sentence
+from playlist_normalizer import database
 
 LINE = b'{"track_ids": [{"track_id": "5z9kr6", "timestamp": 1771400000.980}]}'
 RESULT = (
@@ -192,6 +194,8 @@ def test_dsn_beats_database_url_beats_the_pg_variables(
         ["--dsn", "host={} password=a hunter2"],
         ["--dsn", "host={}", "password=hunter2"],
         ["postgresql://me:hunter2@/x?host={}"],
+        ["postgresql+psycopg://m e: a hunter2@/x?host={}"],
+        ["--dsn", "postgresql+psycopg://me:a hunter2@/x?host={}"],
     ],
 )
 def test_no_password_is_printed(run, tmp_path, arguments):
@@ -208,6 +212,25 @@ def test_a_sqlalchemy_url_works(run, server, installed, monkeypatch, scheme):
     refused = run("status", "--dsn", f"{url}&pgbouncer=true")
     assert is_one_sentence(refused, 2)
     assert "parameter pgbouncer" in refused.err
+
+
+@pytest.mark.parametrize("password", [" a b ", "a+b", "?@/: %41#&="])
+def test_a_url_means_what_sqlalchemy_meant_by_it(server, db, password):
+    query = {"host": str(server.folder), "application_name": "a b+c", "options": "-c jit=off"}
+    url = URL.create("postgresql+psycopg2", "owner", password, database=db.info.dbname, query=query)
+    with database.connect(url.render_as_string(hide_password=False)) as connection:
+        found = connection.info.password, connection.info.parameter_status("application_name")
+        assert (found, connection.info.options) == ((password, "a b+c"), "-c jit=off")
+
+
+def test_a_plus_in_libpqs_own_url_stays(server, db):
+    url = f"postgresql://owner:a+b@/{db.info.dbname}?host={server.folder}&application_name=a+b"
+    with database.connect(url) as connection:
+        assert (
+            connection.info.password
+            == connection.info.parameter_status("application_name")
+            == "a+b"
+        )
 
 
 def test_the_demo_tells_the_story_on_one_screen():

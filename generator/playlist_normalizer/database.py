@@ -56,8 +56,15 @@ def without_password(dsn: str) -> str:
 
 
 def _without_driver(dsn: str) -> str:
-    """SQLAlchemy's URLs name a driver, as in postgresql+psycopg2://."""
-    return re.sub(r"^(postgres(?:ql)?)\+\w+://", r"\1://", dsn)
+    """Give libpq's URL for one of SQLAlchemy's, which names a driver: postgresql+psycopg2://.
+
+    SQLAlchemy leaves a space as it is, but in the query writes + for it. To libpq a + is itself.
+    """
+    url = re.fullmatch(r"(postgres(?:ql)?)\+\w+(://(?:[^@/]*@)?[^?]*)(.*)", dsn, re.DOTALL)
+    if not url:
+        return dsn
+    scheme, address, query = url.groups()
+    return (scheme + address + query.replace("+", " ")).replace(" ", "%20")
 
 
 def _parse(dsn: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from playlist_normalizer.errors import Finding
 
 _SECONDS_BETWEEN_LINES = 2
-_PASSWORD = re.compile(r"(://[^:/\s]*:)\S.*(?=@)|(password\s*=\s*).*", re.IGNORECASE)
+_PASSWORD = re.compile(r"(://[^:/]*:).*(?=@)|(password\s*=\s*).*", re.IGNORECASE)
 
 
 def printable(text: str) -> str:
