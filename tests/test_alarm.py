@@ -194,3 +194,14 @@ def test_prometheus_gets_the_counts_and_the_zeros(cli, db, tmp_path):
     assert samples["playlist_normalizer_live_broken",] == 1
     assert samples["playlist_normalizer_problem_rows", "zero_track"] == 0
     assert samples["playlist_normalizer_unknown_key_entries", 'odd"\nkey'] == 1
+
+
+@pytest.mark.parametrize(
+    ("since", "label"), [(None, None), ("60m", "1h"), ("1.5h", "90m"), ("2020-01-01", "time")]
+)
+def test_only_a_recent_audit_has_the_since_label(cli, tmp_path, since, label):
+    cli("audit", "--prometheus", tmp_path / "a.prom", *([f"--since={since}"] if since else []))
+    families = text_string_to_metric_families((tmp_path / "a.prom").read_text())
+    assert {sample.labels.get("since") for family in families for sample in family.samples} == {
+        label
+    }

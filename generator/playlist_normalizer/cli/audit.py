@@ -77,7 +77,7 @@ def audit(
     if metrics:
         from playlist_normalizer.cli import prometheus  # its library would slow every start
 
-        prometheus.write(metrics, summary, settings)
+        prometheus.write(metrics, summary, settings, since)
     step = next_step.choose(setup, summary.needs, summary.unknown_keys.advice())
     if as_json and not as_list:
         say_json(json_reports.audit(summary) | {"next": step.commands})

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
@@ -18,18 +19,21 @@ from playlist_normalizer.problems import Code
 _KEYS_SHOWN = 20  # each is a time series of its own
 
 
-def write(path: Path, summary: AuditSummary, settings: Settings) -> None:
+def write(
+    path: Path, summary: AuditSummary, settings: Settings, since: datetime | timedelta | None
+) -> None:
     """Replace the file in one step. A count of zero is written too, so that an alert can clear."""
     registry = CollectorRegistry()
+    common = {"table": settings.table} | ({} if since is None else {"since": _label(since)})
 
     def gauge(name: str, meaning: str, values: Mapping[str, float] | float, by: str = "") -> None:
-        labels = ["table", by] if by else ["table"]
+        labels = [*common, by] if by else [*common]
         metric = Gauge(name, meaning, labels, "playlist_normalizer", registry=registry)
         if isinstance(values, Mapping):
             for label, value in values.items():
-                metric.labels(settings.table, label).set(value)
+                metric.labels(*common.values(), label).set(value)
         else:
-            metric.labels(settings.table).set(values)
+            metric.labels(*common.values()).set(values)
 
     codes = {
         str(c): summary.problems.get(c, PlaylistCount()).playlists for c in (*Code, UNREADABLE)
@@ -54,3 +58,12 @@ def write(path: Path, summary: AuditSummary, settings: Settings) -> None:
         gauge("lost_tracks", "Tracks that the junction shows were lost, or may be.", kinds, "kind")
     gauge("audit_timestamp_seconds", "When the last audit finished.", time.time())
     write_to_textfile(str(path), registry)
+
+
+def _label(since: datetime | timedelta) -> str:
+    """A time can move with each run, and every value of a label is a series of its own."""
+    if isinstance(since, datetime):
+        return "time"
+    seconds = max(1, round(since.total_seconds()))
+    units = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+    return next(f"{seconds // size}{unit}" for unit, size in units.items() if seconds % size == 0)
