@@ -1,6 +1,7 @@
 """What audit tells of readers, of unknown keys, and to a monitor."""
 
 import json
+import os
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -205,3 +206,14 @@ def test_only_a_recent_audit_has_the_since_label(cli, tmp_path, since, label):
     assert {sample.labels.get("since") for family in families for sample in family.samples} == {
         label
     }
+
+
+def test_a_file_that_node_exporter_would_not_read_gets_a_warning(cli, tmp_path):
+    path, umask = tmp_path / "a.prom", os.umask(0o027)
+    try:
+        assert "end in .prom" in cli("audit", "--prometheus", tmp_path / "a.txt").err
+        assert "is private (mode 640)" in cli("audit", "--prometheus", path).err
+        path.chmod(0o604)
+        assert (cli("audit", "--prometheus", path).err, path.stat().st_mode & 0o777) == ("", 0o604)
+    finally:
+        os.umask(umask)

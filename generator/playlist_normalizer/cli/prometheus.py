@@ -1,12 +1,16 @@
 """An audit's counts, for node_exporter's textfile collector."""
 
+import os
+import stat
 import time
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
+from playlist_normalizer.cli.files import replacing
+from playlist_normalizer.cli.output import complain
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose.audit import (
     JUNCTION_RESULTS,
@@ -57,7 +61,22 @@ def write(
         kinds["candidates"] = lost.candidates
         gauge("lost_tracks", "Tracks that the junction shows were lost, or may be.", kinds, "kind")
     gauge("audit_timestamp_seconds", "When the last audit finished.", time.time())
-    write_to_textfile(str(path), registry)
+    with replacing(path) as file:
+        file.write(generate_latest(registry))
+    _warn_if_unread(path)
+
+
+def _warn_if_unread(path: Path) -> None:
+    found = path.stat()
+    # A group other than our own was chosen on purpose, most likely for node_exporter.
+    shared = found.st_mode & stat.S_IRGRP and found.st_gid != os.getegid()
+    if not path.name.endswith(".prom"):
+        complain(f"warning: node_exporter reads only files that end in .prom, and {path} does not.")
+    if not (found.st_mode & stat.S_IROTH or shared):
+        complain(
+            f"warning: {path} is private (mode {found.st_mode & 0o777:o}), so node_exporter may not"
+            " read it: chmod it to 644, which later runs keep."
+        )
 
 
 def _label(since: datetime | timedelta) -> str:
