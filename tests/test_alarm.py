@@ -2,11 +2,24 @@
 
 import json
 import os
+import re
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from helpers import FIXED, JUNK, SDK, hashid, is_one_sentence, stored, write, write_many
+from helpers import (
+    FIXED,
+    JUNK,
+    SDK,
+    hashid,
+    is_one_sentence,
+    one,
+    stored,
+    wait_until,
+    write,
+    write_many,
+)
+from playlist_normalizer import database
 
 
 def report(cli, *arguments):
@@ -217,3 +230,37 @@ def test_a_file_that_node_exporter_would_not_read_gets_a_warning(cli, tmp_path):
         assert (cli("audit", "--prometheus", path).err, path.stat().st_mode & 0o777) == ("", 0o604)
     finally:
         os.umask(umask)
+
+
+@pytest.mark.parametrize(
+    "stop",
+    ["SELECT pg_wal_replay_pause()", "ALTER SYSTEM SET primary_conninfo = ''"],
+    ids=["paused", "cut off"],
+)
+def test_a_standby_whose_replay_has_stopped_says_so(run, db, standby, tmp_path, stop):
+    replica, path = standby(), tmp_path / "a.prom"
+
+    def audit():
+        words = "--strict", "--json", "--prometheus", path
+        result = run("audit", *words, "--dsn", replica.dsn(db.info.dbname, "owner"))
+        [exported] = re.findall(
+            "^playlist_normalizer_replay_lag_seconds.* (.*)", path.read_text(), re.M
+        )
+        assert float(exported) == json.loads(result.out)["replay_lag_seconds"]
+        return float(exported), result.err
+
+    with database.connect(replica.dsn(db.info.dbname)) as watcher:
+        write(db, FIXED)
+        wait_until(lambda: stored(watcher))
+        assert audit() == (0, "")  # the primary is idle
+        watcher.execute(stop)
+        watcher.execute("SELECT pg_reload_conf()")
+        cut_off = "NOT EXISTS (TABLE pg_stat_wal_receiver)"
+        wait_until(
+            lambda: one(watcher, f"SELECT pg_get_wal_replay_pause_state() = 'paused' OR {cut_off}")
+        )
+        write(db, JUNK)
+        behind = "pg_last_wal_receive_lsn() > pg_last_wal_replay_lsn()"
+        wait_until(lambda: one(watcher, f"SELECT {behind} OR {cut_off}"))
+    lag, said = audit()
+    assert (lag >= 2, "this standby's replay is" in said) == (True, True)

@@ -77,10 +77,13 @@ def audit(
     if metrics:
         from playlist_normalizer.cli import prometheus  # its library would slow every start
 
-        prometheus.write(metrics, summary, settings, since)
+        prometheus.write(metrics, summary, settings, since, setup.replay_lag)
     step = next_step.choose(setup, summary.needs, summary.unknown_keys.advice())
     if as_json and not as_list:
-        say_json(json_reports.audit(summary) | {"next": step.commands})
+        say_json(
+            json_reports.audit(summary)
+            | {"replay_lag_seconds": setup.replay_lag, "next": step.commands}
+        )
     elif not as_list:
         say_wrapped(*audit_report.as_lines(summary, scope))
         say_step(*step)

@@ -15,7 +15,7 @@ from playlist_normalizer.diagnose.audit import Needs
 from playlist_normalizer.diagnose.keys import Advice
 from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import cautions, junction, manifest, status, table
+from playlist_normalizer.operate import cautions, junction, manifest, standby, status, table
 
 DECIDE = (
     "a person must decide what each such playlist should hold, and write that as a plan's line,"
@@ -40,6 +40,7 @@ class Setup:
     junction: str | None
     likely_junction: str | None  # if none was given
     time_column: str | None
+    replay_lag: float  # in seconds
 
     @property
     def forgot_config(self) -> bool:
@@ -70,13 +71,17 @@ def look_around(
     junction_name: str | None,
     time_column: str | None = None,
 ) -> Setup:
-    """Warn if the install has other settings, the junction no history, or a table no index."""
+    """Also warn of what makes a reading wrong, incomplete or slow."""
     with database.reading(connection):
         recorded = manifest.read(connection, settings)
         differing = status.other_settings(connection, settings, recorded)
         attached, off = status.switches(connection, settings)
     for difference in differing:
         complain(f"warning: {difference}; check --config.")
+    if lag := standby.replay_lag(connection, settings):
+        complain(
+            f"warning: this standby's replay is {lag:,.0f} s behind, so later writes are not seen."
+        )
     described = table.describe(connection, settings)
     if junction_name is not None and (
         lacks := junction.describe(connection, settings, described, junction_name).lacks
@@ -97,6 +102,7 @@ def look_around(
         junction=junction_name,
         likely_junction=None if junction_name else junction.likely_name(connection, settings),
         time_column=time_column,
+        replay_lag=lag,
     )
 
 

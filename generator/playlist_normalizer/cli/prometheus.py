@@ -24,7 +24,11 @@ _KEYS_SHOWN = 20  # each is a time series of its own
 
 
 def write(
-    path: Path, summary: AuditSummary, settings: Settings, since: datetime | timedelta | None
+    path: Path,
+    summary: AuditSummary,
+    settings: Settings,
+    since: datetime | timedelta | None,
+    replay_lag: float,
 ) -> None:
     """Replace the file in one step. A count of zero is written too, so that an alert can clear."""
     registry = CollectorRegistry()
@@ -60,6 +64,7 @@ def write(
         kinds = {"recovered": lost.certain, "recovered_guess": lost.guessed}
         kinds["candidates"] = lost.candidates
         gauge("lost_tracks", "Tracks that the junction shows were lost, or may be.", kinds, "kind")
+    gauge("replay_lag_seconds", "How far the audited standby's replay was behind.", replay_lag)
     gauge("audit_timestamp_seconds", "When the last audit finished.", time.time())
     with replacing(path) as file:
         file.write(generate_latest(registry))
