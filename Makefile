@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 HAS_SERVER := import sys, playlist_normalizer.scratch as s; sys.exit(not s.machine_binaries())
 
-.PHONY: demo test lint sql bench bench-backfill server
+.PHONY: demo test lint sql bench bench-backfill bench-recovery server
 
 demo: server
 	@$(BIN)/playlist-normalizer demo
@@ -26,6 +26,9 @@ bench: server $(VENV)/.bench
 
 bench-backfill: server
 	$(BIN)/python benchmarks/repair.py $(ARGS)
+
+bench-recovery: server
+	$(BIN)/python benchmarks/recovery.py $(ARGS)
 
 server: $(VENV)/.base
 	@$(BIN)/python -c '$(HAS_SERVER)' || $(MAKE) --no-print-directory --silent $(VENV)/.server

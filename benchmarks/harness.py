@@ -1,7 +1,11 @@
-"""What both benchmarks need: a server, seeded playlists, and Markdown tables."""
+"""What the benchmarks need: a server, seeded playlists, timed commands and Markdown tables."""
 
+import json
 import os
 import platform
+import subprocess
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from random import Random
@@ -51,3 +55,16 @@ def heading(*columns: str) -> None:
 
 def row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def command(dsn: str, words: str, counted: str, expected: int) -> tuple[float, float]:
+    """Give the seconds and the peak megabytes of a command whose report must have that count."""
+    program = [sys.executable, "-m", "playlist_normalizer", *words.split(), "--json", "--dsn", dsn]
+    start = time.perf_counter()
+    with subprocess.Popen(program, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        report = json.load(process.stdout)
+        usage = os.wait4(process.pid, 0)[2]
+    seconds = time.perf_counter() - start
+    if report[counted] != expected:
+        raise RuntimeError(f"{words} reported {report[counted]} rows of {expected}")
+    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6

@@ -1,12 +1,13 @@
 """How audit, backfill and restore grow with the table, beside one unbatched UPDATE."""
 
 import json
-import os
-import subprocess
-import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 from statistics import median
+from threading import Event
+from typing import NamedTuple
 
 import click
 
@@ -27,42 +28,75 @@ LOAD = """
     SELECT id, md5(id::text), ($2::jsonb[])[1 + id % cardinality($2::jsonb[])]
     FROM generate_series(1, $1::integer) AS id
 """
+RENAME = """
+    UPDATE playlists SET playlist_name = 'new'
+    WHERE playlist_id = (SELECT last_value FROM playlist_normalizer.journal_change_id_seq)
+"""
+
+
+class Measure(NamedTuple):
+    seconds: float
+    megabytes: float = 0
+    wait: float = 0
 
 
 def load(connection: database.Connection, size: int, documents: list[str]) -> None:
     """Fill the table with playlists that all need repair."""
     with connection.transaction():
-        connection.execute("TRUNCATE playlists, playlist_normalizer.journal")
+        connection.execute("TRUNCATE playlists, playlist_normalizer.journal RESTART IDENTITY")
         connection.execute("SET LOCAL playlist_normalizer.bypass = on")
         connection.execute(LOAD, [size, documents])
     connection.execute("VACUUM ANALYZE playlists")
     connection.execute("CHECKPOINT")
 
 
-def command(dsn: str, words: str, counted: str, size: int) -> tuple[float, float]:
-    """Give the seconds and the peak megabytes of a command that must report `size` rows."""
-    program = [sys.executable, "-m", "playlist_normalizer", *words.split(), "--json", "--dsn", dsn]
+def beside_a_writer(dsn: str, work: Callable[[], Measure]) -> Measure:
+    """Add the longest wait of a writer who keeps renaming the playlist that was journaled last."""
+    done, waits = Event(), [0.0]
+
+    def rename() -> None:
+        with database.connect(dsn) as writer:
+            while not done.wait(0.25):
+                waits.append(seconds_of(writer, RENAME))
+
+    with ThreadPoolExecutor() as pool:
+        renaming = pool.submit(rename)
+        try:
+            measure = work()
+        finally:
+            done.set()
+        renaming.result()
+    return measure._replace(wait=max(waits))
+
+
+def seconds_of(connection: database.Connection, statement: str) -> float:
     start = time.perf_counter()
-    with subprocess.Popen(program, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        report = json.load(process.stdout)
-        usage = os.wait4(process.pid, 0)[2]
-    seconds = time.perf_counter() - start
-    if report[counted] != size:
-        raise RuntimeError(f"{words} reported {report[counted]} rows of {size}")
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    connection.execute(statement)
+    return time.perf_counter() - start
 
 
 def one_round(
     connection: database.Connection, dsn: str, size: int, documents: list[str]
-) -> dict[str, tuple[float, float]]:
+) -> dict[str, Measure]:
+    def command(words: str, counted: str) -> Measure:
+        return Measure(*harness.command(dsn, words, counted, size))
+
+    def call() -> Measure:
+        seconds = seconds_of(connection, "CALL playlist_normalizer.backfill()")
+        if connection.execute("SELECT count(*) FROM playlist_normalizer.journal").fetchone() != (
+            size,
+        ):
+            raise RuntimeError("the procedure left rows out")
+        return Measure(seconds)
+
     load(connection, size, documents)
-    start = time.perf_counter()
-    connection.execute(UPDATE)
-    found = {"one UPDATE": (time.perf_counter() - start, 0.0)}
+    found = {"audit": command("audit", "would_change")}
+    found["backfill"] = beside_a_writer(dsn, lambda: command("backfill", "repaired"))
+    found["restore"] = command("restore --all", "restored")
     load(connection, size, documents)
-    found["audit"] = command(dsn, "audit", "would_change", size)
-    found["backfill"] = command(dsn, "backfill", "repaired", size)
-    found["restore"] = command(dsn, "restore --all", "restored", size)
+    found["one UPDATE"] = Measure(seconds_of(connection, UPDATE))
+    load(connection, size, documents)
+    found["`CALL backfill()`"] = beside_a_writer(dsn, call)
     return found
 
 
@@ -79,20 +113,26 @@ def main(rounds: int, playlists: int) -> None:
         install.apply(connection, DEFAULTS)
         runs = [[one_round(connection, dsn, n, documents) for n in sizes] for _ in range(rounds)]
 
-    heading("Work", "Playlists", "Seconds", "Against one UPDATE", "Client MB", "Growth per row")
+    heading(
+        "Work", "Playlists", "Seconds", "Against one UPDATE", "Client MB", "Writer's worst wait, s"
+    )
     for work in runs[0][0]:
         for place, size in enumerate(sizes):
-            found = [run[place] for run in runs]
-            ratio = median(times[work][0] / times["one UPDATE"][0] for times in found)
-            megabytes = max(times[work][1] for times in found)
-            growth = median(run[place][work][0] / size / run[0][work][0] * sizes[0] for run in runs)
+            found = [run[place][work] for run in runs]
+            ratio = median(
+                run[place][work].seconds / run[place]["one UPDATE"].seconds for run in runs
+            )
+            megabytes, wait = (
+                max(each.megabytes for each in found),
+                max(each.wait for each in found),
+            )
             row(
                 work,
                 f"{size:,}",
-                f"{median(times[work][0] for times in found):.1f}",
+                f"{median(each.seconds for each in found):.1f}",
                 f"{ratio:.2f}",
                 f"{megabytes:.0f}" if megabytes else "",
-                f"{growth:.2f}",
+                f"{wait:.2f}" if wait else "",
             )
 
 

@@ -1,6 +1,7 @@
 """What the trigger adds to a write, as ratios to baselines that take turns with it in one run."""
 
 import json
+import re
 import time
 from collections.abc import Callable
 from itertools import count
@@ -45,17 +46,27 @@ DURABLE = [
     ("hashid UPDATE", "hashid", "update", "update"),
     ("UPDATE that never lists the column", "canonical", "unlisted", "unlisted"),
 ]
+AGAINST_RELEASE = [
+    ("canonical", "canonical", "insert", "insert"),
+    ("hashids", "hashid", "insert", "insert"),
+    ("integer `track_id`", "integer", "insert", "insert"),
+    ("hashids, one bad entry", "one bad entry", "insert", "insert"),
+]
+RELEASE = Path(__file__).parent.parent / "tests/released/2/defaults/install.sql"
 Turn = Callable[[], float]  # does a few writes, and gives the seconds that one took
 
 
 class Bench:
-    """`playlists` has the trigger, and `plain` has none."""
+    """`playlists` has the trigger, `plain` has none, and `released` has revision 2's."""
 
     def __init__(self, connection: database.Connection, rounds: int) -> None:
         self.connection, self.rounds, self.ids, self.random = connection, rounds, count(), Random(0)
         connection.execute("CREATE TABLE plain (LIKE playlists INCLUDING ALL)")
         connection.execute("SET enable_seqscan = off")  # plan as for a large table
         install.apply(connection, DEFAULTS)
+        connection.execute("CREATE TABLE released (LIKE playlists INCLUDING ALL)")
+        renamed = re.sub(r"playlist_normalizer(?![.]bypass)", "revision_2", RELEASE.read_text())
+        connection.execute(re.sub(r"\bplaylists\b", "released", renamed))
         connection.prepare_threshold, self.cursor = 0, connection.cursor()
 
     def send(self, statement: str, table: str, *values: str) -> None:
@@ -95,17 +106,19 @@ class Bench:
 
     def race(self, first: Turn, second: Turn) -> tuple[float, float]:
         """Give the median of first / second over the rounds, and the median seconds of second."""
-        self.connection.execute("TRUNCATE plain, playlists")
+        self.connection.execute("TRUNCATE plain, playlists, released")
         pairs = [
             (first(), second()) if number % 2 else (second(), first())[::-1]
             for number in range(self.rounds + 1)
         ][1:]  # the first round warms the caches
         return median(a / b for a, b in pairs), median(b for _, b in pairs)
 
-    def ratio(self, size: int, shape: str, work: str, baseline: str) -> tuple[float, float]:
+    def ratio(
+        self, size: int, shape: str, work: str, baseline: str, twin: str
+    ) -> tuple[float, float]:
         documents = self.documents(shape, size)
         return self.race(
-            self.turn(work, "playlists", documents), self.turn(baseline, "plain", documents)
+            self.turn(work, "playlists", documents), self.turn(baseline, twin, documents)
         )
 
     def set_fsync(self, value: str) -> None:
@@ -116,12 +129,14 @@ class Bench:
             time.sleep(0.05)
 
 
-def by_size(bench: Bench, title: str, cases: list[tuple[str, ...]]) -> dict[str, list[float]]:
+def by_size(
+    bench: Bench, title: str, cases: list[tuple[str, ...]], twin: str = "plain"
+) -> dict[str, list[float]]:
     """Print a table of ratios, and give them for the chart."""
     heading(title, *(f"{size:,}" for size in SIZES))
     ratios, baselines = {}, []
     for label, *case in cases:
-        found, seconds = zip(*(bench.ratio(size, *case) for size in SIZES), strict=True)
+        found, seconds = zip(*(bench.ratio(size, *case, twin) for size in SIZES), strict=True)
         row(label, *(f"{ratio:.2f}" for ratio in found))
         ratios[label.replace("`", "")] = list(found)
         baselines.append(seconds)
@@ -185,6 +200,7 @@ def main(rounds: int, chart: Path | None) -> None:
         bench = Bench(connection, rounds)
         tables = {"Against the hook floor": by_size(bench, "Against the hook floor", AGAINST_HOOK)}
         by_size(bench, "Against no trigger", AGAINST_NONE)
+        by_size(bench, "Against revision 2", AGAINST_RELEASE, "released")
         bench.set_fsync("on")
         title = "Against no trigger, with fsync on"
         tables[title] = by_size(bench, title, DURABLE)
