@@ -72,13 +72,16 @@ class Job(ABC):
 
 
 class _Result(NamedTuple):
-    row_id: str
-    part: int
-    address: str
-    change_id: int
-    is_change: bool
-    is_exact: bool | None  # None if a trigger cancelled the write
-    is_stored: bool | None
+    """Counts of a statement's rows, then those that it wrote, as the text of four arrays."""
+
+    found: int
+    changing: int
+    stored: int
+    exact: int  # stored with no trigger's stamp
+    row_ids: str
+    parts: str
+    addresses: str
+    change_ids: str
 
 
 class Engine:
@@ -149,19 +152,20 @@ class Engine:
     def _store(self, job: Job, writes: Sequence[Write]) -> int:
         """Give the number of rows that changed, or raise unless all now hold what they should."""
         options = {"becomes": job.becomes, "journaled": job.journaled}
-        rows = self.execute(_SQL, "write", *columns_of(writes, 4), **options).fetchall()
+        [result] = map(
+            _Result._make, self.execute(_SQL, "write", *columns_of(writes, 4), **options)
+        )
         # A deferred trigger fires now, where its error can still be traced to its row.
         self.connection.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED")
-        changed = [result for result in map(_Result._make, rows) if result.is_change]
+        places = result.row_ids, result.parts, result.addresses
 
-        def all_pass(block: str, width: int) -> bool:
-            counted = self.execute(_SQL, block, *columns_of(changed, width), **options)
-            return counted.fetchall() == [(len(changed),)]
+        def all_pass(block: str, *arrays: str) -> bool:
+            return self.execute(_SQL, block, *arrays, **options).fetchall() == [(result.changing,)]
 
-        if len(rows) == len(writes) and all(result.is_stored for result in changed):
-            untouched = all(result.is_exact for result in changed) and all_pass("count_at", 3)
-            if untouched or all_pass("follow", 4):
-                return len(changed)
+        if result.found == len(writes) and result.stored == result.changing:
+            untouched = result.exact == result.changing and all_pass("count_at", *places)
+            if untouched or all_pass("follow", *places, result.change_ids):
+                return result.changing
         raise psycopg.errors.RaiseException("a trigger on the table kept it from being stored")
 
     def _fits(self, rows: int, size: int) -> bool:

@@ -19,24 +19,26 @@ JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} given.id::{{ id_t
 WHERE (playlist.tableoid, playlist.ctid) NOT IN (SELECT * FROM unnest($2::oid[], $3::tid[]))
 {% endblock %}
 
-{# Stores `becomes` in each given row that does not hold it, and gives one engine._Result for each.
+{# Stores `becomes` in each given row that does not hold it, and gives an engine._Result.
    The join on the id lets PostgreSQL pass over the other partitions. #}
 {% block write %}
 {% from "shared/is_stored.sql" import is_stored with context %}
-WITH offered(number, id, part, address, was, becomes) AS MATERIALIZED (
-    SELECT given.number, playlist.{{ id }}, playlist.tableoid, playlist.ctid, playlist.{{ column }}, {{ becomes }}
+WITH offered(number, given_id, value, id, part, address, was, becomes) AS MATERIALIZED (
+    SELECT given.number, given.id, {{ "NULL" if journaled else "given.value" }}, playlist.{{ id }},
+        playlist.tableoid, playlist.ctid, playlist.{{ column }}, {{ becomes }}
     FROM unnest($1::text[], $2::oid[], $3::tid[], $4::text[])
         WITH ORDINALITY AS given(id, part, address, value, number)
     JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} given.id::{{ id_type }}
         AND playlist.tableoid = given.part AND playlist.ctid = given.address
 ), change AS NOT MATERIALIZED (
     SELECT * FROM offered WHERE record_image_ne(ROW(was), ROW(becomes))
-), written(number, id, was, stored, key, part, address, is_exact, is_stored) AS (
+), written(number, given_id, value, id, was, stored, key, part, address, is_exact, is_stored) AS (
     UPDATE {{ table }} AS playlist SET {{ column }} = change.becomes
     FROM change
     WHERE playlist.{{ id }} {{ equals }} change.id
         AND playlist.tableoid = change.part AND playlist.ctid = change.address
-    RETURNING change.number, playlist.{{ id }}, change.was, playlist.{{ column }}, {{ row_key }},
+    RETURNING change.number, change.given_id, change.value,
+        playlist.{{ id }}, change.was, playlist.{{ column }}, {{ row_key }},
         playlist.tableoid, playlist.ctid, record_image_eq(ROW(playlist.{{ column }}), ROW(change.becomes)),
         {{ is_stored("playlist." ~ column, "change.becomes", "change.was") }}
 {% if journaled %}
@@ -55,21 +57,19 @@ WITH offered(number, id, part, address, was, becomes) AS MATERIALIZED (
     FROM written LEFT JOIN twins ON twins.id {{ equals }} written.id AND twins.contents = stored
     ORDER BY number
     RETURNING row_id, change_id
-), entry(number, row_id, change_id) AS (
-    -- The journal numbers its rows in the order in which they came.
-    SELECT * FROM ROWS FROM (
-        unnest(ARRAY(SELECT number FROM written ORDER BY 1)),
-        unnest(ARRAY(SELECT row_id FROM journaled ORDER BY change_id)),
-        unnest(ARRAY(SELECT change_id FROM journaled ORDER BY 1)))
-{% else %}
-), entry(number, row_id, change_id) AS (
-    SELECT number, id, change_id::bigint
-    FROM unnest($1::text[], $4::text[]) WITH ORDINALITY AS given(id, change_id, number)
 {% endif %}
 )
-SELECT row_id, written.part, written.address::text, change_id,
-    record_image_ne(ROW(offered.was), ROW(offered.becomes)), is_exact, is_stored
-FROM offered LEFT JOIN written USING (number) LEFT JOIN entry USING (number)
+SELECT (SELECT count(*) FROM offered), (SELECT count(*) FROM change),
+    count(*) FILTER (WHERE is_stored), count(*) FILTER (WHERE is_exact),
+{% if journaled %}
+    -- The journal numbers its rows in the order in which they came.
+    ARRAY(SELECT row_id FROM journaled ORDER BY change_id)::text,
+    array_agg(part ORDER BY number)::text, array_agg(address ORDER BY number)::text,
+    ARRAY(SELECT change_id FROM journaled ORDER BY 1)::text
+{% else %}
+    array_agg(given_id)::text, array_agg(part)::text, array_agg(address)::text, array_agg(value)::text
+{% endif %}
+FROM written
 {% endblock %}
 
 {% block count_at %}
