@@ -29,18 +29,16 @@ END
 #variable_conflict use_variable
 DECLARE
     started jsonb := to_jsonb(now());
-    -- The keys of an id's rows that hold a value: ours first, and none that this run wrote before.
-    find_keys text := 'SELECT array_agg(' || (
+    -- Only the catalog knows the primary key, so the two queries that read it are dynamic.
+    row_key text := (
 {% include "shared/row_key.sql" %}
-    ) || $keys{{ tag }}$ ORDER BY (playlist.tableoid, playlist.ctid)::text <> $3) FROM {{ table }} AS playlist
-        WHERE playlist.{{ id }} = $1 AND playlist.{{ column }} = $2
-            AND (playlist.tableoid, playlist.ctid)::text NOT IN (SELECT unnest($4))$keys{{ tag }}$;
+    );
     counted record;
     item record;
     change record;           -- of this row: was, and becomes
     landed record;           -- where it was stored
     stored jsonb;
-    keys jsonb[];
+    twins jsonb[];
     origin text;
     note text;
     repaired bigint := 0;
@@ -75,13 +73,13 @@ BEGIN
     FOR round IN 1..6 LOOP  -- it comes back for busy rows five times, after 0.25 to 4 s
         stalls := 0;
         commit_at := NULL;
-        FOR item IN
-            SELECT playlist.{{ id }} AS id, playlist.tableoid AS part, playlist.ctid AS address, playlist.xmin AS version
+        FOR item IN EXECUTE 'SELECT ' || row_key || $query{{ tag }}$ AS key, playlist.{{ id }} AS id,
+                playlist.tableoid AS part, playlist.ctid AS address, playlist.xmin AS version
             FROM {{ table }} AS playlist
-            WHERE CASE WHEN round = 1 OR playlist.{{ id }}::text IN (SELECT unnest(busy))
-                    AND (playlist.tableoid, playlist.ctid)::text <> ALL (failed)
+            WHERE CASE WHEN $1 OR playlist.{{ id }}::text IN (SELECT unnest($2))
+                    AND (playlist.tableoid, playlist.ctid)::text <> ALL ($3)
                 THEN {{ is_suspect("playlist." ~ column) }} END
-            ORDER BY 1
+            ORDER BY 2$query{{ tag }}$ USING round = 1, busy, failed
         LOOP
             -- The first commit reads that query to its end, so it comes before any lock. Past 64
             -- blocks that have written, a transaction would slow every other session's snapshots.
@@ -124,13 +122,22 @@ BEGIN
                     THEN
                         RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
                     END IF;
-                    written := CASE WHEN item.id::text = last_id THEN written END;
-                    EXECUTE find_keys INTO keys USING item.id, stored, landed::text, written;
-                    INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys)
-                    VALUES (item.id::text, change.was, stored, keys[1],
-                        CASE WHEN cardinality(keys) <= 6 THEN keys[2:] ELSE ARRAY['null'::jsonb] END);
-                    written := written || landed::text;
+
+                    -- Twins are the id's rows that held the new value already. `restore` needs their keys.
+                    written := CASE WHEN item.id::text = last_id THEN written END || landed::text;
                     last_id := item.id::text;
+                    twins := '{}';
+                    PERFORM FROM {{ table }} AS playlist
+                    WHERE playlist.{{ id }} = item.id AND (playlist.tableoid <> landed.part OR playlist.ctid <> landed.address) LIMIT 1;
+                    IF FOUND THEN
+                        EXECUTE 'SELECT ARRAY(SELECT ' || row_key || $query{{ tag }}$ FROM {{ table }} AS playlist
+                            WHERE playlist.{{ id }} = $1 AND playlist.{{ column }} = $2
+                                AND (playlist.tableoid, playlist.ctid)::text NOT IN (SELECT unnest($3)) LIMIT 6)$query{{ tag }}$
+                        INTO twins USING item.id, stored, written;
+                    END IF;
+                    INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys)
+                    VALUES (last_id, change.was, stored, item.key,
+                        CASE WHEN cardinality(twins) <= 5 THEN twins ELSE ARRAY['null'::jsonb] END);
                 END IF;
                 repaired := repaired + 1;
                 unpaused := unpaused + 1;
