@@ -955,7 +955,7 @@ DECLARE
     change record;           -- of this row: was, and becomes
     landed record;           -- where it was stored
     stored jsonb;
-    twins jsonb[];
+    keys jsonb[];
     origin text;
     note text;
     repaired bigint := 0;
@@ -1048,21 +1048,23 @@ BEGIN
                         RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
                     END IF;
 
-                    -- Twins are the id's rows that held the new value already. `restore` needs their keys.
-                    written := CASE WHEN item.id::text = last_id THEN written END || landed::text;
-                    last_id := item.id::text;
-                    twins := '{}';
+                    -- `restore` needs this row's key, then those of the id's rows that held the new value already.
+                    written := CASE WHEN item.id::text = last_id THEN written END;
+                    keys := ARRAY[item.key];
                     PERFORM FROM public.playlists AS playlist
                     WHERE playlist.playlist_id = item.id AND (playlist.tableoid <> landed.part OR playlist.ctid <> landed.address) LIMIT 1;
                     IF FOUND THEN
-                        EXECUTE 'SELECT ARRAY(SELECT ' || row_key || $query$ FROM public.playlists AS playlist
+                        EXECUTE 'SELECT array_agg(' || row_key || $query$ ORDER BY (playlist.tableoid, playlist.ctid)::text <> $3)
+                            FROM public.playlists AS playlist
                             WHERE playlist.playlist_id = $1 AND playlist.playlist_contents = $2
-                                AND (playlist.tableoid, playlist.ctid)::text NOT IN (SELECT unnest($3)) LIMIT 6)$query$
-                        INTO twins USING item.id, stored, written;
+                                AND (playlist.tableoid, playlist.ctid)::text NOT IN (SELECT unnest($4))$query$
+                        INTO keys USING item.id, stored, landed::text, written;
                     END IF;
                     INSERT INTO playlist_normalizer.journal (row_id, old_contents, new_contents, row_key, twin_keys)
-                    VALUES (last_id, change.was, stored, item.key,
-                        CASE WHEN cardinality(twins) <= 5 THEN twins ELSE ARRAY['null'::jsonb] END);
+                    VALUES (item.id::text, change.was, stored, keys[1],
+                        CASE WHEN cardinality(keys) <= 6 THEN keys[2:] ELSE ARRAY['null'::jsonb] END);
+                    written := written || landed::text;
+                    last_id := item.id::text;
                 END IF;
                 repaired := repaired + 1;
                 unpaused := unpaused + 1;

@@ -224,3 +224,13 @@ def test_a_missing_replica_identity_is_one_sentence(cli, db, admin):
     db.execute("CREATE INDEX ON playlists (playlist_id)")
     admin.execute("CREATE PUBLICATION feed FOR TABLE playlists")
     assert is_one_sentence(cli("backfill"), 3)
+
+
+@pytest.mark.parametrize("by_procedure", [False, True])
+def test_rows_whose_keys_a_trigger_changes_each_get_their_own_value_back(cli, db, by_procedure):
+    before = [write(db, SDK, 1, "a"), write(db, SDK.replace('"5z9kr6"', "28622946"), 1, "b")]
+    add_trigger(db, "NEW.txhash := OLD.txhash || '+'")
+    cli("apply")
+    db.execute("CALL playlist_normalizer.backfill()") if by_procedure else cli("backfill")
+    assert stored(db) == [FIXED, FIXED]
+    assert (cli("restore", "--all").code, stored(db)) == (0, before)

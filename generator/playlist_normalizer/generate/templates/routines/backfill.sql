@@ -38,7 +38,7 @@ DECLARE
     change record;           -- of this row: was, and becomes
     landed record;           -- where it was stored
     stored jsonb;
-    twins jsonb[];
+    keys jsonb[];
     origin text;
     note text;
     repaired bigint := 0;
@@ -123,21 +123,23 @@ BEGIN
                         RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
                     END IF;
 
-                    -- Twins are the id's rows that held the new value already. `restore` needs their keys.
-                    written := CASE WHEN item.id::text = last_id THEN written END || landed::text;
-                    last_id := item.id::text;
-                    twins := '{}';
+                    -- `restore` needs this row's key, then those of the id's rows that held the new value already.
+                    written := CASE WHEN item.id::text = last_id THEN written END;
+                    keys := ARRAY[item.key];
                     PERFORM FROM {{ table }} AS playlist
                     WHERE playlist.{{ id }} = item.id AND (playlist.tableoid <> landed.part OR playlist.ctid <> landed.address) LIMIT 1;
                     IF FOUND THEN
-                        EXECUTE 'SELECT ARRAY(SELECT ' || row_key || $query{{ tag }}$ FROM {{ table }} AS playlist
+                        EXECUTE 'SELECT array_agg(' || row_key || $query{{ tag }}$ ORDER BY (playlist.tableoid, playlist.ctid)::text <> $3)
+                            FROM {{ table }} AS playlist
                             WHERE playlist.{{ id }} = $1 AND playlist.{{ column }} = $2
-                                AND (playlist.tableoid, playlist.ctid)::text NOT IN (SELECT unnest($3)) LIMIT 6)$query{{ tag }}$
-                        INTO twins USING item.id, stored, written;
+                                AND (playlist.tableoid, playlist.ctid)::text NOT IN (SELECT unnest($4))$query{{ tag }}$
+                        INTO keys USING item.id, stored, landed::text, written;
                     END IF;
                     INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys)
-                    VALUES (last_id, change.was, stored, item.key,
-                        CASE WHEN cardinality(twins) <= 5 THEN twins ELSE ARRAY['null'::jsonb] END);
+                    VALUES (item.id::text, change.was, stored, keys[1],
+                        CASE WHEN cardinality(keys) <= 6 THEN keys[2:] ELSE ARRAY['null'::jsonb] END);
+                    written := written || landed::text;
+                    last_id := item.id::text;
                 END IF;
                 repaired := repaired + 1;
                 unpaused := unpaused + 1;
