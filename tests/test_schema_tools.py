@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from helpers import ROOT, add_trigger
+from helpers import FIXED, ROOT, SDK, add_trigger, write
 
 AUTOGENERATE = """
 import sqlalchemy
@@ -58,3 +58,30 @@ def test_the_filter_keeps_ours_and_only_ours(installed, server, tmp_path, utils,
     assert [drop for drop in ours + theirs if drop not in bare] == []
     assert [drop for drop in theirs if drop not in filtered] == []
     assert "playlist_normalizer" not in filtered
+
+
+@pytest.mark.parametrize(
+    ("dumps", "whole"),
+    [
+        (["-n public"], False),
+        (["-t playlists"], False),
+        (["-t playlists -n playlist_normalizer"], False),
+        (["-n public -n playlist_normalizer"], True),
+        (["-n playlist_normalizer", "-t playlists"], True),
+    ],
+)
+def test_a_partial_dump_needs_our_schema(
+    installed, admin, server, cli, psql, tmp_path, dumps, whole
+):
+    dsn, files = server.dsn(admin.info.dbname), []
+    for place, options in enumerate(dumps):
+        files += ["-f", tmp_path / f"{place}.sql"]
+        subprocess.check_call([server.bin / "pg_dump", *files[-2:], *options.split(), dsn])
+    admin.execute("DROP SCHEMA public, playlist_normalizer CASCADE")
+    if "-t" in dumps[-1]:
+        admin.execute("CREATE SCHEMA public AUTHORIZATION owner")
+    restored = psql(*files, dsn=dsn)
+    if whole:
+        assert (restored.returncode, cli("status").code, write(installed, SDK)) == (0, 0, FIXED)
+    else:
+        assert 'schema "playlist_normalizer" does not exist' in restored.stderr
