@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import FIXED, INSTALL, SDK, UNINSTALL, one, write
+from helpers import FIRST_INSTALL, FIXED, INSTALL, SDK, UNINSTALL, one, write
 from playlist_normalizer import database, scratch
 
 pytestmark = pytest.mark.runners
@@ -53,6 +53,7 @@ class Project:
         }
         done = subprocess.run(["bash", "-ec", command], **options)
         assert done.returncode == 0, (done.stdout + done.stderr)[-2000:]
+        return done
 
 
 @pytest.fixture
@@ -100,20 +101,49 @@ def knex(project):
     return "knex migrate:latest", "knex migrate:down"
 
 
-@pytest.mark.parametrize("runner", [dbmate, sql_migrate, liquibase, knex], ids=lambda f: f.__name__)
-def test_a_format_goes_up_and_down_with_a_change_of_settings(project, runner):
+def alembic(project):
+    project.put("alembic.ini", "[alembic]\nscript_location = .\nversion_locations = migrations\n")
+    project.put(
+        "env.py",
+        "import sqlalchemy\nfrom alembic import context\n"
+        f"engine = sqlalchemy.create_engine('postgresql+psycopg{project.url[10:]}')\n"
+        "with engine.begin() as connection:\n"
+        "    context.configure(connection)\n    context.run_migrations()\n",
+    )
+    return "alembic upgrade head", "alembic downgrade -1"
+
+
+@pytest.mark.parametrize("first", ["", "--first-install"], ids=["install", "first_install"])
+@pytest.mark.parametrize(
+    "runner", [dbmate, sql_migrate, liquibase, knex, alembic], ids=lambda f: f.__name__
+)
+def test_a_format_ships_an_install_a_change_and_its_rollback(project, runner, first):
+    """The names run backwards where `generate` picks the version, so that it must order them."""
     up, down = runner(project)
-    project.put("first.toml", "")
-    project.put("second.toml", CHANGED)
-    kind = runner.__name__.replace("_", "-")
-    generate = f"playlist-normalizer generate --format {kind} --out migrations"
-    project.sh(f"{generate} --name a_install; {up}; playlist-normalizer status")
-    project.sh(f"{generate} --name b_change --config second.toml --down-config first.toml; {up}")
-    project.sh("playlist-normalizer status --config second.toml")
-    project.sh(f"{down}; playlist-normalizer status")
+    project.put("usual.toml", "")
+    project.put("changed.toml", CHANGED)
+    kind, head = runner.__name__.replace("_", "-"), ""
+    deploys = [
+        ("usual", first),
+        ("changed", "--down-config usual.toml"),
+        ("usual", "--down-config changed.toml"),
+    ]
+    for name, (config, option) in zip(
+        "abc" if runner is liquibase else "cba", deploys, strict=True
+    ):
+        words = f"--format {kind} --out migrations --name {name} --config {config}.toml"
+        generate = f"playlist-normalizer generate {words} {option} {head}"
+        assert project.sh(generate).stderr == ""
+        project.sh(f"{up}; playlist-normalizer status --config {config}.toml; {generate} --check")
+        if runner is alembic:
+            [file] = project.folder.glob(f"migrations/*_{name}.py")
+            head = f"--down-revision {file.name[:12]}"
+    for config in "changed", "usual":
+        project.sh(f"{down}; playlist-normalizer status --config {config}.toml")
     assert write(project.db, SDK) == FIXED
     project.sh(down)
     assert_removed(project)
+    project.sh(f"{up}; playlist-normalizer status")  # all three at once, as on a fresh database
 
 
 def test_plain_under_a_runner_that_pipes_a_whole_folder_to_psql(project):
@@ -125,24 +155,24 @@ def test_plain_under_a_runner_that_pipes_a_whole_folder_to_psql(project):
     assert write(project.db, SDK) == FIXED
 
 
-def sqitch(project):
+def sqitch(project, install):
     project.environment |= {"SQITCH_FULLNAME": "CI", "SQITCH_EMAIL": "ci@example.com"}
     project.sh("sqitch init app --engine pg; sqitch add normalizer -n normalizer")
-    project.put("deploy/normalizer.sql", INSTALL.read_text())
+    project.put("deploy/normalizer.sql", install.read_text())
     project.put("revert/normalizer.sql", UNINSTALL.read_text())
     target = f"db:pg://postgres@127.0.0.1:{project.port}/{project.name}"
     return f"sqitch deploy {target}", f"sqitch revert -y {target}"
 
 
-def yoyo(project):
-    project.put("migrations/0001.normalizer.sql", INSTALL.read_text())
+def yoyo(project, install):
+    project.put("migrations/0001.normalizer.sql", install.read_text())
     project.put("migrations/0001.normalizer.rollback.sql", UNINSTALL.read_text())
     url = project.url.replace("postgresql", "postgresql+psycopg")
     options = f"-b --no-config-file -d '{url}' migrations"
     return f"yoyo apply {options}", f"yoyo rollback {options}"
 
 
-def django(project):
+def django(project, install):
     place = {"HOST": "127.0.0.1", "PORT": project.port, "USER": "postgres", "NAME": project.name}
     databases = {"default": {"ENGINE": "django.db.backends.postgresql", **place}}
     project.put("settings.py", f"INSTALLED_APPS = ['app']\nDATABASES = {databases}")
@@ -150,14 +180,14 @@ def django(project):
     project.put(
         "app/migrations/0001_normalizer.py",
         "from django.db import migrations\nclass Migration(migrations.Migration):\n"
-        f"    operations = [migrations.RunSQL({INSTALL.read_text()!r}, {UNINSTALL.read_text()!r})]",
+        f"    operations = [migrations.RunSQL({install.read_text()!r}, {UNINSTALL.read_text()!r})]",
     )
     start = "python -m django migrate --settings=settings app"
     return start, f"{start} zero"
 
 
-def sequelize(project):
-    up, down = (json.dumps(path.read_text()) for path in (INSTALL, UNINSTALL))
+def sequelize(project, install):
+    up, down = (json.dumps(path.read_text()) for path in (install, UNINSTALL))
     project.put(
         "migrations/1-normalizer.js",
         f"exports.up = (q) => q.sequelize.query({up});"
@@ -169,21 +199,21 @@ def sequelize(project):
     )
 
 
-def node_pg_migrate(project):
-    text = f"-- Up Migration\n{INSTALL.read_text()}\n-- Down Migration\n{UNINSTALL.read_text()}"
+def node_pg_migrate(project, install):
+    text = f"-- Up Migration\n{install.read_text()}\n-- Down Migration\n{UNINSTALL.read_text()}"
     project.put("migrations/1700000000000_normalizer.sql", text)
     return "node-pg-migrate up", "node-pg-migrate down"
 
 
-def drizzle(project):
+def drizzle(project, install):
     config = {"dialect": "postgresql", "schema": "schema.js", "dbCredentials": {"url": project.url}}
     project.put("drizzle.config.json", json.dumps(config))
     project.put("schema.js", "")
     step = "drizzle-kit generate --custom --name {0}; cp {1} drizzle/*_{0}.sql; drizzle-kit migrate"
-    return step.format("up", INSTALL), step.format("down", UNINSTALL)
+    return step.format("up", install), step.format("down", UNINSTALL)
 
 
-def graphile_migrate(project):
+def graphile_migrate(project, install):
     project.put(".gmrc", "{}")
     project.put("migrations/current.sql", "")
     with database.connect(project.url) as db:
@@ -195,16 +225,17 @@ def graphile_migrate(project):
     tables = scratch.example_schema().replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS")
     project.put("tables.sql", tables)  # it replays all migrations on an empty shadow database
     step = "cp {} migrations/current.sql; graphile-migrate commit; graphile-migrate migrate"
-    return f"{step.format('tables.sql')}; {step.format(INSTALL)}", step.format(UNINSTALL)
+    return f"{step.format('tables.sql')}; {step.format(install)}", step.format(UNINSTALL)
 
 
+@pytest.mark.parametrize("install", [INSTALL, FIRST_INSTALL], ids=lambda path: path.stem)
 @pytest.mark.parametrize(
     "runner",
     [sqitch, yoyo, django, sequelize, node_pg_migrate, drizzle, graphile_migrate],
     ids=lambda f: f.__name__,
 )
-def test_a_runner_that_takes_the_files_as_they_are(project, runner):
-    up, down = runner(project)
+def test_a_runner_that_takes_the_files_as_they_are(project, runner, install):
+    up, down = runner(project, install)
     project.sh(f"{up}; playlist-normalizer status")
     project.sh(down)
     assert_removed(project)
