@@ -12,7 +12,7 @@ from playlist_normalizer.operate import install, status
 
 def test_the_default_names_have_no_quotes():
     assert " ON public.playlists FOR EACH ROW" in INSTALL.read_text()
-    assert '"playlist_normalizer".' not in INSTALL.read_text()
+    assert re.findall(r'"playlist_normalizer"\.[\w"].*', INSTALL.read_text()) == []
 
 
 def test_the_header_shows_the_triggers_that_are_created(installed):

@@ -1,7 +1,8 @@
 """Settings -> the values that templates may use.
 
-This is the only way from a user's text into SQL: every string here is a plain name, is quoted
-by `psycopg.sql`, or is JSON on one line, for a comment or a dollar-quoted constant.
+This is the only way from a user's text into SQL. Every string here is one of three: a name that
+needs no quotes, a value that `psycopg.sql` has quoted, or one line of JSON, for a comment or a
+dollar-quoted constant.
 """
 
 import json
