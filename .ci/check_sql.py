@@ -27,6 +27,12 @@ FROM pg_proc, plpgsql_check_function_tb(oid, fatal_errors => false,
 WHERE pronamespace = 'playlist_normalizer'::regnamespace
     AND prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql')
 """
+# plpgsql_check sees into a dynamic query only if its text is constant, so give it one primary key.
+WITH_A_CONSTANT_KEY = """
+SELECT replace(pg_get_functiondef(oid), '|| row_key ||',
+    $$|| CASE WHEN false THEN row_key ELSE 'to_jsonb(playlist.txhash)' END ||$$)
+FROM pg_proc WHERE pronamespace = 'playlist_normalizer'::regnamespace AND proname = 'backfill'
+"""
 BAD_DDL = "CREATE INDEX ON playlists (txhash);"
 BAD_ROUTINE = """
 CREATE FUNCTION playlist_normalizer.bad() RETURNS integer LANGUAGE plpgsql
@@ -49,8 +55,10 @@ def squawk(statements: str) -> str:
 
 def findings(connection: database.Connection, settings: Settings) -> list[str]:
     stacks = install.apply(connection, settings)
-    found = [line for (line,) in connection.execute(CHECK_ROUTINES)]
     with connection.transaction(force_rollback=True):
+        for (definition,) in connection.execute(WITH_A_CONSTANT_KEY).fetchall():
+            connection.execute(definition)
+        found = [line for (line,) in connection.execute(CHECK_ROUTINES)]
         connection.execute(BAD_ROUTINE)
         if len(connection.execute(CHECK_ROUTINES).fetchall()) <= len(found):
             found.append("plpgsql_check missed the planted fault")

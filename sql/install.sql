@@ -966,8 +966,8 @@ DECLARE
     written text[];          -- the addresses at which this run has left the rows of last_id
     last_id text;
     busy text[];             -- for each row that the last round found locked or moved, its id
-    next_round text[] := '{}';
-    failed text[] := '{}';   -- addresses
+    next_round text[] := '{}'::text[];
+    failed text[] := '{}'::text[];  -- addresses
 BEGIN
     IF batch_size >= 1 IS NOT TRUE THEN
         RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
