@@ -788,9 +788,9 @@ BEGIN
     BEGIN
         -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
         -- value 'direct' is for our own repairs, and does not cover what your triggers write in turn.
-        IF playlist_normalizer.is_canonical(NEW.playlist_contents)
+        IF current_setting('playlist_normalizer.bypass', true) = 'direct' AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
+            OR playlist_normalizer.is_canonical(NEW.playlist_contents)
             OR current_setting('playlist_normalizer.bypass', true) = 'on'
-            OR current_setting('playlist_normalizer.bypass', true) = 'direct' AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
         THEN
             RETURN NEW;
         END IF;

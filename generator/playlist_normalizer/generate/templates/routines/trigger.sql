@@ -21,12 +21,12 @@ BEGIN
     BEGIN
         -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
         -- value 'direct' is for our own repairs, and does not cover what your triggers write in turn.
-        IF {{ schema }}.is_canonical(NEW.{{ column }})
+        IF current_setting('{{ bypass }}', true) = 'direct' AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
+            OR {{ schema }}.is_canonical(NEW.{{ column }})
 {% if fill %}
                 AND NOT {{ schema }}.lacks_times(NEW.{{ column }})
 {% endif %}
             OR current_setting('{{ bypass }}', true) = 'on'
-            OR current_setting('{{ bypass }}', true) = 'direct' AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
         THEN
             RETURN NEW;
         END IF;
