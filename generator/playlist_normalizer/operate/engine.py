@@ -7,7 +7,7 @@ SQL functions itself, so `restore` outlives an uninstall.
 
 import time
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -183,9 +183,10 @@ class Engine:
             begin = _SQL("begin", self.settings, installed_revision=self._revision)
             self.connection.execute(begin + database.EXACT_IDS)
             if not self.pace.dry_run:
-                held = [Write(*row) for row in self.execute(_SQL, "lock", ids)]
-                others = self.execute(_SQL, "busy", ids, *columns_of(held, 3)[1:])
-                busy = {row_id for (row_id,) in others}
+                held = [Write(*row) for row in self.execute(_SQL, "lock", ids).fetchall()]
+                ours = Counter(row.id for row in held)
+                counts = self.execute(_SQL, "count_rows", ids).fetchall()
+                busy = {row_id for row_id, rows in counts if rows > ours[row_id]}
             free = [task for task in tasks if task.id not in busy]
             job.work(free, [row for row in held if row.id not in busy], outcome)
         self.locked += [task for task in tasks if task.id in busy]

@@ -12,11 +12,11 @@ JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} given.id::{{ id_t
 FOR NO KEY UPDATE OF playlist SKIP LOCKED
 {% endblock %}
 
-{% block busy %}
-SELECT DISTINCT given.id
+{% block count_rows %}
+SELECT given.id, count(*)
 FROM unnest($1::text[]) AS given(id)
 JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} given.id::{{ id_type }}
-WHERE (playlist.tableoid, playlist.ctid) NOT IN (SELECT * FROM unnest($2::oid[], $3::tid[]))
+GROUP BY 1
 {% endblock %}
 
 {# Stores `becomes` in each given row that does not hold it, and gives an engine._Result.
