@@ -14,6 +14,7 @@ import psycopg
 import pytest
 from pytest_postgresql import factories
 
+from helpers import COMMAND, FIXED, SDK, write_many
 from playlist_normalizer import Settings, database, scratch
 from playlist_normalizer.cli import main
 from playlist_normalizer.operate import install
@@ -200,3 +201,34 @@ def psql(server, dsn):
         return subprocess.run(command, capture_output=True, text=True, env=environment)
 
     return invoke
+
+
+@pytest.fixture(params=["backfill", "CALL", "restore", "mend"])
+def job(request, cli, dsn, db, psql, tmp_path):
+    """Eight rows, and a command that should take each from `before` to `after`."""
+    kind, plan = request.param, tmp_path / "plan.jsonl"
+    mended = '{"track_ids": [{"time": 1, "track": 9}]}'
+    write_many(db, SDK, 8)
+    cli("apply")
+    if kind == "restore":
+        cli("backfill")
+    lines = (f'{{"id": {n}, "before": {SDK}, "after": {mended}}}\n' for n in range(1, 9))
+    plan.write_text("".join(lines))
+    words = {"restore": ["restore", "--all"], "mend": ["mend", "--apply", plan]}.get(kind, [kind])
+
+    def run_apart():
+        if kind == "CALL":
+            done = psql("-v", "VERBOSITY=verbose", "-c", "CALL playlist_normalizer.backfill()")
+            return SimpleNamespace(
+                code=done.returncode and (1 if "PN001" in done.stderr else 3), err=done.stderr
+            )
+        done = subprocess.run([*COMMAND, *words, "--dsn", dsn], capture_output=True, text=True)
+        return SimpleNamespace(code=done.returncode, err=done.stderr)
+
+    return SimpleNamespace(
+        run=run_apart if kind == "CALL" else lambda *options: cli(*words, *options),
+        run_apart=run_apart,
+        before=FIXED if kind == "restore" else SDK,
+        after={"restore": SDK, "mend": mended}.get(kind, FIXED),
+        journal_for=lambda written: 8 - written if kind == "restore" else written,
+    )

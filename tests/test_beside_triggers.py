@@ -5,7 +5,6 @@ import os
 import pty
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 
@@ -24,39 +23,6 @@ from helpers import (
     write_many,
 )
 
-MENDED = '{"track_ids": [{"time": 1, "track": 9}]}'
-
-
-@pytest.fixture(params=["backfill", "CALL", "restore", "mend"])
-def job(request, cli, dsn, db, psql, tmp_path):
-    """Eight rows, and a command that should take each from `before` to `after`."""
-    kind, plan = request.param, tmp_path / "plan.jsonl"
-    write_many(db, SDK, 8)
-    cli("apply")
-    if kind == "restore":
-        cli("backfill")
-    lines = (f'{{"id": {n}, "before": {SDK}, "after": {MENDED}}}\n' for n in range(1, 9))
-    plan.write_text("".join(lines))
-    words = {"restore": ["restore", "--all"], "mend": ["mend", "--apply", plan]}.get(kind, [kind])
-
-    def run():
-        if kind == "CALL":
-            done = psql("-v", "VERBOSITY=verbose", "-c", "CALL playlist_normalizer.backfill()")
-            return SimpleNamespace(
-                code=done.returncode and (1 if "PN001" in done.stderr else 3), err=done.stderr
-            )
-        done = subprocess.run([*COMMAND, *words, "--dsn", dsn], capture_output=True, text=True)
-        return SimpleNamespace(code=done.returncode, err=done.stderr)
-
-    return SimpleNamespace(
-        run=run if kind == "CALL" else lambda: cli(*words),
-        run_apart=run,
-        before=FIXED if kind == "restore" else SDK,
-        after={"restore": SDK, "mend": MENDED}.get(kind, FIXED),
-        journal_for=lambda written: 8 - written if kind == "restore" else written,
-    )
-
-
 PUT_BACK = """
     IF pg_trigger_depth() = 1 THEN
         PERFORM set_config('playlist_normalizer.bypass', 'on', true);
@@ -68,6 +34,7 @@ REFUSALS = {
     "stores something else": ("NEW.playlist_contents := '{}'", {}),
     "returns NULL": ("RETURN NULL", {}),
     "puts it back afterwards": (PUT_BACK, {"timing": "AFTER UPDATE"}),
+    "puts it back at the commit": (PUT_BACK, {"timing": "AFTER UPDATE", "deferred": True}),
     "is deferred": ("RAISE 'no'", {"timing": "AFTER UPDATE", "deferred": True}),
     "asserts": ("ASSERT false", {}),
     "calls what is missing": ("PERFORM no_such_function()", {}),
