@@ -24,7 +24,7 @@ from helpers import (
 )
 
 PUT_BACK = """
-    IF pg_trigger_depth() = 1 THEN
+    IF current_setting('playlist_normalizer.bypass') <> 'on' THEN
         PERFORM set_config('playlist_normalizer.bypass', 'on', true);
         UPDATE playlists SET playlist_contents = OLD.playlist_contents WHERE playlist_id = 4;
     END IF
