@@ -13,6 +13,7 @@ from helpers import (
     journaled,
     one,
     stored,
+    tracks_of,
     write,
 )
 from playlist_normalizer import config
@@ -129,3 +130,13 @@ def test_only_what_gets_installed_counts_as_a_change(db, old, new, same):
     text = INSTALL.read_text()
     assert old in text
     assert (installed_by(db, text) == installed_by(db, text.replace(old, new))) == same
+
+
+@pytest.mark.parametrize("revision", ["1", "2"])
+def test_a_track_that_their_backfill_deleted_beside_track_0_comes_back(cli, db, psql, revision):
+    write(db, '[{"track": 0, "track_id": 7, "time": 5}]')
+    install = RELEASED / revision / "defaults/install.sql"
+    psql("-f", install, "-c", "CALL playlist_normalizer.backfill()")
+    assert tracks_of(db) == [[0]]
+    assert [cli(*words).code for words in (["apply"], ["restore", 1], ["backfill"])] == [0, 0, 0]
+    assert tracks_of(db) == [[7]]
