@@ -26,7 +26,7 @@ from playlist_normalizer.operate import install
 @pytest.mark.parametrize(
     "before",
     [
-        "    IF playlist_normalizer.is_canonical(NEW",
+        "    IF current_setting('playlist_normalizer.bypass', true) = 'direct'",
         "            RETURN NEW;\n        END IF;\n\n        sent",
         "    problem_count := examined",
     ],
