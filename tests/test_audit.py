@@ -217,7 +217,7 @@ def test_it_works_on_a_read_replica(run, db, standby):
     assert "A backfill would change 3 of 3 playlists.\n" in result.out
 
 
-def test_it_tries_again_after_a_recovery_conflict(db, standby, monkeypatch):
+def test_it_tries_again_after_a_recovery_conflict(db, admin, standby, monkeypatch):
     monkeypatch.setattr(rows, "FETCH_BYTES", 1)
     write_many(db, SDK, 3)
     replica = standby(max_standby_streaming_delay="0")
@@ -228,11 +228,13 @@ def test_it_tries_again_after_a_recovery_conflict(db, standby, monkeypatch):
             db.execute("UPDATE playlists SET playlist_name = 'new'")
             db.execute("VACUUM playlists")
             db.execute("INSERT INTO tracks VALUES (1)")
-            wait_until(lambda: one(watcher, "SELECT count(*) FROM tracks"))
+            written = one(admin, "SELECT pg_current_wal_lsn()")
+            # Ask the primary: on the replica, recovery could cancel this query too.
+            replayed = f"SELECT bool_or(replay_lsn >= '{written}') FROM pg_stat_replication"
+            wait_until(lambda: one(admin, replayed))
         judged.append(row.id)
         return row.id
 
-    dsn = replica.dsn(db.info.dbname, "owner")
-    with database.connect(dsn) as watcher, database.connect(dsn) as reader:
+    with database.connect(replica.dsn(db.info.dbname, "owner")) as reader:
         assert list(rows.scan(reader, Settings(), rows.Scope(), judge)) == ["1", "2", "3"]
     assert len(judged) > 3
