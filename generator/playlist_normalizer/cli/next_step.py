@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from playlist_normalizer import database
 from playlist_normalizer.cli.options import TIME_COLUMN
-from playlist_normalizer.cli.output import complain
+from playlist_normalizer.cli.output import complain, warn_of
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose.audit import Needs
@@ -89,8 +89,7 @@ def look_around(
         columns = " and ".join(lacks)
         complain(f"warning: {junction_name} lacks {columns}, so no lost track can be recovered.")
     for name in filter(None, [settings.table, junction_name]):
-        for caution in cautions.of_paging(connection, settings, name):
-            complain(f"warning: {caution.detail}.")
+        warn_of(cautions.of_paging(connection, settings, name))
     if time_column is None and described.has_time_column(TIME_COLUMN):
         time_column = TIME_COLUMN
     return Setup(

@@ -6,7 +6,7 @@ import shutil
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from playlist_normalizer.errors import Finding
+from playlist_normalizer.operate.cautions import Caution
 
 _SECONDS_BETWEEN_LINES = 2
 _PASSWORD = re.compile(r"(://[^:/]*:).*(?=@)|(password\s*=\s*).*", re.IGNORECASE)
@@ -68,6 +69,11 @@ def counted(number: int, one: str, many: str) -> str:
 def complain(line: str) -> None:
     """A usage error quotes its arguments, and a misplaced connection string may be among them."""
     click.echo(printable(_PASSWORD.sub(r"\1\2***", line)), err=True)
+
+
+def warn_of(cautions: Iterable[Caution]) -> None:
+    for caution in cautions:
+        complain(f"warning: {caution.detail}.")
 
 
 def say_json(report: Any) -> None:

@@ -8,7 +8,7 @@ import click
 
 from playlist_normalizer import database
 from playlist_normalizer.cli import manage, options
-from playlist_normalizer.cli.output import complain, exit_if, progress, say, say_json
+from playlist_normalizer.cli.output import complain, exit_if, progress, say, say_json, warn_of
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import Finding
@@ -130,8 +130,7 @@ def restore(
     verb = "Would restore" if dry_run else "Restored"
     pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
     with options.connect(dsn) as connection:
-        for caution in cautions.of_paging(connection, settings, settings.table):
-            complain(f"warning: {caution.detail}.")
+        warn_of(cautions.of_paging(connection, settings, settings.table))
         moment = None if since is None else journal.moment(connection, settings, since)
         outcome = follow(restoring.run(connection, settings, pace, ids=ids, since=moment), verb)
     skipped = {reason: outcome.skipped[reason] for reason in _RESTORE_SKIPS}
@@ -153,8 +152,7 @@ def announce(
 ) -> list[cautions.Caution]:
     """Say what changing old rows will set off. On a terminal, ask before harming replication."""
     found = cautions.of_repair(connection, settings, hints)
-    for caution in found:
-        complain(f"warning: {caution.detail}.")
+    warn_of(found)
     harmful = any(caution.code in cautions.HARM_REPLICATION for caution in found)
     at_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
     if ask and harmful and at_terminal and not click.confirm("Go on?", err=True):
