@@ -201,7 +201,7 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ke
         _compare(playlist, row, later.tracks, links, empty=empty)
         if row.live:
             playlist.loss = recovery.assess(later.tracks, links, row.journaled_zeros)
-    playlist.has_list = isinstance(document, dict) and settings.list_key in document
+    playlist.has_list = readers.has_list_key(document, settings)
     if row.live and not playlist.would_change and (playlist.is_broken or playlist.loss.guessed):
         _, proposal = proposals.propose(row, document, settings, proposals.Policy())
         playlist.mendable = bool(proposal.reasons)

@@ -96,7 +96,7 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, junction: str | Non
     after, proposal = propose(row, before, settings, policy)
     reading = readers.read(after, settings)
     still_wrong = bool(reading.faults) or disagrees(reading.tracks)
-    has_list = isinstance(before, dict) and settings.list_key in before
+    has_list = readers.has_list_key(before, settings)
     if not proposal.reasons:
         return _Planned(row.id, still_wrong, has_list, proposal)
 

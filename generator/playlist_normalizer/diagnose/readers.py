@@ -69,6 +69,10 @@ def is_empty(document: Any, settings: Settings) -> bool:
     return document is None or document == {} or list_of(document, settings) == []
 
 
+def has_list_key(document: Any, settings: Settings) -> bool:
+    return isinstance(document, dict) and settings.list_key in document
+
+
 def counts_seconds(settings: Settings) -> bool:
     """Only Audius's time field has a known unit."""
     return settings.time_field == Settings.time_field
