@@ -83,10 +83,10 @@ def lines(
 
 
 def _plan(row: rows.Row, settings: Settings, policy: Policy, junction: str | None) -> _Planned:
+    links = row.links()
+
     def disagrees(tracks: list[int]) -> bool:
-        return junction is not None and any(
-            recovery.disagreement(tracks, row.linked or [], row.links())
-        )
+        return junction is not None and any(recovery.disagreement(tracks, row.linked or [], links))
 
     if not row.live or row.text is None:
         return _Planned(
@@ -102,11 +102,9 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, junction: str | Non
 
     line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}
     listed = {0, *reading.tracks}
-    if removed := [
-        link.track for link in row.links() if link.is_removed and link.track not in listed
-    ]:
+    if removed := [link.track for link in links if link.is_removed and link.track not in listed]:
         line["candidates"] = removed
     if junction is not None and not RESTING_ON_JUNCTION.isdisjoint(proposal.reasons):
-        line["junction"] = {"table": junction, "rows": list(map(list, row.links()))}
+        line["junction"] = {"table": junction, "rows": list(map(list, links))}
     digest = hashlib.sha256(row.text.encode()).digest()
     return _Planned(row.id, still_wrong, has_list, proposal, jsontext.dumps(line), digest)
