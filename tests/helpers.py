@@ -144,6 +144,16 @@ def tracks_of(db):
     return [[entry.get("track") for entry in json.loads(text)["track_ids"]] for text in stored(db)]
 
 
+def record_pauses(connection):
+    """Put a pg_sleep on this connection's path that only fills the table `pauses`."""
+    connection.execute("""
+        CREATE TABLE pauses (seconds float8);
+        CREATE FUNCTION public.pg_sleep(float8) RETURNS void STRICT
+        LANGUAGE sql AS 'INSERT INTO pauses SELECT $1 WHERE $1 > 0';
+        SET search_path = public, pg_catalog
+    """)
+
+
 def plan_line(playlist, before=JUNK, after=OTHER):
     return f'{{"id": "{playlist}", "before": {before}, "after": {after}}}'
 

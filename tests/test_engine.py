@@ -8,7 +8,18 @@ from contextlib import suppress
 import psycopg
 import pytest
 
-from helpers import FIXED, SDK, add_trigger, journaled, one, stored, wait_until, write, write_many
+from helpers import (
+    FIXED,
+    SDK,
+    add_trigger,
+    journaled,
+    one,
+    record_pauses,
+    stored,
+    wait_until,
+    write,
+    write_many,
+)
 from playlist_normalizer import Settings
 from playlist_normalizer.operate import backfill, paging, status, table
 from playlist_normalizer.operate.pacing import Pace
@@ -74,12 +85,7 @@ def repair(request, cli, db, connect, monkeypatch):
 
     def call():
         caller = connect()
-        caller.execute("""
-            CREATE TABLE pauses (seconds float8);
-            CREATE FUNCTION public.pg_sleep(float8) RETURNS void STRICT
-            LANGUAGE sql AS 'INSERT INTO pauses SELECT $1 WHERE $1 > 0';
-            SET search_path = public, pg_catalog
-        """)
+        record_pauses(caller)
         with suppress(psycopg.DatabaseError):
             caller.execute("CALL playlist_normalizer.backfill(1)")
         return [pause for (pause,) in caller.execute("TABLE pauses")]

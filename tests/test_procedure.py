@@ -14,6 +14,7 @@ from helpers import (
     journaled,
     one,
     partition,
+    record_pauses,
     stored,
     wait_until,
     write,
@@ -57,12 +58,7 @@ def test_slow_rows_are_committed_sooner(db):
 
 
 def test_it_sleeps_once_for_each_batch_size(broken):
-    broken.execute("""
-        CREATE TABLE pauses (seconds float8);
-        CREATE FUNCTION public.pg_sleep(float8) RETURNS void STRICT
-        LANGUAGE sql AS 'INSERT INTO pauses VALUES ($1)';
-        SET search_path = public, pg_catalog
-    """)
+    record_pauses(broken)
     call(broken, "90, 7, dry_run => true")
     call(broken, "90, 7")
     assert one(broken, "SELECT array_agg(seconds) FROM pauses WHERE seconds > 0") == [7, 7]
@@ -83,10 +79,7 @@ def test_it_fails_for_a_row_that_stays_locked_but_not_for_one_it_cannot_improve(
         write(db, contents)
     install.apply(db, Settings())
     caller = connect()
-    caller.execute("""
-        CREATE FUNCTION public.pg_sleep(float8) RETURNS integer RETURN 0;
-        SET search_path = public, pg_catalog
-    """)
+    record_pauses(caller)
     with db.transaction():
         db.execute("SELECT FROM playlists WHERE playlist_id > 1 FOR UPDATE")
         with pytest.raises(psycopg.Error, match=r"1 row\(s\) stayed locked and 0 failed"):
