@@ -11,7 +11,6 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, proposals, readers, recovery, rows
 from playlist_normalizer.diagnose.rows import Row, Scope
-from playlist_normalizer.operate.junction import Link
 from playlist_normalizer.problems import SETTLED_BY_REPAIR, Code
 from playlist_normalizer.reference import entries_of
 
@@ -178,7 +177,7 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ke
     if row.flawless:
         playlist.has_list = True
         if compared:
-            _compare(playlist, row, row.tracks or [], [], empty=False)
+            _compare(playlist, row, row.tracks or [], empty=False)
         return playlist, None
     if row.text is None:
         playlist.verdict, playlist.codes = "needs_person", [UNREADABLE]
@@ -197,10 +196,9 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ke
         playlist.verdict = "needs_person"
     playlist.no_time = later.no_time
     if compared:
-        links, empty = row.links(), readers.is_empty(document, settings)
-        _compare(playlist, row, later.tracks, links, empty=empty)
+        _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
         if row.live:
-            playlist.loss = recovery.assess(later.tracks, links, row.journaled_zeros)
+            playlist.loss = recovery.assess(later.tracks, row.links, row.journaled_zeros)
     playlist.has_list = readers.has_list_key(document, settings)
     if row.live and not playlist.would_change and (playlist.is_broken or playlist.loss.guessed):
         _, proposal = proposals.propose(row, document, settings, proposals.Policy())
@@ -223,11 +221,9 @@ def _example(document: Any, result: Any, settings: Settings) -> list[str] | None
     return None
 
 
-def _compare(
-    playlist: Playlist, row: Row, tracks: list[int], links: list[Link], *, empty: bool
-) -> None:
+def _compare(playlist: Playlist, row: Row, tracks: list[int], *, empty: bool) -> None:
     linked = row.linked or []
-    only = recovery.disagreement(tracks, linked, links)
+    only = recovery.disagreement(tracks, linked, row.links)
     playlist.only_in_junction, playlist.only_in_contents = only
     if any(only):
         playlist.junction = "stored_empty" if empty else "differs"

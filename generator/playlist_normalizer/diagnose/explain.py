@@ -71,7 +71,7 @@ def explain(
 
     def judge(row: rows.Row) -> Version:
         if its_rows.junction is not None:
-            links = sorted(row.links(), key=recovery.oldest_first)
+            links = sorted(row.links, key=recovery.oldest_first)
             found.junction = {
                 "tracks": [link.track for link in links if link.track and not link.is_removed],
                 "removed": [link.track for link in links if link.track and link.is_removed],

@@ -83,7 +83,7 @@ def lines(
 
 
 def _plan(row: rows.Row, settings: Settings, policy: Policy, junction: str | None) -> _Planned:
-    links = row.links()
+    links = row.links
 
     def disagrees(tracks: list[int]) -> bool:
         return junction is not None and any(recovery.disagreement(tracks, row.linked or [], links))

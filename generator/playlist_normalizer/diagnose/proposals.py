@@ -74,7 +74,7 @@ def propose(row: Row, before: Any, settings: Settings, policy: Policy) -> tuple[
 class _Mender:
     def __init__(self, row: Row, settings: Settings, policy: Policy) -> None:
         self.row, self.settings, self.policy = row, settings, policy
-        self.links = sorted(row.links(), key=recovery.oldest_first)
+        self.links = sorted(row.links, key=recovery.oldest_first)
         self.live = [link for link in self.links if link.track and not link.is_removed]
         self.row_time = row.row_time
         self.proposal, self.reasons = Proposal(), set[str]()

@@ -48,13 +48,11 @@ class Row(NamedTuple):
     links_json: str | None  # all of the junction's rows, unless the row is flawless
     journaled_zeros: int | None  # in the last value with any that a repair replaced
     text: str | None = None  # None for a row that is flawless or unreadable
+    links: Sequence[Link] = ()  # links_json, parsed
 
     @property
     def live(self) -> bool:
         return self.is_current and not self.is_delete
-
-    def links(self) -> list[Link]:
-        return list(starmap(Link, json.loads(self.links_json or "[]")))
 
     def repaired(self, document: Any, settings: Settings) -> tuple[Any, list[Problem]]:
         """Give what a backfill would make of the row's document."""
@@ -104,7 +102,11 @@ def _with_texts(connection: Connection, settings: Settings, rows: list[Row]) -> 
     found = database.bisect(wanted, fetch, database.is_odd_value, lambda *_: []) if wanted else ()
     texts = {(part, address): text for some in found for part, address, text in some}
     for row in rows:
-        yield row if row.flawless else row._replace(text=texts.get((row.part, row.address)))
+        if row.flawless:
+            yield row
+        else:
+            links = list(starmap(Link, json.loads(row.links_json or "[]")))
+            yield row._replace(text=texts.get((row.part, row.address)), links=links)
 
 
 def _fetches(measured: list[Any]) -> Iterator[list[Row]]:
