@@ -5,9 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from playlist_normalizer import Settings, database, scratch
+from playlist_normalizer import Settings, database, install, scratch
 from playlist_normalizer.generate import formats, render
-from playlist_normalizer.operate import install
 
 # A migration is one DO block, which squawk cannot see into. So record the DDL that it runs.
 RECORD_DDL = """

@@ -9,7 +9,7 @@ import click
 
 import harness
 from harness import heading, row
-from playlist_normalizer.operate import install
+from playlist_normalizer import install
 from playlist_normalizer.reference import DEFAULTS
 
 LOAD = """

@@ -13,8 +13,7 @@ import click
 
 import harness
 from harness import heading, row
-from playlist_normalizer import database
-from playlist_normalizer.operate import install
+from playlist_normalizer import database, install
 from playlist_normalizer.reference import DEFAULTS
 
 DIFFERENT = 1000  # playlists; the table repeats them

@@ -15,9 +15,8 @@ import pytest
 from pytest_postgresql import factories
 
 from helpers import COMMAND, FIXED, SDK, write_many
-from playlist_normalizer import Settings, database, scratch
+from playlist_normalizer import Settings, database, install, scratch
 from playlist_normalizer.cli import main
-from playlist_normalizer.operate import install
 
 hypothesis.settings.register_profile(
     "seeded",

@@ -20,9 +20,11 @@ from helpers import (
     write,
     write_many,
 )
-from playlist_normalizer import Settings, database, jsontext, normalize, scratch
+from playlist_normalizer import Settings, database, install, jsontext, normalize, scratch
+from playlist_normalizer.database import paging
 from playlist_normalizer.diagnose import audit, keys, rows
-from playlist_normalizer.operate import backfill, install, paging
+from playlist_normalizer.repair import backfill
+from playlist_normalizer.repair.mend.proposals import can_mend
 from playlist_normalizer.verify import documents
 
 
@@ -96,7 +98,10 @@ def test_it_agrees_with_the_reference_and_the_backfill(db, monkeypatch, fill):
         result, problems = normalize(document, settings, previous=document, row_time=moment)
         results.append(printed(db, result))
         expected.append((results[-1] != before, sorted({code for _, code in problems})))
-    assert [(found.would_change, found.codes) for found, _ in audit.scan(db, settings)] == expected
+    assert [
+        (found.would_change, found.codes)
+        for found, _ in audit.scan(db, settings, rows.Scope(), can_mend)
+    ] == expected
 
     install.apply(db, settings)
     *_, totals = backfill.run(db, settings, force=True)

@@ -26,9 +26,10 @@ from helpers import (
     write,
     write_many,
 )
-from playlist_normalizer import Settings, database, scratch
-from playlist_normalizer.operate import backfill, install, status
-from playlist_normalizer.operate.pacing import Pace
+from playlist_normalizer import Settings, database, install, scratch
+from playlist_normalizer.install import status
+from playlist_normalizer.repair import backfill
+from playlist_normalizer.repair.pacing import Pace
 
 
 @pytest.fixture

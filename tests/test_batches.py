@@ -101,7 +101,7 @@ def test_every_command_pages_over_any_id_type(run, dsn, db, admin, config, psql,
     for row_id in ids:
         db.execute(f"INSERT INTO playlists VALUES ($1::text::{kind}, '', '', '{SDK}')", [row_id])
     first, second = (f"{dsn} options='{options}'" for options in SESSIONS)
-    monkeypatch.setattr("playlist_normalizer.operate.paging.PAGE_ROWS", 2)
+    monkeypatch.setattr("playlist_normalizer.database.paging.PAGE_ROWS", 2)
 
     assert json.loads(run("audit", "--json", "--dsn", first).out)["would_change"] == len(ids)
     run("apply", "--dsn", first)

@@ -10,12 +10,13 @@ import click
 import pytest
 
 from helpers import ROOT, SDK, stored, write
-from playlist_normalizer import Settings, config
+from playlist_normalizer import Settings, config, install
 from playlist_normalizer.cli import cli
-from playlist_normalizer.diagnose import audit, proposals
+from playlist_normalizer.diagnose import audit
 from playlist_normalizer.generate import formats, render
-from playlist_normalizer.operate import install, status
+from playlist_normalizer.install import status
 from playlist_normalizer.problems import Code
+from playlist_normalizer.repair.mend import proposals
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -93,7 +94,7 @@ def test_every_code_state_and_warning_is_explained():
     assert [reason for reason in proposals.REASONS if reason not in page("commands.md")] == []
     assert set(formats.FORMATS) == first_column(page("runners.md")) - {"--format"}
     warnings = re.findall(
-        r"SELECT '(\w+)',", render.statements("operate/cautions.sql")("install", Settings())
+        r"SELECT '(\w+)',", render.statements("install/cautions.sql")("install", Settings())
     )
     assert {"current", *status.REMEDIES, *warnings} == first_column(page("runbook.md"))
 

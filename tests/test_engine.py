@@ -21,8 +21,10 @@ from helpers import (
     write_many,
 )
 from playlist_normalizer import Settings
-from playlist_normalizer.operate import backfill, paging, status, table
-from playlist_normalizer.operate.pacing import Pace
+from playlist_normalizer.database import paging, table
+from playlist_normalizer.install import status
+from playlist_normalizer.repair import backfill
+from playlist_normalizer.repair.pacing import Pace
 
 
 def test_a_row_that_a_policy_hides_is_an_error(job, db):

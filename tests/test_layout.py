@@ -14,9 +14,12 @@ from helpers import ROOT
     [
         ("reference", {"generate", "database"}),
         ("database", {"generate"}),
-        ("generate.formats", {"database", "operate", "diagnose", "verify", "cli"}),
-        ("operate.mend", {"diagnose", "verify", "cli"}),
-        ("diagnose.plan", {"verify", "cli"}),
+        ("generate.formats", {"database", "install", "diagnose", "repair", "verify", "cli"}),
+        ("database.paging", {"install", "diagnose", "repair", "verify", "cli"}),
+        ("install.status", {"diagnose", "repair", "verify", "cli"}),
+        ("diagnose.explain", {"repair", "verify", "cli"}),
+        ("repair.mend.plan", {"verify", "cli"}),
+        ("repair.mend.apply", {"verify", "cli"}),
     ],
 )
 def test_a_layer_imports_none_above_it(module, never):

@@ -18,9 +18,8 @@ from helpers import (
     trigger_states,
     write,
 )
-from playlist_normalizer import Settings
+from playlist_normalizer import Settings, install
 from playlist_normalizer.generate.render import REVISION
-from playlist_normalizer.operate import install
 
 RECORDED = f'"revision": {REVISION}'
 

@@ -7,11 +7,14 @@ import psycopg
 import pytest
 
 from helpers import FIXED, INSTALL, SDK, UNINSTALL, catalog, one, stored, write
-from playlist_normalizer import Settings
+from playlist_normalizer import Settings, install
 from playlist_normalizer.config import split_table
 from playlist_normalizer.diagnose import audit
+from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.generate import formats, quoting, render
-from playlist_normalizer.operate import backfill, install, restore, status
+from playlist_normalizer.install import status
+from playlist_normalizer.repair import backfill, restore
+from playlist_normalizer.repair.mend.proposals import can_mend
 from playlist_normalizer.verify import gate
 
 
@@ -151,7 +154,9 @@ def test_awkward_names_work_from_end_to_end(db, psql, tmp_path, name):
     settings, table = awkward_table(db, name)
     before = catalog(db)
     db.execute(f"INSERT INTO {table} VALUES ('a', '{SDK}')")
-    assert [playlist.verdict for playlist, _ in audit.scan(db, settings)] == ["repairable"]
+    assert [playlist.verdict for playlist, _ in audit.scan(db, settings, Scope(), can_mend)] == [
+        "repairable"
+    ]
     (tmp_path / "install.sql").write_bytes(render.install_sql(settings).encode())
     assert psql("-f", tmp_path / "install.sql").stderr == ""
     assert [check for check in gate.run(db, settings, count=20, sample=1) if not check.passed] == []

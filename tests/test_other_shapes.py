@@ -5,8 +5,7 @@ import json
 import pytest
 
 from helpers import is_one_sentence, stored, write
-from playlist_normalizer import Settings, normalize
-from playlist_normalizer.operate import install
+from playlist_normalizer import Settings, install, normalize
 
 SHAPE = """
 list_key = "items"

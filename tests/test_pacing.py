@@ -8,7 +8,7 @@ import pytest
 
 from helpers import FIXED, SDK, plan_line, write
 from playlist_normalizer import Settings
-from playlist_normalizer.operate.pacing import BatchSizer, Pace, ReplicaWatch
+from playlist_normalizer.repair.pacing import BatchSizer, Pace, ReplicaWatch
 
 
 def sizes(fixed, per_row):

@@ -20,8 +20,7 @@ from helpers import (
     write,
     write_many,
 )
-from playlist_normalizer import Settings
-from playlist_normalizer.operate import install
+from playlist_normalizer import Settings, install
 
 
 def call(db, arguments=""):

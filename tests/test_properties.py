@@ -6,9 +6,8 @@ import hypothesis
 from hypothesis import strategies as st
 
 from helpers import one, printed, write
-from playlist_normalizer import Settings, jsontext, normalize
+from playlist_normalizer import Settings, install, jsontext, normalize
 from playlist_normalizer.jsontext import Number
-from playlist_normalizer.operate import install
 from playlist_normalizer.reference import DEFAULTS, codec
 from playlist_normalizer.verify import documents, gate
 

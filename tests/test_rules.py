@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from helpers import one, printed, stored, write
-from playlist_normalizer import Settings, database, jsontext, normalize
-from playlist_normalizer.operate import install
+from playlist_normalizer import Settings, database, install, jsontext, normalize
 from playlist_normalizer.problems import Code
 from playlist_normalizer.verify import documents
 

@@ -7,9 +7,10 @@ import psycopg
 import pytest
 
 from helpers import hashid, is_one_sentence, journaled, stored, write, write_many
-from playlist_normalizer import Settings
-from playlist_normalizer.operate import install, paging, salt
+from playlist_normalizer import Settings, install
+from playlist_normalizer.database import paging
 from playlist_normalizer.reference import DEFAULTS, read_hashid
+from playlist_normalizer.repair import salt
 
 WRONG = 'salt = "wrong"'
 HASHIDS = [hashid(3_000_000 + 977 * n) for n in range(200)]

@@ -9,7 +9,7 @@ import pytest
 from helpers import FIXED, ROOT, SDK, UNINSTALL, one, write
 from playlist_normalizer import Settings
 from playlist_normalizer.generate import formats, render
-from playlist_normalizer.operate import status
+from playlist_normalizer.install import status
 
 
 @pytest.fixture

@@ -18,9 +18,8 @@ from helpers import (
     stored,
     write,
 )
-from playlist_normalizer import Settings
+from playlist_normalizer import Settings, install
 from playlist_normalizer.generate import formats, render
-from playlist_normalizer.operate import install
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,11 @@ import click
 from playlist_normalizer.cli import audit_report, json_reports, next_step, options
 from playlist_normalizer.cli.output import exit_if, progress, say_json, say_step, say_wrapped
 from playlist_normalizer.config import Settings
+from playlist_normalizer.database import journal, table
 from playlist_normalizer.diagnose.audit import AuditSummary, scan
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import journal, table
+from playlist_normalizer.repair.mend.proposals import can_mend
 
 
 @click.command()
@@ -67,7 +68,7 @@ def audit(
         moment = None if since is None else journal.moment(connection, settings, since)
         scope = Scope(junction, setup.time_column, moment)
         with progress(table.estimate_rows(connection, settings)) as show:
-            for playlist, unknown_keys in scan(connection, settings, scope):
+            for playlist, unknown_keys in scan(connection, settings, scope, can_mend):
                 summary.add(playlist, unknown_keys)
                 if as_list and playlist.needs_attention:
                     say_json(json_reports.audit_line(playlist))

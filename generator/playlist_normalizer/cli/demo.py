@@ -5,18 +5,21 @@ from typing import Any
 import click
 import psycopg
 
-from playlist_normalizer import database, jsontext
+from playlist_normalizer import database, install, jsontext
 from playlist_normalizer.cli import explain, options
 from playlist_normalizer.cli.output import printable
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose import audit, plan
+from playlist_normalizer.diagnose import audit
 from playlist_normalizer.diagnose import explain as explaining
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import NO_CONFIG
-from playlist_normalizer.operate import backfill, install, mend, plan_lines, restore
-from playlist_normalizer.operate.pacing import Pace
 from playlist_normalizer.reference import DEFAULTS, codec
+from playlist_normalizer.repair import backfill, restore
+from playlist_normalizer.repair.mend import apply as mend
+from playlist_normalizer.repair.mend import plan, plan_lines
+from playlist_normalizer.repair.mend.proposals import can_mend
+from playlist_normalizer.repair.pacing import Pace
 from playlist_normalizer.scratch import example_schema, server
 
 _SQL = render.statements("cli/demo.sql")
@@ -77,7 +80,7 @@ def _story(connection: database.Connection, settings: Settings) -> Iterator[str]
     yield from (f"   WARNING   {warning}" for warning in warnings)
 
     yield "4. Playlist 1 is still broken. `explain` says why, and `backfill` repairs it."
-    explained = explain.as_lines(explaining.explain(connection, settings, "1"))
+    explained = explain.as_lines(explaining.explain(connection, settings, "1", Scope(), can_mend))
     yield from (f" {line}" for line in explained[1:3])
     *_, totals = backfill.run(connection, settings)
     yield f"   backfill  scanned {totals.scanned}, repaired {totals.repaired}"
@@ -102,6 +105,6 @@ def _story(connection: database.Connection, settings: Settings) -> Iterator[str]
     yield "7. The SDK renames a key, in playlist 5. The alarm, `audit --strict`, names it."
     write(5, *hashids, key=f"{settings.sdk_keys[0]}_v2")
     summary = audit.AuditSummary()
-    for playlist, unknown_keys in audit.scan(connection, settings):
+    for playlist, unknown_keys in audit.scan(connection, settings, Scope(), can_mend):
         summary.add(playlist, unknown_keys)
     yield from (f"   advice    {advice}" for advice in summary.unknown_keys.advice())

@@ -17,6 +17,7 @@ from playlist_normalizer.diagnose.explain import Explanation, Version
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.hints import Hints
+from playlist_normalizer.repair.mend.proposals import can_mend
 
 _SHOWN = 20  # tracks, problems and changes; --json has all
 
@@ -46,7 +47,7 @@ def explain(
     with options.connect(dsn) as connection:
         setup = next_step.look_around(connection, settings, hints, junction)
         scope = Scope(junction, setup.time_column)
-        found = [explaining.explain(connection, settings, typed, scope) for typed in ids]
+        found = [explaining.explain(connection, settings, typed, scope, can_mend) for typed in ids]
     steps = [_step(playlist, setup) for playlist in found]
     if as_json:
         reports = zip(map(json_reports.explain, found), steps, strict=True)

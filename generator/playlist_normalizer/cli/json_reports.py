@@ -5,9 +5,9 @@ from typing import Any
 from playlist_normalizer.diagnose.audit import AuditSummary, Playlist, PlaylistCount
 from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Version
 from playlist_normalizer.diagnose.keys import Advice
-from playlist_normalizer.diagnose.plan import PlanSummary
-from playlist_normalizer.diagnose.proposals import HOLDS
 from playlist_normalizer.diagnose.readers import Reading
+from playlist_normalizer.repair.mend.plan import PlanSummary
+from playlist_normalizer.repair.mend.proposals import HOLDS
 
 Report = dict[str, Any]
 

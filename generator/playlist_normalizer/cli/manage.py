@@ -6,14 +6,15 @@ from collections.abc import Sequence
 
 import click
 
+from playlist_normalizer import install
 from playlist_normalizer.cli import options
 from playlist_normalizer.cli.output import exit_if, say, say_json, say_wrapped
 from playlist_normalizer.config import Settings
 from playlist_normalizer.generate.render import Guard
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import cautions, install
-from playlist_normalizer.operate.cautions import Caution
-from playlist_normalizer.operate.status import inspect
+from playlist_normalizer.install import cautions
+from playlist_normalizer.install.cautions import Caution
+from playlist_normalizer.install.status import inspect
 
 
 @click.command()

@@ -7,10 +7,10 @@ from playlist_normalizer.cli.output import (
     complain,
 )
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose.proposals import REASONS
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate.pacing import Pace
+from playlist_normalizer.repair.mend.proposals import REASONS
+from playlist_normalizer.repair.pacing import Pace
 
 
 @click.command()

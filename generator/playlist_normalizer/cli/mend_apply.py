@@ -6,12 +6,13 @@ from pathlib import Path
 
 from playlist_normalizer.cli import inputs, options, repair
 from playlist_normalizer.cli.output import complain, counted, say, say_json
-from playlist_normalizer.cli.plan_diff import diff
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import mend, plan_lines
-from playlist_normalizer.operate.pacing import Pace
-from playlist_normalizer.operate.plan_lines import PlanLine
+from playlist_normalizer.repair.mend import apply as mend
+from playlist_normalizer.repair.mend import plan_lines
+from playlist_normalizer.repair.mend.plan_diff import diff
+from playlist_normalizer.repair.mend.plan_lines import PlanLine
+from playlist_normalizer.repair.pacing import Pace
 
 _SKIPS = {
     "edited": "edited since the plan was made",

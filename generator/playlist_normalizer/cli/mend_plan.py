@@ -15,13 +15,12 @@ from playlist_normalizer.cli.output import (
     say_wrapped,
 )
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import plan as planning
-from playlist_normalizer.diagnose.proposals import HOLDS, REASONS
+from playlist_normalizer.database import Connection, table
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import table
+from playlist_normalizer.repair.mend import plan as planning
+from playlist_normalizer.repair.mend.proposals import HOLDS, REASONS
 
 
 def run(

@@ -10,12 +10,12 @@ from playlist_normalizer import database
 from playlist_normalizer.cli.options import TIME_COLUMN
 from playlist_normalizer.cli.output import complain, warn_of
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, junction, standby, table
 from playlist_normalizer.diagnose.audit import Needs
 from playlist_normalizer.diagnose.keys import Advice
 from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import cautions, junction, manifest, standby, status, table
+from playlist_normalizer.install import cautions, manifest, status
 
 DECIDE = (
     "a person must decide what each such playlist should hold, and write that as a plan's line,"

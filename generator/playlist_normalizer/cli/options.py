@@ -11,9 +11,9 @@ import click
 
 from playlist_normalizer import config, database
 from playlist_normalizer.config import Settings
+from playlist_normalizer.database.locks import DEFAULT_WAIT
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate.locks import DEFAULT_WAIT
-from playlist_normalizer.operate.pacing import BATCH_SIZE
+from playlist_normalizer.repair.pacing import BATCH_SIZE
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from playlist_normalizer.errors import Finding
-from playlist_normalizer.operate.cautions import Caution
+from playlist_normalizer.install.cautions import Caution
 
 _SECONDS_BETWEEN_LINES = 2
 _PASSWORD = re.compile(r"(://[^:/]*:).*(?=@)|(password\s*=\s*).*", re.IGNORECASE)

@@ -10,14 +10,14 @@ from playlist_normalizer import database
 from playlist_normalizer.cli import manage, options
 from playlist_normalizer.cli.output import complain, exit_if, progress, say, say_json, warn_of
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, journal, table
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import backfill as backfilling
-from playlist_normalizer.operate import cautions, journal, table
-from playlist_normalizer.operate import restore as restoring
-from playlist_normalizer.operate.engine import Outcome
-from playlist_normalizer.operate.pacing import Pace
+from playlist_normalizer.install import cautions
+from playlist_normalizer.repair import backfill as backfilling
+from playlist_normalizer.repair import restore as restoring
+from playlist_normalizer.repair.engine import Outcome
+from playlist_normalizer.repair.pacing import Pace
 
 _IDS_SHOWN = 20
 ROW_SKIPS = {

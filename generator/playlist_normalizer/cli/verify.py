@@ -7,12 +7,11 @@ from xml.etree import ElementTree
 
 import click
 
-from playlist_normalizer import database, scratch
+from playlist_normalizer import database, install, scratch
 from playlist_normalizer.cli import inputs, options
 from playlist_normalizer.cli.output import exit_if, printable, progress, say, say_json
 from playlist_normalizer.config import INT4_MAX, Settings
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import install
 from playlist_normalizer.verify import cases, gate, parity
 
 

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import keys, proposals, readers, recovery, rows
+from playlist_normalizer.diagnose import keys, readers, recovery, rows
 from playlist_normalizer.diagnose.rows import Row, Scope
 from playlist_normalizer.problems import SETTLED_BY_REPAIR, Code
 from playlist_normalizer.reference import entries_of
@@ -19,6 +19,9 @@ UNREADABLE = "unreadable"
 VERDICTS = ("canonical", "repairable", "needs_person")
 FAULTS = ("fails_read", "hides_entries", "zero_track", "negative_track", "no_time", "wrong_time")
 JUNCTION_RESULTS = ("agrees", "stored_empty", "differs", "nothing_resolves")
+
+# Tells whether `mend --plan` has a proposal for a row and its parsed document.
+CanMend = Callable[[Row, Any, Settings], bool]
 
 
 @dataclass
@@ -162,13 +165,14 @@ class AuditSummary:
 
 
 def scan(
-    connection: Connection, settings: Settings, scope: Scope | None = None
+    connection: Connection, settings: Settings, scope: Scope, can_mend: CanMend
 ) -> Iterator[tuple[Playlist, keys.KeyTally | None]]:
-    scope = scope or Scope()
-    return rows.scan(connection, settings, scope, lambda row: judge(row, settings, scope))
+    return rows.scan(connection, settings, scope, lambda row: judge(row, settings, scope, can_mend))
 
 
-def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.KeyTally | None]:
+def judge(
+    row: Row, settings: Settings, scope: Scope, can_mend: CanMend
+) -> tuple[Playlist, keys.KeyTally | None]:
     state = "live" if row.live else "deleted" if row.is_current else "history"
     playlist, compared = (
         Playlist(row.id, state=state),
@@ -201,8 +205,7 @@ def judge(row: Row, settings: Settings, scope: Scope) -> tuple[Playlist, keys.Ke
             playlist.loss = recovery.assess(later.tracks, row.links, row.journaled_zeros)
     playlist.has_list = readers.has_list_key(document, settings)
     if row.live and not playlist.would_change and (playlist.is_broken or playlist.loss.guessed):
-        _, proposal = proposals.propose(row, document, settings, proposals.Policy())
-        playlist.mendable = bool(proposal.reasons)
+        playlist.mendable = can_mend(row, document, settings)
     unknown_keys = keys.tally(document, settings, row.fill_time)
     return playlist, unknown_keys if unknown_keys.keys or unknown_keys.lists else None
 

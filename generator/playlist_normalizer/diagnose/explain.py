@@ -7,11 +7,10 @@ import psycopg
 
 from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, journal, table
 from playlist_normalizer.diagnose import audit, keys, readers, recovery, rows
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
-from playlist_normalizer.operate import journal, table
 from playlist_normalizer.reference import codec, entries_of
 
 
@@ -59,7 +58,11 @@ class Explanation:
 
 
 def explain(
-    connection: Connection, settings: Settings, typed: str, scope: rows.Scope | None = None
+    connection: Connection,
+    settings: Settings,
+    typed: str,
+    scope: rows.Scope,
+    can_mend: audit.CanMend,
 ) -> Explanation:
     described = table.describe(connection, settings)
     row_id = described.read_id(typed, settings)
@@ -67,7 +70,7 @@ def explain(
         raise BadInput(f"{typed[:100]!r} is neither a playlist's id nor the hashid of one.")
     hashid = codec(settings).encode(int(row_id)) if described.has_integer_ids else None
     found = Explanation(row_id, hashid or None)
-    its_rows = replace(scope or rows.Scope(), only_id=row_id)
+    its_rows = replace(scope, only_id=row_id)
 
     def judge(row: rows.Row) -> Version:
         if its_rows.junction is not None:
@@ -76,7 +79,7 @@ def explain(
                 "tracks": [link.track for link in links if link.track and not link.is_removed],
                 "removed": [link.track for link in links if link.track and link.is_removed],
             }
-        return _version(row, settings, its_rows)
+        return _version(row, settings, its_rows, can_mend)
 
     try:
         versions = list(rows.scan(connection, settings, its_rows, judge))
@@ -95,8 +98,10 @@ def explain(
     return found
 
 
-def _version(row: rows.Row, settings: Settings, scope: rows.Scope) -> Version:
-    verdict, unknown_keys = audit.judge(row, settings, scope)
+def _version(
+    row: rows.Row, settings: Settings, scope: rows.Scope, can_mend: audit.CanMend
+) -> Version:
+    verdict, unknown_keys = audit.judge(row, settings, scope, can_mend)
     if row.text is None:
         return Version(verdict)
     document = jsontext.loads_shallow(row.text)

@@ -7,7 +7,7 @@ moment removes each track that readers could not see.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from playlist_normalizer.operate.junction import Link
+from playlist_normalizer.database.junction import Link
 
 
 class Loss(NamedTuple):

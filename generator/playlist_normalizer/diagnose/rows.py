@@ -9,12 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, journal, junction, paging, table
+from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import readers
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import quoting, render
-from playlist_normalizer.operate import journal, junction, paging, table
-from playlist_normalizer.operate.junction import Link
 from playlist_normalizer.reference import Problem, codec, normalize
 
 T = TypeVar("T")

@@ -24,7 +24,7 @@ SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time,
     linked.tracks,
     CASE WHEN NOT flawless THEN (
 {% with linked_id = "stored.id" %}
-{% include "operate/links.sql" %}
+{% include "database/links.sql" %}
 {% endwith %}
     ) END,
 {% if zero_spellings %}

@@ -14,7 +14,7 @@ from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.hints import NO_CONFIG, Hints
-from playlist_normalizer.operate import status
+from playlist_normalizer.install import status
 from playlist_normalizer.reference import codec, list_of, normalize
 from playlist_normalizer.verify import documents, parity
 from playlist_normalizer.verify.parity import SQL, Mismatch, Trial

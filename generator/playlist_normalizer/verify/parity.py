@@ -13,7 +13,7 @@ from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.generate import render
-from playlist_normalizer.operate import status
+from playlist_normalizer.install import status
 from playlist_normalizer.reference import Problem, entries_of, normalize
 
 SHOWN = 300  # characters of each value in a mismatch

@@ -6,14 +6,14 @@ from datetime import datetime
 from functools import partial
 
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, journal
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
-from playlist_normalizer.operate import journal, pairing
-from playlist_normalizer.operate.engine import Engine, Job, Outcome, Task, Write, columns_of
-from playlist_normalizer.operate.pacing import Pace
+from playlist_normalizer.repair import pairing
+from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write, columns_of
+from playlist_normalizer.repair.pacing import Pace
 
-_SQL = render.statements("operate/restore.sql")
+_SQL = render.statements("repair/restore.sql")
 
 
 def run(

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings, join_table, split_table
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, table
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting
-from playlist_normalizer.operate import table
 
 _HISTORY = {"is_removed": "boolean", "created_at": "timestamp with", "updated_at": "timestamp with"}
 
@@ -24,7 +23,7 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True)
 class Junction:
-    slots: dict[str, Any]  # for operate/links.sql
+    slots: dict[str, Any]  # for database/links.sql
     lacks: list[str]  # the columns that recovery needs, and that it does not have
 
 

@@ -10,14 +10,14 @@ from psycopg.types.json import Jsonb
 
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, journal, table
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.generate.routines import Routine
 from playlist_normalizer.hints import NO_CONFIG, Hints
-from playlist_normalizer.operate import cautions, journal, manifest, table
+from playlist_normalizer.install import cautions, manifest
 
-_SQL = render.statements("operate/status.sql")
+_SQL = render.statements("install/status.sql")
 
 
 class Remedy(NamedTuple):

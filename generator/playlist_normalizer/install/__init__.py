@@ -5,12 +5,12 @@ import psycopg
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
+from playlist_normalizer.database.locks import DEFAULT_WAIT, retry_on_lock
 from playlist_normalizer.errors import SETTINGS_CHANGED, Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.generate.render import Guard
 from playlist_normalizer.hints import NO_CONFIG, Hints
-from playlist_normalizer.operate import manifest
-from playlist_normalizer.operate.locks import DEFAULT_WAIT, retry_on_lock
+from playlist_normalizer.install import manifest
 
 _SWITCH = {"D": "DISABLE", "O": "ENABLE", "A": "ENABLE ALWAYS"}
 _NEEDS_APPLY = "PN002"  # the SQLSTATE with which a switch finds no trigger on the table

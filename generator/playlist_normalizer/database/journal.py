@@ -7,10 +7,10 @@ import psycopg
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
+from playlist_normalizer.database.table import Table
 from playlist_normalizer.generate import render
-from playlist_normalizer.operate.table import Table
 
-_SQL = render.statements("operate/journal.sql")
+_SQL = render.statements("database/journal.sql")
 
 
 def exists(connection: Connection, settings: Settings) -> bool:

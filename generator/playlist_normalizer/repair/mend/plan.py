@@ -11,9 +11,9 @@ from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, recovery, rows
-from playlist_normalizer.diagnose.proposals import RESTING_ON_JUNCTION, Policy, Proposal, propose
 from playlist_normalizer.errors import Finding
-from playlist_normalizer.operate import salt
+from playlist_normalizer.repair import salt
+from playlist_normalizer.repair.mend.proposals import RESTING_ON_JUNCTION, Policy, Proposal, propose
 
 _IDS_KEPT = 10
 

@@ -22,7 +22,7 @@ WHERE {{ is_current }} AND NOT {{ is_delete }}
 {% block links %}
 SELECT given.id, (
 {% with linked_id = "given.id::" ~ id_type %}
-{% include "operate/links.sql" %}
+{% include "database/links.sql" %}
 {% endwith %}
 ) FROM unnest($1::text[]) AS given(id)
 {% endblock %}

@@ -5,8 +5,8 @@ from typing import Any
 
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
-from playlist_normalizer.operate.plan_lines import PlanLine
 from playlist_normalizer.reference import list_of
+from playlist_normalizer.repair.mend.plan_lines import PlanLine
 
 
 def diff(line: PlanLine, settings: Settings) -> list[str]:

@@ -33,7 +33,7 @@ class ReplicaWatch:
 
     def __init__(self, connection: Connection, settings: Settings, pace: Pace) -> None:
         self.connection, self.pace = connection, pace
-        self._query = render.render("operate/pacing.sql", settings)
+        self._query = render.render("repair/pacing.sql", settings)
         self._marks: deque[tuple[float, int]] = deque()  # the WAL position at each earlier look
         self._warn = cache(lambda warning: pace.tell(f"warning: {warning}."))
 

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer import database, encoded
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, journal, paging, table
 from playlist_normalizer.generate import render
-from playlist_normalizer.operate import journal, paging, table
 from playlist_normalizer.reference import entries_of, read_decimal, read_hashid
 
-_SQL = render.statements("operate/salt.sql")
+_SQL = render.statements("repair/salt.sql")
 _SAMPLES = 1000
 _SAMPLES_IN_A_ROW = 20
 _ENOUGH_STRINGS = 20  # to tell a table of decimals

@@ -16,14 +16,14 @@ import psycopg
 
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, table
+from playlist_normalizer.database.locks import CONFLICTS
 from playlist_normalizer.errors import DATABASE_FAILURES
 from playlist_normalizer.generate import render
-from playlist_normalizer.operate import manifest, table
-from playlist_normalizer.operate.locks import CONFLICTS
-from playlist_normalizer.operate.pacing import BatchSizer, Pace, ReplicaWatch
+from playlist_normalizer.install import manifest
+from playlist_normalizer.repair.pacing import BatchSizer, Pace, ReplicaWatch
 
-_SQL = render.statements("operate/engine.sql")
+_SQL = render.statements("repair/engine.sql")
 _PAUSES = (0.25, 0.5, 1, 2, 4)  # before each return to locked rows
 _BATCH_BYTES = 3_000_000
 _MAX_STALLS = 50  # after so many playlists in a row have had to yield, a round stops trying

@@ -10,7 +10,7 @@ from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.reference import codec
 
-_SQL = render.statements("operate/table.sql")
+_SQL = render.statements("database/table.sql")
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer import encoded
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose import keys, readers, recovery, times
+from playlist_normalizer.database.junction import Link
+from playlist_normalizer.diagnose import keys, readers, recovery
 from playlist_normalizer.diagnose.rows import Row
-from playlist_normalizer.operate import salt
-from playlist_normalizer.operate.junction import Link
 from playlist_normalizer.reference import entries_of, normalize, read_track
+from playlist_normalizer.repair import salt
+from playlist_normalizer.repair.mend import times
 
 REASONS = {
     "parsed": "a document that was encoded twice is parsed",
@@ -69,6 +70,10 @@ def propose(row: Row, before: Any, settings: Settings, policy: Policy) -> tuple[
         return row.repaired(before, settings)[0], mender.proposal
     mender.proposal.reasons = [reason for reason in REASONS if reason in mender.reasons]
     return after, mender.proposal
+
+
+def can_mend(row: Row, document: Any, settings: Settings) -> bool:
+    return bool(propose(row, document, settings, Policy())[1].reasons)
 
 
 class _Mender:

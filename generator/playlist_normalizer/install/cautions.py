@@ -8,7 +8,7 @@ from playlist_normalizer.database import Connection
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.hints import Hints
 
-_SQL = render.statements("operate/cautions.sql")
+_SQL = render.statements("install/cautions.sql")
 HARM_REPLICATION = ("published_journal", "keyless_subscriber")
 
 

@@ -34,6 +34,6 @@ def retry_on_lock(
     try:
         return retrying(attempt)
     except CONFLICTS:
-        holders = connection.execute(render.render("operate/locks.sql", settings)).fetchall()
+        holders = connection.execute(render.render("database/locks.sql", settings)).fetchall()
         named = "; ".join(holder for (holder,) in holders) or "a session that has since let go"
         raise DatabaseFailure(f"Gave up waiting for a lock, which is held by {named}.") from None

@@ -8,16 +8,17 @@ import psycopg
 
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, paging
+from playlist_normalizer.database.locks import DEFAULT_WAIT
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import NO_CONFIG, Hints
-from playlist_normalizer.operate import paging, salt, status
-from playlist_normalizer.operate.engine import Engine, Job, Outcome, Task, Write
-from playlist_normalizer.operate.locks import DEFAULT_WAIT
-from playlist_normalizer.operate.pacing import Pace
+from playlist_normalizer.install import status
+from playlist_normalizer.repair import salt
+from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write
+from playlist_normalizer.repair.pacing import Pace
 
-_SQL = render.statements("operate/backfill.sql")
+_SQL = render.statements("repair/backfill.sql")
 
 
 @dataclass(frozen=True)

@@ -13,17 +13,17 @@ import tenacity
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
+from playlist_normalizer.database.locks import retry_on_lock
+from playlist_normalizer.database.table import Table
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting, render
-from playlist_normalizer.operate.locks import retry_on_lock
-from playlist_normalizer.operate.table import Table
 
 T = TypeVar("T")
 
 PAGE_ROWS = 20_000
 PAGE_BYTES = 4_000_000  # as stored; each row counts for at least 1,000
 _CONFLICT_RETRIES = 8
-_SQL = render.statements("operate/paging.sql")
+_SQL = render.statements("database/paging.sql")
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,16 @@ import psycopg
 
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, junction
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.operate import junction, status
-from playlist_normalizer.operate.engine import Engine, Job, Outcome, Task, Write, columns_of
-from playlist_normalizer.operate.pacing import Pace
-from playlist_normalizer.operate.plan_lines import PlanLine
+from playlist_normalizer.install import status
+from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write, columns_of
+from playlist_normalizer.repair.mend.plan_lines import PlanLine
+from playlist_normalizer.repair.pacing import Pace
 
-_SQL = render.statements("operate/mend.sql")
+_SQL = render.statements("repair/mend/apply.sql")
 _LINES_AT_ONCE = 100
 # How a row can stand to a line. The line takes the first of these that one of its rows has.
 _STATES = ("due", "already", "respelled", "edited")

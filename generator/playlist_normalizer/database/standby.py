@@ -18,7 +18,7 @@ def replay_lag(connection: Connection, settings: Settings) -> float:
     """
     if connection.info.parameter_status("in_hot_standby") != "on":
         return 0
-    query, goal = render.render("operate/standby.sql", settings), None
+    query, goal = render.render("database/standby.sql", settings), None
     for _ in range(_LOOKS):
         [(in_recovery, streaming, received, replayed, age)] = connection.execute(query)
         goal = received if goal is None else goal

@@ -1,0 +1,1 @@
+"""Rewrite stored rows. These modules take a connection and print nothing."""

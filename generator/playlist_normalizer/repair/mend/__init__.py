@@ -1,0 +1,1 @@
+"""Repairs that a person approves: the proposals, the plan file, and applying it."""
