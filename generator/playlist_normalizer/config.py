@@ -5,6 +5,7 @@ import hashlib
 import re
 import tomllib
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ class Settings:
     def any_time_keys(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.time_keys + self.metadata_time_keys))
 
-    @property
+    @cached_property
     def sdk_keys(self) -> tuple[str, str]:
         """The first track key and the first time key that get renamed, where there is one."""
         track, time = (

@@ -23,3 +23,16 @@ CREATE TABLE public.playlist_tracks (
     updated_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (playlist_id, track_id)
 );
+
+-- The indexer's log of every signed edit, of any kind of thing, including the edits it refused.
+CREATE TABLE public.etl_manage_entities (
+    id serial PRIMARY KEY,
+    entity_type text NOT NULL,
+    entity_id bigint NOT NULL,  -- no index leads with it
+    action text NOT NULL,
+    metadata text,  -- as the sender wrote it, so it is not always JSON
+    block_height bigint NOT NULL,
+    tx_hash text NOT NULL DEFAULT '',
+    created_at timestamp NOT NULL  -- the block's time, in UTC
+);
+CREATE INDEX ON public.etl_manage_entities (block_height, id);

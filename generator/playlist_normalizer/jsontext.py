@@ -6,10 +6,21 @@ from typing import Any, Self
 
 import simplejson
 
+from playlist_normalizer.config import Settings
 from playlist_normalizer.errors import BadInput
 
 MAX_DEPTH = 500
 FETCH_DEPTH = MAX_DEPTH - 10  # a stored document that is nested this deep stays on the server
+
+# The commands do not read a document with more bytes or objects than this, because in Python an
+# object takes 15 times its size. A long list may instead have so much for each of its entries.
+SIZE_LIMITS = {
+    "row_bytes": 6_000_000,
+    "row_objects": 200_000,
+    "entry_bytes": 300,
+    "entry_objects": 4,
+    "most_entries": Settings.max_entries,
+}
 
 
 class Number(Decimal):
@@ -43,7 +54,7 @@ def loads(text: str) -> Any:
         raise BadInput("a number's exponent is out of range") from None
     except RecursionError:
         raise too_deep from None
-    if _depth(document) > MAX_DEPTH:
+    if depth_of(document) > MAX_DEPTH:
         raise too_deep
     return document
 
@@ -81,7 +92,7 @@ def _integer(text: str) -> int | Number:
     return int(text) if len(text) < 20 and text != "-0" else Number(text)
 
 
-def _depth(document: Any) -> int:
+def depth_of(document: Any) -> int:
     depth, level = 0, [document]
     while level := [item for item in level if isinstance(item, dict | list)]:
         depth += 1

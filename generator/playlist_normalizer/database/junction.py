@@ -20,6 +20,18 @@ class Link(NamedTuple):
     created_at: int | None
     updated_at: int | None
 
+    @property
+    def created(self) -> int:
+        return self.created_at or 0
+
+    @property
+    def updated(self) -> int:
+        return self.updated_at or 0
+
+    @property
+    def has_times(self) -> bool:
+        return self.created_at is not None and self.updated_at is not None
+
 
 @dataclass(frozen=True)
 class Junction:

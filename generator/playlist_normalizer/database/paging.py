@@ -43,7 +43,7 @@ def walk(
     *,
     max_rows: int | None = None,
     changed_since: tuple[str, datetime] | None = None,  # a time column, and a time
-    only_id: str | None = None,
+    bounds: tuple[str, str] | None = None,  # the first and the last id; else the table's own
     wait: float | None = None,  # how long a page keeps trying while the table is locked
 ) -> Iterator[T]:
     """Give what `read` makes of each page, up to today's last id.
@@ -53,7 +53,7 @@ def walk(
     time_column, since = changed_since or ("", None)
     recent = f"playlist.{quoting.name(time_column)} >= $3" if since else "$3::timestamptz IS NULL"
     slots = table.slots | {"page_rows": max_rows or PAGE_ROWS, "page_bytes": PAGE_BYTES}
-    first, last = (only_id,) * 2 if only_id is not None else _bounds(connection, settings)
+    first, last = bounds or _bounds(connection, settings)
     reopen = database.reopener(connection)
 
     def page(start: str | None, operator: str) -> tuple[str | None, T]:

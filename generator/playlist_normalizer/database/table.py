@@ -10,6 +10,7 @@ from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.reference import codec
 
+INTEGERS = ("smallint", "integer", "bigint")
 _SQL = render.statements("database/table.sql")
 
 
@@ -22,7 +23,7 @@ class Table:
 
     @property
     def has_integer_ids(self) -> bool:
-        return self.id_type in ("smallint", "integer", "bigint")
+        return self.id_type in INTEGERS
 
     @property
     def slots(self) -> dict[str, Any]:

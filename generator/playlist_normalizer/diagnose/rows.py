@@ -19,15 +19,6 @@ from playlist_normalizer.reference import Problem, codec, normalize
 T = TypeVar("T")
 
 FETCH_BYTES = 1_000_000  # of printed documents, at a time
-# A row with more bytes or objects is unreadable. In Python an object takes 15 times its size.
-# A long list is allowed as much for each of its entries, up to the default max_entries.
-_LIMITS = {
-    "row_bytes": 6_000_000,
-    "row_objects": 200_000,
-    "entry_bytes": 300,
-    "entry_objects": 4,
-    "most_entries": Settings.max_entries,
-}
 _SQL = render.statements("diagnose/rows.sql")
 
 
@@ -85,14 +76,19 @@ def scan(
 
     recent = (scope.time_column, scope.since) if scope.time_column and scope.since else None
     for verdicts in paging.walk(
-        connection, settings, described, read, changed_since=recent, only_id=scope.only_id
+        connection,
+        settings,
+        described,
+        read,
+        changed_since=recent,
+        bounds=None if scope.only_id is None else (scope.only_id, scope.only_id),
     ):
         yield from verdicts
 
 
 def _with_texts(connection: Connection, settings: Settings, rows: list[Row]) -> Iterator[Row]:
     def fetch(some: Sequence[Row]) -> list[Any]:
-        query = _SQL("fetch", settings, **_LIMITS)
+        query = _SQL("fetch", settings, **jsontext.SIZE_LIMITS)
         with connection.transaction():
             places = [[row.part for row in some], [row.address for row in some]]
             return connection.execute(query, places).fetchall()
@@ -128,7 +124,7 @@ def _slots(
             )
         time_column = quoting.name(scope.time_column)
     slots: dict[str, Any] = {
-        **_LIMITS,
+        **jsontext.SIZE_LIMITS,
         "last_second": readers.LAST_SECOND if readers.counts_seconds(settings) else None,
         "max_depth": jsontext.FETCH_DEPTH,
         "fetch_all": scope.only_id is not None,

@@ -1,0 +1,87 @@
+"""The list of entries in one row of the edit log. Anyone can put any text there."""
+
+import json
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from playlist_normalizer import jsontext
+from playlist_normalizer.config import Settings
+from playlist_normalizer.jsontext import SIZE_LIMITS
+from playlist_normalizer.reference import is_number, list_of, read_track
+
+MAX_BYTES = SIZE_LIMITS["entry_bytes"] * SIZE_LIMITS["most_entries"]
+_CONTENTS_KEY = "playlist_contents"
+_LAST_TIME = 10**14  # the year 5138, in milliseconds
+
+
+class UnusableEditError(Exception):
+    """The text is not JSON, has another shape, or is too large or too deeply nested."""
+
+
+class LoggedEntry(NamedTuple):
+    track: int | None  # None if it does not resolve
+    time: Any  # a number, or None
+    metadata_time: Any  # None also if only the first time was sent
+
+    @property
+    def stamp(self) -> Any:
+        """The time that tells this entry from another of the same track, if it has one."""
+        return self.metadata_time or self.time or None
+
+
+def sent_entries(text: bytes | None, settings: Settings) -> list[dict[str, Any]] | None:
+    """Give the entries as they were sent, or None for an edit that leaves the list alone."""
+    document = _parse(text)
+    data = document.get("data", document) if isinstance(document, dict) else None
+    if not isinstance(data, dict):
+        raise UnusableEditError
+    if _CONTENTS_KEY not in data:
+        return None
+    entries = list_of(data[_CONTENTS_KEY], settings)
+    if entries is None or len(entries) > settings.max_entries or {*map(type, entries)} - {dict}:
+        raise UnusableEditError
+    return entries
+
+
+def read_entry(sent: dict[str, Any], settings: Settings) -> LoggedEntry:
+    track = None
+    for key in reversed(settings.track_keys):  # the indexer reads `track_id` before `track`
+        if key in sent and (track := read_track(sent[key], settings)) is not None:
+            break
+    second_time_keys = (key for key in settings.metadata_time_keys if key != settings.sdk_keys[1])
+    return LoggedEntry(
+        track, first_time(sent, settings.time_keys), first_time(sent, second_time_keys)
+    )
+
+
+def first_time(sent: dict[str, Any], keys: Iterable[str]) -> Any:
+    for key in keys:
+        time: Any = sent.get(key)
+        if is_number(time):
+            usable = 0 <= time <= _LAST_TIME and not jsontext.why_unstorable(time)
+            return time if usable else None
+    return None
+
+
+def _parse(text: bytes | None) -> Any:
+    if text is None:
+        raise UnusableEditError
+    objects = text.count(b"{") + text.count(b"[")
+    if len(text) > SIZE_LIMITS["row_bytes"] or objects > SIZE_LIMITS["row_objects"]:
+        entries = min(text.count(b'"track'), SIZE_LIMITS["most_entries"])
+        max_bytes = max(SIZE_LIMITS["row_bytes"], SIZE_LIMITS["entry_bytes"] * entries)
+        max_objects = max(SIZE_LIMITS["row_objects"], SIZE_LIMITS["entry_objects"] * entries)
+        if len(text) > max_bytes or objects > max_objects:
+            raise UnusableEditError
+    try:
+        document = json.loads(text.decode(), parse_float=Decimal, parse_constant=_refuse)
+    except (ValueError, ArithmeticError, RecursionError):
+        raise UnusableEditError from None
+    if objects >= jsontext.FETCH_DEPTH and jsontext.depth_of(document) >= jsontext.FETCH_DEPTH:
+        raise UnusableEditError
+    return document
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
