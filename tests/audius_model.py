@@ -19,7 +19,7 @@ def old_entry(track, time):
     return {"track": track, "time": time, "metadata_time": time}
 
 
-def index(db, playlist, entries, now):
+def index(db, playlist, entries, now, block_time=None):
     """Store the list, and bring the junction into line with it, all at one moment."""
     tracks = {
         e["track"] if "track" in e else codec(DEFAULTS).decode(e["track_id"])[0] for e in entries
@@ -35,10 +35,12 @@ def index(db, playlist, entries, now):
             UPDATE playlist_tracks SET is_removed = true, updated_at = to_timestamp($3)
             WHERE playlist_id = $1 AND NOT is_removed AND track_id <> ALL ($2)
         )
-        INSERT INTO playlists (playlist_id, playlist_contents) VALUES ($1, $4)
-        ON CONFLICT (playlist_id, txhash) DO UPDATE SET playlist_contents = $4
+        INSERT INTO playlists (playlist_id, playlist_contents, updated_at)
+        VALUES ($1, $4, to_timestamp($5) AT TIME ZONE 'UTC')
+        ON CONFLICT (playlist_id, txhash)
+        DO UPDATE SET playlist_contents = $4, updated_at = excluded.updated_at
         """,
-        [playlist, [*tracks], now, json.dumps({"track_ids": entries})],
+        [playlist, [*tracks], now, json.dumps({"track_ids": entries}), block_time or now],
     )
 
 

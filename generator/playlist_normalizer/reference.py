@@ -179,3 +179,9 @@ def _decode(hashids: Hashids, string: str) -> tuple[int, ...]:
 @cache
 def codec(settings: Settings) -> Hashids:
     return Hashids(settings.salt, settings.min_length, settings.alphabet)
+
+
+@cache
+def zero_spellings(settings: Settings) -> tuple[int | str, ...]:
+    """Give the ways in which clients write track 0."""
+    return 0, "0", codec(settings).encode(0)

@@ -17,6 +17,8 @@ def test_it_shows_now_and_after_with_nothing_installed(cli, db):
         "  junction        1 track: 28622946",
         "  removed there   1 track: 9",
         "  journal         none, or not for this role to read",
+        "Without --edits, this cannot see tracks that were lost through the app, which",
+        "  leaves no zeros. At Audius, add `--edits etl_manage_entities`.",
         "Next, run:",
         "  playlist-normalizer apply",
         "  playlist-normalizer backfill",

@@ -62,7 +62,7 @@ def test_a_playlist_that_lacks_a_recovered_track_is_not_healthy(cli, db, tracks,
 def test_the_counts_and_the_tracks_are_printed(cli, db):
     write(db, listing(0, 0))
     link(db, 1, ZERO, *LOST)
-    assert "2 lost tracks can come back to 1 playlist; 0 of" in cli("audit", JUNCTION).out
+    assert "2 lost tracks can come back to 1 playlist." in cli("audit", JUNCTION).out
     assert "  can come back   2 tracks: 1, 2\n" in cli("explain", 1, JUNCTION).out
 
 
@@ -71,7 +71,7 @@ def test_once_row_0_is_no_longer_live_there_are_only_candidates(cli, db):
     link(db, 1, (0, True, 100, 200), *LOST, (3, False, 100, 100), (4, True, 5, 50))
     result = cli("audit", JUNCTION, "--strict")
     assert (result.code, loss(cli)) == (0, ([], [], [1, 2]))
-    assert "2 other tracks were removed since a damage" in result.out
+    assert "candidates       2 tracks in 1 playlist" in result.out
 
 
 @pytest.mark.parametrize(("zero", "removed_at"), [(ZERO, 99), ((0, True, 100, 200), 100)])

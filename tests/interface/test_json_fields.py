@@ -43,7 +43,8 @@ FIELDS = {
     },
     "mend --plan=plan.jsonl": {
         "": "scanned proposed reasons still_wrong still_wrong_ids salt_doubt held_back"
-        " spared_by advice kept",
+        " spared_by advice kept lost",
+        "lost": "playlists recovered recovered_guess candidates",
         "held_back": "zero_track in_junction empties_list",
         "advice": ADVICE,
     },

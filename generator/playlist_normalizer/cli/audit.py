@@ -1,20 +1,27 @@
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import click
 
-from playlist_normalizer.cli import audit_report, json_reports, next_step, options
-from playlist_normalizer.cli.output import exit_if, progress, say_json, say_step, say_wrapped
+from playlist_normalizer.cli import audit_report, json_reports, lost_report, next_step, options
+from playlist_normalizer.cli.output import (
+    complain,
+    exit_if,
+    progress,
+    say_json,
+    say_step,
+    say_wrapped,
+)
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import journal, table
 from playlist_normalizer.diagnose.audit import AuditSummary, scan
-from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.mend.proposals import can_mend
 
 
 @click.command()
-@options.junction
+@options.evidence
 @click.option(
     "--list",
     "as_list",
@@ -40,7 +47,7 @@ from playlist_normalizer.repair.mend.proposals import can_mend
 @click.pass_obj
 def audit(
     hints: Hints,
-    junction: str | None,
+    evidence: options.Evidence,
     as_list: bool,
     strict: bool,
     since: datetime | timedelta | None,
@@ -53,9 +60,9 @@ def audit(
     """Count the playlists that are already broken.
 
     It only reads, needs nothing installed, and works on a replica. It exits 1 if a backfill would
-    change anything, or if the junction disagrees.
+    change anything, if the junction disagrees, or if the edit log shows a lost track.
 
-    Example: playlist-normalizer audit --junction playlist_tracks
+    Example: playlist-normalizer audit --junction playlist_tracks --edits etl_manage_entities
     """
     if time_column is not None and since is None:
         raise click.UsageError("--time-column goes with --since.")
@@ -64,9 +71,9 @@ def audit(
     summary = AuditSummary()
     with options.connect(dsn) as connection:
         column = None if since is None else time_column or options.TIME_COLUMN
-        setup = next_step.look_around(connection, settings, hints, junction, column)
+        setup = next_step.look_around(connection, settings, hints, evidence, column)
         moment = None if since is None else journal.moment(connection, settings, since)
-        scope = Scope(junction, setup.time_column, moment)
+        scope = replace(setup.scope(connection), since=moment)
         with progress(table.estimate_rows(connection, settings)) as show:
             for playlist, unknown_keys in scan(connection, settings, scope, can_mend):
                 summary.add(playlist, unknown_keys)
@@ -83,9 +90,15 @@ def audit(
     if as_json and not as_list:
         say_json(
             json_reports.audit(summary)
+            | json_reports.edit_log(scope.log, summary.lost)
             | {"replay_lag_seconds": setup.replay_lag, "next": step.commands}
         )
     elif not as_list:
-        say_wrapped(*audit_report.as_lines(summary, scope))
+        say_wrapped(
+            *audit_report.as_lines(summary, scope), whole=lost_report.outage_option(summary.lost)
+        )
         say_step(*step)
+    else:
+        for line in lost_report.blind_spots(scope) if scope.log else ():
+            complain(f"warning: {line}")
     exit_if(summary.live.broken if strict else summary.findings)

@@ -1,5 +1,6 @@
 """An audit's summary, as lines."""
 
+from playlist_normalizer.cli import lost_report
 from playlist_normalizer.cli.output import counted, few
 from playlist_normalizer.diagnose.audit import UNREADABLE, AuditSummary, PlaylistCount
 from playlist_normalizer.diagnose.rows import Scope
@@ -29,7 +30,14 @@ def as_lines(summary: AuditSummary, scope: Scope) -> list[str]:
     for playlist in summary.examples:
         before, after = playlist.example or []
         lines += ["", f"Playlist {playlist.id}:", f"  before  {before}", f"  after   {after}"]
-    return [*lines, *_junction(summary), *_lost(summary), *_entries(summary), "", *_ending(summary)]
+    return [
+        *lines,
+        *_junction(summary),
+        *_lost(summary, scope),
+        *_entries(summary),
+        "",
+        *_ending(summary),
+    ]
 
 
 def _junction(summary: AuditSummary) -> list[str]:
@@ -51,16 +59,9 @@ def _junction(summary: AuditSummary) -> list[str]:
     ]
 
 
-def _lost(summary: AuditSummary) -> list[str]:
-    lost, lines = summary.lost, []
-    if lost.playlists:
-        tracks = counted(lost.certain + lost.guessed, "lost track", "lost tracks")
-        playlists = counted(lost.playlists, "playlist", "playlists")
-        lines += [f"{tracks} can come back to {playlists}; {lost.guessed:,} of them by a guess."]
-    if lost.candidates:
-        tracks = counted(lost.candidates, "other track was", "other tracks were")
-        lines += [f"{tracks} removed since a damage: candidates, which fail nothing."]
-    return lines
+def _lost(summary: AuditSummary, scope: Scope) -> list[str]:
+    about_log = [*lost_report.log_span(summary.lost, scope), *lost_report.blind_spots(scope)]
+    return [*lost_report.counts(summary.lost), *[""] * bool(about_log), *about_log]
 
 
 def _entries(summary: AuditSummary) -> list[str]:

@@ -1,6 +1,6 @@
 import click
 
-from playlist_normalizer.cli import json_reports, next_step, options
+from playlist_normalizer.cli import json_reports, lost_report, next_step, options
 from playlist_normalizer.cli.output import (
     counted,
     exit_if,
@@ -11,11 +11,11 @@ from playlist_normalizer.cli.output import (
     say_wrapped,
 )
 from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection, table
 from playlist_normalizer.diagnose import explain as explaining
 from playlist_normalizer.diagnose.audit import UNREADABLE, Needs
 from playlist_normalizer.diagnose.explain import Explanation, Version
 from playlist_normalizer.diagnose.readers import Reading
-from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.mend.proposals import can_mend
 
@@ -24,7 +24,7 @@ _SHOWN = 20  # tracks, problems and changes; --json has all
 
 @click.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
-@options.junction
+@options.evidence
 @options.dsn
 @options.as_json
 @options.settings
@@ -32,7 +32,7 @@ _SHOWN = 20  # tracks, problems and changes; --json has all
 def explain(
     hints: Hints,
     ids: tuple[str, ...],
-    junction: str | None,
+    evidence: options.Evidence,
     dsn: str | None,
     as_json: bool,
     settings: Settings,
@@ -45,19 +45,26 @@ def explain(
     Example: playlist-normalizer explain 7eP5n --junction playlist_tracks
     """
     with options.connect(dsn) as connection:
-        setup = next_step.look_around(connection, settings, hints, junction)
-        scope = Scope(junction, setup.time_column)
+        setup = next_step.look_around(connection, settings, hints, evidence)
+        scope = setup.scope(connection, _numbers(connection, settings, ids) if setup.log else None)
         found = [explaining.explain(connection, settings, typed, scope, can_mend) for typed in ids]
     steps = [_step(playlist, setup) for playlist in found]
     if as_json:
         reports = zip(map(json_reports.explain, found), steps, strict=True)
-        say_json({"playlists": [report | {"next": step.commands} for report, step in reports]})
+        playlists = [report | {"next": step.commands} for report, step in reports]
+        say_json({"playlists": playlists} | json_reports.edit_log(scope.log))
     else:
         for number, (playlist, step) in enumerate(zip(found, steps, strict=True)):
             say(*[""] * bool(number))
-            say_wrapped(*as_lines(playlist))
+            say_wrapped(*as_lines(playlist), *lost_report.blind_spots(scope))
             say_step(*step)
     exit_if(any(playlist.broken for playlist in found))
+
+
+def _numbers(connection: Connection, settings: Settings, ids: tuple[str, ...]) -> list[int]:
+    described = table.describe(connection, settings)
+    numbers = (int(explaining.playlist_id(described, typed, settings)) for typed in ids)
+    return [number for number in numbers if abs(number) < 2**63]
 
 
 def _step(playlist: Explanation, setup: next_step.Setup) -> next_step.Step:
@@ -109,7 +116,7 @@ def _version(row: Version) -> list[str]:
         lines += [f"  problem         and {len(row.problems) - _SHOWN:,} more; --json lists all"]
     if 0 in row.after_backfill.tracks:
         lines += ["  lost tracks     track 0 is what an edit made of a hidden entry"]
-    loss = row.verdict.loss
+    loss = row.verdict.recovery.missing
     labels = {"can come back": loss.certain, "may come back": loss.guessed}
     for label, links in (labels | {"candidates": loss.candidates}).items():
         if links:

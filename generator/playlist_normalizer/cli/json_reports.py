@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.diagnose.audit import AuditSummary, Playlist, PlaylistCount
 from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Version
 from playlist_normalizer.diagnose.keys import Advice
+from playlist_normalizer.diagnose.lost_tracks import KINDS, LostCount
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.repair.mend.plan import PlanSummary
 from playlist_normalizer.repair.mend.proposals import HOLDS
@@ -30,12 +32,7 @@ def audit(summary: AuditSummary) -> Report:
             "broken": live.broken,
             "playlists": summary.states["live"],
         },
-        "lost": {
-            "playlists": summary.lost.playlists,
-            "recovered": summary.lost.certain,
-            "recovered_guess": summary.lost.guessed,
-            "candidates": summary.lost.candidates,
-        },
+        "lost": _lost(summary.lost),
         "findings": summary.findings,
         "no_time": summary.no_time,
         "unknown_keys": summary.unknown_keys.entries(),
@@ -68,9 +65,22 @@ def plan(summary: PlanSummary) -> Report:
         "still_wrong_ids": summary.still_wrong_ids,
         "salt_doubt": summary.salt_doubt and summary.salt_doubt.evidence,
         "held_back": {why: summary.held_back[why] for why in HOLDS},
+        "lost": _lost(summary.lost),
         "spared_by": summary.spared_by,
         "advice": _advice(summary.unknown_keys.advice()),
     }
+
+
+def edit_log(log: EditLog | None, lost: LostCount | None = None) -> Report:
+    """Give the one field that --edits adds to a report."""
+    if log is None:
+        return {}
+    outage = {"outage": lost.hidden_span and str(lost.hidden_span)} if lost else {}
+    return {"edit_log": {"begins": log.begins.isoformat(), "passed_over": log.unusable, **outage}}
+
+
+def _lost(lost: LostCount) -> Report:
+    return {"playlists": lost.playlists, **lost.tracks}
 
 
 def _counts(counts: dict[str, PlaylistCount]) -> Report:
@@ -96,9 +106,10 @@ def _verdict(playlist: Playlist) -> Report:
         "state": playlist.state,
         "faults": playlist.faults,
         "no_time": playlist.no_time,
-        "recovered": [link.track for link in playlist.loss.certain],
-        "recovered_guess": [link.track for link in playlist.loss.guessed],
-        "candidates": [link.track for link in playlist.loss.candidates],
+        **{
+            kind: [link.track for link in links]
+            for kind, links in zip(KINDS, playlist.recovery.missing, strict=True)
+        },
     }
 
 

@@ -7,7 +7,6 @@ from playlist_normalizer.cli.output import (
     complain,
 )
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.mend.proposals import REASONS
 from playlist_normalizer.repair.pacing import Pace
@@ -16,7 +15,7 @@ from playlist_normalizer.repair.pacing import Pace
 @click.command()
 @click.option("--plan", type=options.FILE, help="Write proposals to this file, and change no row.")
 @click.option("--apply", "approved", type=options.FILE, help="Carry out the plan in this file.")
-@options.junction
+@options.evidence
 @options.time_column
 @options.force
 @click.option("--allow-loss", is_flag=True, help="Also propose the drops that may lose a track.")
@@ -37,7 +36,7 @@ def mend(
     hints: Hints,
     plan: Path | None,
     approved: Path | None,
-    junction: str | None,
+    evidence: options.Evidence,
     time_column: str | None,
     force: bool,
     allow_loss: bool,
@@ -60,22 +59,22 @@ def mend(
     """
     if plan and not (approved or only or dry_run):
         with options.connect(dsn) as connection:
-            scope = Scope(junction, time_column)
             mend_plan.run(
                 connection,
                 settings,
                 hints,
                 plan,
-                scope,
+                evidence,
+                time_column,
                 force=force,
                 allow_loss=allow_loss,
                 as_json=as_json,
             )
-    elif approved and not (plan or junction or time_column or force or allow_loss):
+    elif approved and not (plan or any(evidence) or time_column or force or allow_loss):
         pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
         mend_apply.run(dsn, settings, hints, approved, pace, only=set(only), as_json=as_json)
     else:
         raise click.UsageError(
-            "Give either --plan, which takes --junction, --time-column, --force and --allow-loss,"
-            " or --apply, which takes --only and --dry-run."
+            "Give either --plan, which takes --junction, --edits, --outage, --time-column, --force"
+            " and --allow-loss, or --apply, which takes --only and --dry-run."
         )

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from playlist_normalizer.cli import json_reports, next_step
+from playlist_normalizer.cli import json_reports, lost_report, next_step
 from playlist_normalizer.cli.files import replacing
+from playlist_normalizer.cli.options import Evidence
 from playlist_normalizer.cli.output import (
     counted,
     few,
@@ -28,18 +29,19 @@ def run(
     settings: Settings,
     hints: Hints,
     path: Path,
-    scope: Scope,
+    evidence: Evidence,
+    time_column: str | None,
     *,
     force: bool,
     allow_loss: bool,
     as_json: bool,
 ) -> None:
-    setup = next_step.look_around(connection, settings, hints, scope.junction, scope.time_column)
+    setup = next_step.look_around(connection, settings, hints, evidence, time_column)
     if setup.forgot_config:
         raise Finding(
             "A plan under the wrong settings would lose tracks: pass the install's --config."
         )
-    scope = Scope(scope.junction, setup.time_column)
+    scope = setup.scope(connection)
     summary, kept = planning.PlanSummary(), list[Path]()
     with (
         replacing(path, kept.append) as file,
@@ -54,7 +56,8 @@ def run(
                 show(summary.scanned, f"read {summary.scanned:,}")
 
     if as_json:
-        say_json(json_reports.plan(summary) | {"kept": str(kept[0]) if kept else None})
+        report = json_reports.plan(summary) | json_reports.edit_log(scope.log, summary.lost)
+        say_json(report | {"kept": str(kept[0]) if kept else None})
         return
     say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
     say(*(f"The earlier file is now {copy}." for copy in kept))
@@ -79,7 +82,10 @@ def run(
 def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
     for reason, meaning in REASONS.items():
         if summary.reasons[reason]:
-            yield f"  {summary.reasons[reason]:>7,}  {meaning}"
+            playlists = counted(summary.reasons[reason], "playlist", "playlists")
+            yield f"  {reason} ({playlists}): {meaning}"
+    yield from lost_report.counts(summary.lost)
+    yield from lost_report.blind_spots(scope)
     for why, meaning in HOLDS.items():
         if drops := summary.held_back[why]:
             yield f"Held back {counted(drops, 'drop', 'drops')}: {meaning}."

@@ -4,15 +4,20 @@ Each step either makes progress, or says what a person must decide. None leads b
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from playlist_normalizer import database
-from playlist_normalizer.cli.options import TIME_COLUMN
+from playlist_normalizer.cli.options import TIME_COLUMN, Evidence
 from playlist_normalizer.cli.output import complain, warn_of
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, junction, standby, table
+from playlist_normalizer.database import Connection, edit_log, junction, standby, table
+from playlist_normalizer.database.edit_log import EditLog
+from playlist_normalizer.diagnose import lost_tracks
 from playlist_normalizer.diagnose.audit import Needs
 from playlist_normalizer.diagnose.keys import Advice
+from playlist_normalizer.diagnose.rows import Scope
+from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions, manifest, status
@@ -37,7 +42,8 @@ class Setup:
     other_settings: bool  # the install has them
     needs_apply: bool
     needs_enable: bool
-    junction: str | None
+    evidence: Evidence
+    log: EditLog | None  # not yet indexed
     likely_junction: str | None  # if none was given
     time_column: str | None
     replay_lag: float  # in seconds
@@ -46,19 +52,26 @@ class Setup:
     def forgot_config(self) -> bool:
         return self.other_settings and self.hints.config_file is None
 
+    def scope(self, connection: Connection, playlists: list[int] | None = None) -> Scope:
+        """Give what to look at. This reads the edit log through, if there is one."""
+        if self.log:
+            is_suspect = partial(lost_tracks.may_be_a_loss, settings=self.settings)
+            self.log.index(connection, is_suspect, playlists=playlists)
+        junction_name, _, outages = self.evidence
+        return Scope(junction_name, self.time_column, log=self.log, outages=outages)
+
     def switch_on(self, *, new_settings: bool = False) -> list[str]:
         """Give the commands that must run before a repair, or else writes go on breaking rows."""
         names = ["apply"] * (self.needs_apply or new_settings) + ["enable"] * self.needs_enable
         return [self.hints.command(name, needs_config=new_settings) for name in names]
 
     def audit(self, *words: str) -> str:
-        return self.hints.command(
-            "audit", *words, *(["--junction", self.junction] if self.junction else [])
-        )
+        return self.hints.command("audit", *words, *self.evidence.words)
 
     def plan(self, path: str = "plan.jsonl", *, to_recover: bool = False) -> str:
-        name = self.junction or (self.likely_junction if to_recover else None)
-        words = ["--junction", name] if name else []
+        words = self.evidence.words
+        if to_recover and self.likely_junction:
+            words += ["--junction", self.likely_junction]
         if self.time_column not in (None, TIME_COLUMN):
             words += ["--time-column", str(self.time_column)]
         return self.hints.command("mend", "--plan", path, *words)
@@ -68,7 +81,7 @@ def look_around(
     connection: Connection,
     settings: Settings,
     hints: Hints,
-    junction_name: str | None,
+    evidence: Evidence,
     time_column: str | None = None,
 ) -> Setup:
     """Also warn of what makes a reading wrong, incomplete or slow."""
@@ -82,12 +95,20 @@ def look_around(
         complain(
             f"warning: this standby's replay is {lag:,.0f} s behind, so later writes are not seen."
         )
-    described = table.describe(connection, settings)
+    described, junction_name = table.describe(connection, settings), evidence.junction
     if junction_name is not None and (
         lacks := junction.describe(connection, settings, described, junction_name).lacks
     ):
         columns = " and ".join(lacks)
+        if evidence.edits is not None:
+            raise DatabaseFailure(
+                f"The junction {junction_name} lacks {columns}, so it cannot confirm the edit log."
+            )
         complain(f"warning: {junction_name} lacks {columns}, so no lost track can be recovered.")
+    log = None
+    if evidence.edits is not None:
+        log = edit_log.describe(connection, settings, described, evidence.edits)
+        warn_of(cautions.of_paging(connection, log.paged_as, log.name))
     for name in filter(None, [settings.table, junction_name]):
         warn_of(cautions.of_paging(connection, settings, name))
     if time_column is None and described.has_time_column(TIME_COLUMN):
@@ -98,7 +119,8 @@ def look_around(
         other_settings=bool(differing),
         needs_apply=bool(differing) or recorded.get("revision") != REVISION or not attached,
         needs_enable=off,
-        junction=junction_name,
+        evidence=evidence,
+        log=log,
         likely_junction=None if junction_name else junction.likely_name(connection, settings),
         time_column=time_column,
         replay_lag=lag,
@@ -135,17 +157,20 @@ def _ending(setup: Setup, needs: Needs) -> Step:
     commands = setup.switch_on()
     sentences = {
         "Track 0 marks a lost track: --junction TABLE may bring it back.": (
-            needs.recovery and setup.junction is None
+            needs.recovery and setup.evidence.junction is None
         ),
         "`mend --plan` drops such zeros only with --allow-loss.": needs.recovery,
         "If many differ from the junction, check the salt.": needs.look_at_salt,
         f"Nothing can be proposed, so {DECIDE}.": needs.decision,
         "A person must decide on the unreadable rows, by hand.": needs.look_at_unreadable,
+        "The candidates may have been lost, or removed on purpose. No plan brings them back unless"
+        " the edit log and an --outage show that their list was hidden.": needs.look_at_candidates,
         "Writes are not normalized as these settings say.": bool(commands),
     }
     if needs.look_at_unreadable:
         commands.append(setup.audit("--list"))
     said = [sentence for sentence, applies in sentences.items() if applies]
-    return Step(
-        " ".join(said + ["Next, run:"] * bool(commands)) or "There is nothing to run.", commands
-    )
+    all_well = "There is nothing to run."
+    if setup.evidence.junction and not setup.log:
+        all_well = "Nothing is wrong that the junction alone can show."
+    return Step(" ".join(said + ["Next, run:"] * bool(commands)) or all_well, commands)

@@ -1,17 +1,19 @@
 """The options that several commands share."""
 
+import functools
 import os
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
 from playlist_normalizer import config, database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database.locks import DEFAULT_WAIT
+from playlist_normalizer.diagnose.log_recovery import Outage
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.pacing import BATCH_SIZE
 
@@ -52,10 +54,86 @@ class Moment(click.ParamType):  # type: ignore[type-arg, unused-ignore]
             if timedelta() < length < timedelta(days=100 * 366):
                 return length
         try:
-            moment = datetime.fromisoformat(value)
+            return _iso_time(value)
         except ValueError:
             self.fail("give a span such as 90m, 1h or 2d, or an ISO 8601 time.", param, ctx)
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+class OutageSpan(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    name = "from/until"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Outage:
+        try:
+            start, end = map(_iso_time, value.split("/"))
+            outage = Outage.between(start, end)
+        except (ValueError, OverflowError):
+            example = "2026-02-17T09:00Z/2026-02-19T18:30Z"
+            self.fail(
+                f"give two ISO 8601 times with a / between them, as in {example}.", param, ctx
+            )
+        if start > end:
+            self.fail("the first time must not be later than the second.", param, ctx)
+        return outage
+
+
+def _iso_time(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+class Evidence(NamedTuple):
+    """Where a command looks for lost tracks."""
+
+    junction: str | None = None
+    edits: str | None = None
+    outages: tuple[Outage, ...] = ()
+
+    @property
+    def words(self) -> list[str]:
+        """The options that give the same again."""
+        given = [("--junction", self.junction), ("--edits", self.edits)]
+        given += [("--outage", str(outage)) for outage in self.outages]
+        return [word for option, value in given if value for word in (option, value)]
+
+
+def evidence(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --junction, --edits and --outage, and pass them on as one argument, `evidence`."""
+
+    @click.option(
+        "--junction",
+        metavar="TABLE",
+        help="The indexer's table with a row for each track of each playlist. Audius calls it"
+        " playlist_tracks.",
+    )
+    @click.option(
+        "--edits",
+        metavar="TABLE",
+        help="The indexer's log of every edit, which shows lost tracks and their order. Audius"
+        " calls it etl_manage_entities. It needs --junction.",
+    )
+    @click.option(
+        "--outage",
+        "outages",
+        type=OutageSpan(),
+        multiple=True,
+        help="Two ISO 8601 times between which writes were stored hidden. It needs --edits, and"
+        " can be repeated.",
+    )
+    @functools.wraps(command)
+    def with_evidence(
+        junction: str | None, edits: str | None, outages: tuple[Outage, ...], **others: Any
+    ) -> None:
+        if edits is not None and junction is None:
+            raise click.UsageError(
+                "--edits needs --junction, because only the junction shows which edits are real."
+            )
+        if outages and edits is None:
+            raise click.UsageError("--outage needs --edits.")
+        command(evidence=Evidence(junction, edits, outages), **others)
+
+    return with_evidence
 
 
 settings = click.option(
@@ -79,11 +157,6 @@ wait = click.option(
     default=DEFAULT_WAIT,
     show_default=True,
     help="How long to keep trying for a lock.",
-)
-junction = click.option(
-    "--junction",
-    metavar="TABLE",
-    help="A table of each playlist's tracks, filled by another decoder.",
 )
 time_column = click.option(
     "--time-column",

@@ -37,6 +37,9 @@ def say_wrapped(*lines: str, whole: str | None = None) -> None:
     """
     width = max(40, min(100, shutil.get_terminal_size().columns))
     for line in map(printable, lines):
+        if whole and line.strip() == whole:
+            say(line)
+            continue
         label = re.match(r"  +(\S+( \S+)*  +)?", line)
         indent = " " * (label.end() if label and label.end() <= 20 else 2)
         if whole:  # no printable text holds NUL, and textwrap breaks no line at one

@@ -60,10 +60,9 @@ def write(
     if summary.junction:
         results = {result: summary.junction[result] for result in JUNCTION_RESULTS}
         gauge("junction_rows", "Rows, by how they compare with the junction.", results, "result")
-        lost = summary.lost
-        kinds = {"recovered": lost.certain, "recovered_guess": lost.guessed}
-        kinds["candidates"] = lost.candidates
-        gauge("lost_tracks", "Tracks that the junction shows were lost, or may be.", kinds, "kind")
+        gauge(
+            "lost_tracks", "Tracks that were lost, or may have been.", summary.lost.tracks, "kind"
+        )
     gauge("replay_lag_seconds", "How far the audited standby's replay was behind.", replay_lag)
     gauge("audit_timestamp_seconds", "When the last audit finished.", time.time())
     with replacing(path) as file:

@@ -9,7 +9,8 @@ from typing import Any
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import keys, readers, recovery, rows
+from playlist_normalizer.diagnose import junction_recovery, keys, lost_tracks, readers, rows
+from playlist_normalizer.diagnose.lost_tracks import LostCount, Recovery
 from playlist_normalizer.diagnose.rows import Row, Scope
 from playlist_normalizer.problems import SETTLED_BY_REPAIR, Code
 from playlist_normalizer.reference import entries_of
@@ -38,7 +39,8 @@ class Playlist:
     state: str = "live"  # or "history", or "deleted"
     faults: list[str] = field(default_factory=list)  # what readers get wrong today
     no_time: int = 0  # entries that would have no time after a backfill
-    loss: recovery.Loss = field(default_factory=recovery.Loss)  # of a live playlist
+    recovery: Recovery = field(default_factory=Recovery)  # of a live playlist
+    fails_for_loss: bool = False  # it lacks a `recovered` track, and that counts as a finding
     has_list: bool = False  # under `list_key`
     mendable: bool = False  # a backfill has nothing to do, and `mend --plan` has a proposal
 
@@ -49,9 +51,7 @@ class Playlist:
     @property
     def is_finding(self) -> bool:
         """Whether it makes a plain audit exit 1. A backfill may change an unreadable row."""
-        # Track 0 is a fault for readers. Where it was dropped, only the junction shows the loss.
-        unmarked_loss = bool(self.loss.certain) and Code.ZERO_TRACK not in self.codes
-        disagrees = self.junction_disagrees or unmarked_loss
+        disagrees = self.junction_disagrees or self.fails_for_loss
         return self.would_change or disagrees or UNREADABLE in self.codes
 
     @property
@@ -60,7 +60,12 @@ class Playlist:
 
     @property
     def needs_attention(self) -> bool:
-        return self.verdict != "canonical" or self.is_broken or any(self.loss)
+        return (
+            self.verdict != "canonical"
+            or self.is_broken
+            or any(self.recovery.missing)
+            or self.mendable
+        )
 
 
 @dataclass
@@ -82,20 +87,6 @@ class Live:
 
 
 @dataclass
-class LostTracks:
-    playlists: int = 0  # those to which some can come back
-    certain: int = 0
-    guessed: int = 0
-    candidates: int = 0
-
-    def add(self, loss: recovery.Loss) -> None:
-        self.playlists += bool(loss.certain or loss.guessed)
-        self.certain += len(loss.certain)
-        self.guessed += len(loss.guessed)
-        self.candidates += len(loss.candidates)
-
-
-@dataclass
 class Needs:
     """What some playlists call for."""
 
@@ -103,6 +94,7 @@ class Needs:
     mend: bool = False
     recovery: bool = False  # a live one holds track 0
     decision: bool = False
+    look_at_candidates: bool = False
     look_at_unreadable: bool = False
     look_at_salt: bool = False
 
@@ -110,6 +102,7 @@ class Needs:
         live, lost = playlist.state == "live", Code.ZERO_TRACK in playlist.codes
         self.backfill |= playlist.would_change
         self.mend |= playlist.mendable
+        self.look_at_candidates |= bool(playlist.recovery.missing.candidates)
         self.recovery |= live and lost
         self.look_at_salt |= playlist.junction == "differs" and not lost
         if UNREADABLE in playlist.codes:
@@ -131,7 +124,7 @@ class AuditSummary:
     junction_examples: list[Playlist] = field(default_factory=list)
     states: Counter[str] = field(default_factory=lambda: Counter(live=0, history=0, deleted=0))
     live: Live = field(default_factory=Live)
-    lost: LostTracks = field(default_factory=LostTracks)
+    lost: LostCount = field(default_factory=LostCount)
     needs: Needs = field(default_factory=Needs)
     findings: int = 0
     no_time: int = 0
@@ -143,7 +136,7 @@ class AuditSummary:
         self.would_change += playlist.would_change
         self.findings += playlist.is_finding
         self.no_time += playlist.no_time
-        self.lost.add(playlist.loss)
+        self.lost.add(playlist.recovery)
         self.needs.add(playlist)
         self.verdicts[playlist.verdict].add(playlist)
         for code in playlist.codes:
@@ -202,9 +195,13 @@ def judge(
     if compared:
         _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
         if row.live:
-            playlist.loss = recovery.assess(later.tracks, row.links, row.journaled_zeros)
+            playlist.recovery = lost_tracks.assess(row, later.tracks)
+            # Without the log, a loss that has left its zeros only fails a strict audit.
+            counts = scope.log is not None or Code.ZERO_TRACK not in playlist.codes
+            playlist.fails_for_loss = counts and bool(playlist.recovery.missing.certain)
     playlist.has_list = readers.has_list_key(document, settings)
-    if row.live and not playlist.would_change and (playlist.is_broken or playlist.loss.guessed):
+    to_recover = playlist.recovery.missing.guessed or playlist.recovery.still_removed
+    if row.live and not playlist.would_change and (playlist.is_broken or to_recover):
         playlist.mendable = can_mend(row, document, settings)
     unknown_keys = keys.tally(document, settings, row.fill_time)
     return playlist, unknown_keys if unknown_keys.keys or unknown_keys.lists else None
@@ -226,7 +223,7 @@ def _example(document: Any, result: Any, settings: Settings) -> list[str] | None
 
 def _compare(playlist: Playlist, row: Row, tracks: list[int], *, empty: bool) -> None:
     linked = row.linked or []
-    only = recovery.disagreement(tracks, linked, row.links)
+    only = junction_recovery.disagreement(tracks, linked, row.links)
     playlist.only_in_junction, playlist.only_in_contents = only
     if any(only):
         playlist.junction = "stored_empty" if empty else "differs"

@@ -8,7 +8,7 @@ import psycopg
 from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, table
-from playlist_normalizer.diagnose import audit, keys, readers, recovery, rows
+from playlist_normalizer.diagnose import audit, junction_recovery, keys, readers, rows
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.reference import codec, entries_of
@@ -57,6 +57,12 @@ class Explanation:
         return not self.current or any(row.verdict.is_broken for row in self.current)
 
 
+def playlist_id(described: table.Table, typed: str, settings: Settings) -> str:
+    if (row_id := described.read_id(typed, settings)) is None:
+        raise BadInput(f"{typed[:100]!r} is neither a playlist's id nor the hashid of one.")
+    return row_id
+
+
 def explain(
     connection: Connection,
     settings: Settings,
@@ -65,16 +71,14 @@ def explain(
     can_mend: audit.CanMend,
 ) -> Explanation:
     described = table.describe(connection, settings)
-    row_id = described.read_id(typed, settings)
-    if row_id is None:
-        raise BadInput(f"{typed[:100]!r} is neither a playlist's id nor the hashid of one.")
+    row_id = playlist_id(described, typed, settings)
     hashid = codec(settings).encode(int(row_id)) if described.has_integer_ids else None
     found = Explanation(row_id, hashid or None)
     its_rows = replace(scope, only_id=row_id)
 
     def judge(row: rows.Row) -> Version:
         if its_rows.junction is not None:
-            links = sorted(row.links, key=recovery.oldest_first)
+            links = sorted(row.links, key=junction_recovery.oldest_first)
             found.junction = {
                 "tracks": [link.track for link in links if link.track and not link.is_removed],
                 "removed": [link.track for link in links if link.track and link.is_removed],

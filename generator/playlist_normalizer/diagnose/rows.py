@@ -1,6 +1,7 @@
 """Bring stored rows to the client, in pages of bounded size. It needs nothing installed."""
 
 import json
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,11 +11,14 @@ from typing import Any, NamedTuple, TypeVar
 from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, junction, paging, table
+from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import readers
+from playlist_normalizer.diagnose.history import History, HistoryReader
+from playlist_normalizer.diagnose.log_recovery import Outage
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import quoting, render
-from playlist_normalizer.reference import Problem, codec, normalize
+from playlist_normalizer.reference import Problem, normalize, zero_spellings
 
 T = TypeVar("T")
 
@@ -39,6 +43,7 @@ class Row(NamedTuple):
     journaled_zeros: int | None  # in the last value with any that a repair replaced
     text: str | None = None  # None for a row that is flawless or unreadable
     links: Sequence[Link] = ()  # links_json, parsed
+    history: History | None = None  # of a live row that is not flawless, if there is an edit log
 
     @property
     def live(self) -> bool:
@@ -59,6 +64,8 @@ class Scope:
     time_column: str | None = None  # gives each row its row_time
     since: datetime | None = None  # by time_column
     only_id: str | None = None  # its rows all come with their documents
+    log: EditLog | None = None  # indexed already
+    outages: Sequence[Outage] = ()
 
 
 def scan(
@@ -66,24 +73,36 @@ def scan(
 ) -> Iterator[T]:
     """Give what `judge` makes of each row, in id order. On a standby it may judge one twice."""
     described = table.describe(connection, settings)
-    slots = _slots(connection, settings, described, scope)
+    has_journal = scope.junction is not None and journal.is_readable(connection, settings)
+    slots = _slots(connection, settings, described, scope, has_journal=has_journal)
+    log, logged_ids = scope.log, sorted(scope.log.row_ids) if scope.log else []
+    reader = HistoryReader(settings, log, scope.outages, has_journal=has_journal) if log else None
+
+    def with_history(page: paging.Page, row: Row) -> Row:
+        if reader is None or row.text is None or not row.live:
+            return row
+        return row._replace(history=reader.read(page.connection, int(row.id), row.links))
 
     def read(page: paging.Page) -> list[T]:
         query = _SQL("measure", settings, **page.slots, **slots)
-        measured = page.connection.execute(query, page.arguments).fetchall()
+        arguments = [*page.arguments, *([_within(logged_ids, page)] if log else [])]
+        measured = page.connection.execute(query, arguments).fetchall()
+        if log:  # without statistics, the planner may read the whole log for each playlist
+            page.connection.execute("SET LOCAL enable_seqscan = off")
         fetched = (_with_texts(page.connection, settings, some) for some in _fetches(measured))
-        return [judge(row) for some in fetched for row in some]
+        return [judge(with_history(page, row)) for some in fetched for row in some]
 
     recent = (scope.time_column, scope.since) if scope.time_column and scope.since else None
+    bounds = None if scope.only_id is None else (scope.only_id, scope.only_id)
     for verdicts in paging.walk(
-        connection,
-        settings,
-        described,
-        read,
-        changed_since=recent,
-        bounds=None if scope.only_id is None else (scope.only_id, scope.only_id),
+        connection, settings, described, read, changed_since=recent, bounds=bounds
     ):
         yield from verdicts
+
+
+def _within(ids: list[int], page: paging.Page) -> list[int]:
+    first, last = (int(bound or 0) for bound in page.arguments[:2])
+    return ids[bisect_left(ids, first) : bisect_right(ids, last)]
 
 
 def _with_texts(connection: Connection, settings: Settings, rows: list[Row]) -> Iterator[Row]:
@@ -113,7 +132,12 @@ def _fetches(measured: list[Any]) -> Iterator[list[Row]]:
 
 
 def _slots(
-    connection: Connection, settings: Settings, described: table.Table, scope: Scope
+    connection: Connection,
+    settings: Settings,
+    described: table.Table,
+    scope: Scope,
+    *,
+    has_journal: bool,
 ) -> dict[str, Any]:
     time_column = None
     if scope.time_column is not None:
@@ -130,9 +154,10 @@ def _slots(
         "fetch_all": scope.only_id is not None,
         "time_column": time_column,
         "junction": None,
+        "with_log": scope.log is not None,
     }
     if scope.junction is not None:
         slots |= junction.describe(connection, settings, described, scope.junction).slots
-        zero = quoting.text(json.dumps({"zero": [0, "0", codec(settings).encode(0)]}))
-        slots["zero_spellings"] = zero if journal.is_readable(connection, settings) else None
+        zero = quoting.text(json.dumps({"zero": zero_spellings(settings)}))
+        slots["zero_spellings"] = zero if has_journal else None
     return slots

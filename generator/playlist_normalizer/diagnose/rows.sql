@@ -1,7 +1,8 @@
-{# Each row of a page. A flawless one, which is canonical, not empty, and has a plausible time in each
-   entry and no other key, stays on the server, unless the junction has seen track 0 in it.
-   Any other gets an estimate of its printed size, or NULL if it is too deep or too large. A number can print 10,000 times longer than it is stored, so the
-   estimate reads its count of digits from its binary form. #}
+{# Each row of a page. A row is flawless if it is canonical and not empty, each entry has a plausible
+   time and no other key, and nothing suggests that it lost a track. Its document then stays on the
+   server. Any other row gets an estimate of its printed size, or NULL if it is too deep or too
+   large. A number can print 10,000 times longer than it is stored, so the estimate reads its count
+   of digits from its binary form. With an edit log, $4 has the playlists with a suspicious edit. #}
 {% block measure %}
 SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time, row_time, flawless,
     CASE
@@ -63,6 +64,9 @@ LATERAL (
 {% if junction %}
 LATERAL (
     SELECT bool_or(link.track_id::bigint = 0) AS has_zero,
+{% if with_log %}
+        bool_or({{ link_removed }} OR link.updated_at <> link.created_at) AS has_removals,
+{% endif %}
         array_agg(link.track_id::bigint) FILTER (WHERE NOT ({{ link_removed }})) AS tracks
     FROM {{ junction }} AS link
     WHERE link.{{ id }}{{ link_cast }} {{ equals }} stored.id AND link.track_id IS NOT NULL
@@ -70,6 +74,9 @@ LATERAL (
 {% endif %}
 LATERAL (
     SELECT CASE
+{% if with_log %}
+        WHEN linked.has_removals AND stored.id::bigint = ANY ($4::bigint[]) THEN false
+{% endif %}
         WHEN {{ "true" if fetch_all else "linked.has_zero" if junction else "false" }} OR NOT
 {% include "shared/is_canonical.sql" %}
             THEN false

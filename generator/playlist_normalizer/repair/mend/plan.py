@@ -10,7 +10,8 @@ from typing import NamedTuple
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import keys, readers, recovery, rows
+from playlist_normalizer.diagnose import junction_recovery, keys, readers, rows
+from playlist_normalizer.diagnose.lost_tracks import LostCount
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.repair import salt
 from playlist_normalizer.repair.mend.proposals import RESTING_ON_JUNCTION, Policy, Proposal, propose
@@ -38,6 +39,7 @@ class PlanSummary:
     held_back: Counter[str] = field(default_factory=Counter)
     spared_by: Counter[str] = field(default_factory=Counter)
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
+    lost: LostCount = field(default_factory=LostCount)
 
     def add(self, planned: _Planned) -> None:
         self.scanned += 1
@@ -47,6 +49,7 @@ class PlanSummary:
             self.still_wrong_ids = [*self.still_wrong_ids, planned.id][:_IDS_KEPT]
         if proposal := planned.proposal:
             self.reasons.update(proposal.reasons)
+            self.lost.add(proposal.recovery)
             self.held_back += proposal.held_back
             self.unknown_keys.add(proposal.unknown_keys)
             if len(self.spared_by) < keys.MAX_KEYS:
@@ -67,7 +70,7 @@ def lines(
     if doubt and doubt.about_digits:
         raise Finding(f"No plan was written, because {doubt.evidence}: {doubt.remedy}.")
     policy = Policy(trust_salt=summary.salt_doubt is None, allow_loss=allow_loss)
-    judge = partial(_plan, settings=settings, policy=policy, junction=scope.junction)
+    judge = partial(_plan, settings=settings, policy=policy, scope=scope)
     last_id, seen = None, set[bytes]()
     for planned in rows.scan(connection, settings, scope, judge):
         summary.add(planned)
@@ -82,11 +85,13 @@ def lines(
             yield None
 
 
-def _plan(row: rows.Row, settings: Settings, policy: Policy, junction: str | None) -> _Planned:
-    links = row.links
+def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) -> _Planned:
+    links, junction = row.links, scope.junction
 
     def disagrees(tracks: list[int]) -> bool:
-        return junction is not None and any(recovery.disagreement(tracks, row.linked or [], links))
+        return junction is not None and any(
+            junction_recovery.disagreement(tracks, row.linked or [], links)
+        )
 
     if not row.live or row.text is None:
         return _Planned(
@@ -104,7 +109,9 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, junction: str | Non
     listed = {0, *reading.tracks}
     if removed := [link.track for link in links if link.is_removed and link.track not in listed]:
         line["candidates"] = removed
-    if junction is not None and not RESTING_ON_JUNCTION.isdisjoint(proposal.reasons):
+    if junction is not None and (scope.log or not RESTING_ON_JUNCTION.isdisjoint(proposal.reasons)):
         line["junction"] = {"table": junction, "rows": list(map(list, links))}
+    if scope.log:
+        line["edits"] = {"table": scope.log.name, "last_id": scope.log.last_id}
     digest = hashlib.sha256(row.text.encode()).digest()
     return _Planned(row.id, still_wrong, has_list, proposal, jsontext.dumps(line), digest)

@@ -1,17 +1,19 @@
 """What a person might do about a playlist that the rules leave broken. These are guesses."""
 
-from collections import Counter, deque
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from playlist_normalizer import encoded
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose import keys, readers, recovery
+from playlist_normalizer.diagnose import junction_recovery, keys, lost_tracks, readers
+from playlist_normalizer.diagnose.log_recovery import Certainty
+from playlist_normalizer.diagnose.lost_tracks import Recovery
 from playlist_normalizer.diagnose.rows import Row
 from playlist_normalizer.reference import entries_of, normalize, read_track
 from playlist_normalizer.repair import salt
-from playlist_normalizer.repair.mend import times
+from playlist_normalizer.repair.mend import placement, times
+from playlist_normalizer.repair.mend.placement import Entry
 
 REASONS = {
     "parsed": "a document that was encoded twice is parsed",
@@ -23,7 +25,7 @@ REASONS = {
     "dropped_unresolved": "an entry that can never resolve is dropped",
     "dropped_zero_track": "an entry of track 0 is dropped",
     "rebuilt_order_guessed": "an empty list is rebuilt from the junction; its order is a guess",
-    "recovered": "tracks that were lost to track 0 come back",
+    "recovered": "lost tracks come back, and the zeros that replaced them go",
     "recovered_guess": "tracks come back that the owner may have removed on purpose",
 }
 RESTING_ON_JUNCTION = {
@@ -49,16 +51,7 @@ class Proposal:
     held_back: Counter[str] = field(default_factory=Counter)  # one of HOLDS: drops
     spared_by: Counter[str] = field(default_factory=Counter)  # key: entries that it kept
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
-
-
-class _Entry(NamedTuple):
-    value: Any
-    track: int | None
-    spared: bool = False  # it has no real track, but the evidence points at a setting
-
-    @property
-    def may_go(self) -> bool:
-        return not self.track and not self.spared
+    recovery: Recovery = field(default_factory=Recovery)
 
 
 def propose(row: Row, before: Any, settings: Settings, policy: Policy) -> tuple[Any, Proposal]:
@@ -79,7 +72,7 @@ def can_mend(row: Row, document: Any, settings: Settings) -> bool:
 class _Mender:
     def __init__(self, row: Row, settings: Settings, policy: Policy) -> None:
         self.row, self.settings, self.policy = row, settings, policy
-        self.links = sorted(row.links, key=recovery.oldest_first)
+        self.links = sorted(row.links, key=junction_recovery.oldest_first)
         self.live = [link for link in self.links if link.track and not link.is_removed]
         self.row_time = row.row_time
         self.proposal, self.reasons = Proposal(), set[str]()
@@ -100,7 +93,7 @@ class _Mender:
             return None  # normalizing could turn a hashid into a wrong track
         if empty and self.live:
             self.reasons.add("rebuilt_order_guessed")
-            sent = [self._from_junction(link) for link in self.live]
+            sent = [placement.from_junction(link, settings).value for link in self.live]
 
         entries = self._drop(self._recover([self._entry(entry) for entry in sent]))
         if len(entries) > settings.max_entries:
@@ -108,22 +101,22 @@ class _Mender:
         others = document if isinstance(document, dict) else {}
         return {**others, settings.list_key: [entry.value for entry in entries]}
 
-    def _entry(self, sent: Any) -> _Entry:
+    def _entry(self, sent: Any) -> Entry:
         """Mend and normalize one entry."""
         settings = self.settings
         entry, reasons = sent, set()
         if read_track(sent, settings) is not None:
             entry, reasons = {settings.track_field: sent}, {"bare_id"}
         if not isinstance(entry, dict):
-            return _Entry(sent, None)
+            return Entry(sent, None)
         entry, from_texts = times.read_texts(entry, settings)
         [entry] = normalize([entry], settings)[0][settings.list_key]
         track = read_track(entry.get(settings.track_field), settings)
         if not track:
-            return _Entry(sent if track is None else entry, track, self._is_spared(entry))
+            return Entry(sent if track is None else entry, track, self._is_spared(entry))
         entry, from_times = times.make_plausible(entry, settings, self.row_time)
         self.reasons |= reasons | from_texts | from_times
-        return _Entry(entry, track)
+        return Entry(entry, track)
 
     def _is_spared(self, entry: dict[str, Any]) -> bool:
         """Tell whether a key that no setting names may hold the entry's track."""
@@ -133,56 +126,33 @@ class _Mender:
         self.proposal.spared_by.update(sparing)
         return bool(sparing)
 
-    def _from_junction(self, link: Link) -> dict[str, Any]:
-        track_field, *time_fields = self.settings.entry_fields
-        if link.created_at is None:
-            return {track_field: link.track}
-        return {track_field: link.track} | dict.fromkeys(time_fields, link.created_at // 10**6)
-
-    def _recover(self, entries: list[_Entry]) -> list[_Entry]:
-        """Fill the zeros with lost tracks, oldest first. Zeros that are left over go."""
+    def _recover(self, entries: list[Entry]) -> list[Entry]:
         tracks = [entry.track for entry in entries if entry.track is not None]
-        loss = recovery.assess(tracks, self.links, self.row.journaled_zeros)
-        if not (returning := deque(loss.returning)):
-            return entries
-        found = {"recovered": loss.certain, "recovered_guess": loss.guessed}
-        self.reasons |= {reason for reason, links in found.items() if links}
-        filled = []
-        for entry in entries:
-            if entry.track != 0 or entry.spared:
-                filled.append(entry)
-            elif returning:
-                link = returning.popleft()
-                filled.append(_Entry(entry.value | self._from_junction(link), link.track))
-        return self._merge(filled, returning)
+        self.proposal.recovery = found = lost_tracks.assess(self.row, tracks)
+        missing, earlier = found.missing, found.still_removed
+        spare_zeros = found.log.zeros_are_spare and any(entry.is_zero for entry in entries)
+        if missing.guessed or any(kind < Certainty.CERTAIN for kind in earlier):
+            self.reasons.add("recovered_guess")
+        if missing.certain or Certainty.CERTAIN in earlier or spare_zeros:
+            self.reasons.add("recovered")
+        if (found.log.lists and (missing.returning or earlier)) or spare_zeros:
+            return placement.by_log(entries, found, self.settings)
+        if missing.returning:
+            return placement.by_junction(entries, missing.returning, self.links, self.settings)
+        return entries
 
-    def _merge(self, entries: list[_Entry], returning: deque[Link]) -> list[_Entry]:
-        """With no zero to fill, a track goes before the first one that was added after it."""
-        created = {link.track: link.created_at or 0 for link in self.links}
-        merged = []
-        for entry in entries:
-            while (
-                entry.track
-                and returning
-                and created[returning[0].track] < created.get(entry.track, 0)
-            ):
-                link = returning.popleft()
-                merged.append(_Entry(self._from_junction(link), link.track))
-            merged.append(entry)
-        return merged + [_Entry(self._from_junction(link), link.track) for link in returning]
-
-    def _drop(self, entries: list[_Entry]) -> list[_Entry]:
+    def _drop(self, entries: list[Entry]) -> list[Entry]:
         if not self.policy.trust_salt:
             return entries
         listed = {entry.track for entry in entries}
         hold = None
         if any(link.track not in listed for link in self.live):
             hold = "in_junction"
-        elif all(entry.may_go for entry in entries):
+        elif all(entry.may_be_dropped for entry in entries):
             hold = "empties_list"
         kept = []
         for entry in entries:
-            if not entry.may_go:
+            if not entry.may_be_dropped:
                 kept.append(entry)
             elif (why := "zero_track" if entry.track == 0 else hold) and not self.policy.allow_loss:
                 self.proposal.held_back[why] += 1

@@ -48,6 +48,10 @@ def make_plausible(
     return entry, reasons
 
 
+def in_seconds(entry: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    return entry | {key: _as_seconds(entry[key], settings) for key in settings.entry_fields[1:]}
+
+
 def _is_milliseconds(time: Any, settings: Settings) -> bool:
     return counts_seconds(settings) and is_number(time) and LAST_SECOND < time <= 1000 * LAST_SECOND
 

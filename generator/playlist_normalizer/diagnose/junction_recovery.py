@@ -1,7 +1,7 @@
-"""What the junction's history says of the tracks that a playlist lost to track 0.
+"""What the junction alone shows of the tracks that a playlist lost to zeros.
 
-The edit that first sends zeros back makes the junction's row for track 0 live, and in the same
-moment removes each track that readers could not see.
+The first edit that sends zeros back, called the damaging edit here, makes the junction's row for
+track 0 live. In the same moment it removes the row of each track that readers could not see.
 """
 
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from playlist_normalizer.database.junction import Link
 
 class Loss(NamedTuple):
     certain: Sequence[Link] = ()  # these can come back, with the reason `recovered`
-    guessed: Sequence[Link] = ()  # so can these, but an owner's own removal would look the same
-    candidates: Sequence[Link] = ()  # the others that were removed since a damage
+    guessed: Sequence[Link] = ()  # these too, but the owner may have removed them on purpose
+    candidates: Sequence[Link] = ()  # these are listed, but never proposed
 
     @property
     def returning(self) -> list[Link]:
@@ -21,30 +21,30 @@ class Loss(NamedTuple):
 
 
 def oldest_first(link: Link) -> tuple[int, int]:
-    return link.created_at or 0, link.track
+    return link.created, link.track
 
 
 def assess(tracks: list[int], links: Sequence[Link], journaled_zeros: int | None = None) -> Loss:
     """`tracks` is the list, zeros included. `journaled_zeros` is how many a mend took from it."""
     zero = next((link for link in links if link.track == 0), None)
-    if zero is None or any(None in (link.created_at, link.updated_at) for link in links):
+    if zero is None or not all(link.has_times for link in links):
         return Loss()
-    listed, zeros, damage = set(tracks), tracks.count(0), _updated(zero)
-    since_first_damage = _removed_since(min(zero.created_at or 0, damage), links)
+    listed, zeros, damaged_at = set(tracks), tracks.count(0), zero.updated
+    since_first_damage = _removed_since(min(zero.created, damaged_at), links)
     absent = [link for link in since_first_damage if link.track not in listed]
     if zero.is_removed:
         return Loss(candidates=absent)
 
-    at_once = [link for link in absent if _updated(link) == damage]
-    later = [link for link in absent if _updated(link) > damage]
-    later.sort(key=lambda link: (_updated(link), oldest_first(link)))
+    at_once = [link for link in absent if link.updated == damaged_at]
+    later = [link for link in absent if link.updated > damaged_at]
+    later.sort(key=lambda link: (link.updated, oldest_first(link)))
     later = later[: max(0, zeros - len(at_once))]
-    taken = {*at_once, *later}
-    candidates = [link for link in absent if link not in taken]
+    returning = {*at_once, *later}
+    candidates = [link for link in absent if link not in returning]
 
-    put_back = sum(link.track in listed for link in _removed_since(damage, links))
+    put_back = sum(link.track in listed for link in _removed_since(damaged_at, links))
     zeros_made = zeros + put_back if zeros else journaled_zeros
-    if _may_be_on_purpose(links, damage, zeros_made):
+    if _may_be_on_purpose(links, damaged_at, zeros_made):
         return Loss((), at_once + later, candidates)
     return Loss(at_once, later, candidates)
 
@@ -54,38 +54,37 @@ def disagreement(
 ) -> tuple[list[int], list[int]]:
     """Give the tracks that are only in the junction, and only in the list. 0 is no track."""
     listed, linked = set(tracks) - {0}, set(live) - {0}
-    return sorted(linked - listed), sorted(listed - linked - _lagging(links))
+    return sorted(linked - listed), sorted(listed - linked - lost_to_zeros(links))
 
 
-def _lagging(links: Sequence[Link]) -> set[int]:
-    """Give the removed tracks that a list may hold: only the owner's next edit makes them live."""
+def lost_to_zeros(links: Sequence[Link]) -> set[int]:
+    """Give the removed tracks that a mend may have put back without changing the junction."""
     for zero in links:
         if zero.track == 0 and not zero.is_removed and zero.updated_at is not None:
             return {link.track for link in _removed_since(zero.updated_at, links)}
     return set()
 
 
-def _may_be_on_purpose(links: Sequence[Link], damage: int, zeros_made: int | None) -> bool:
+def _may_be_on_purpose(links: Sequence[Link], damaged_at: int, zeros_made: int | None) -> bool:
     """In a list that was only partly hidden, the damaging edit can remove a track on purpose.
 
     An older track that outlived the edit shows such a list. So do too few zeros, since a lost track
     leaves one and a removed track leaves none. Any zero may stand for a track that went later, so
-    each track that has gone since the damage must have its own, even if it has come back.
+    each track that has gone since that edit must have its own zero, even if it has come back.
     """
     gone = 0
     for link in links:
-        created, updated = link.created_at or 0, _updated(link)
         if link.track == 0:
             continue
-        if created < damage and (updated > damage if link.is_removed else updated < damage):
+        outlived = link.updated > damaged_at if link.is_removed else link.updated < damaged_at
+        if link.created < damaged_at and outlived:
             return True
-        gone += updated >= damage if link.is_removed else updated > max(created, damage)
+        if link.is_removed:
+            gone += link.updated >= damaged_at
+        else:
+            gone += link.updated > max(link.created, damaged_at)
     return zeros_made is not None and zeros_made < gone
 
 
 def _removed_since(moment: int, links: Sequence[Link]) -> list[Link]:
-    return [link for link in links if link.track and link.is_removed and _updated(link) >= moment]
-
-
-def _updated(link: Link) -> int:
-    return link.updated_at or 0
+    return [link for link in links if link.track and link.is_removed and link.updated >= moment]

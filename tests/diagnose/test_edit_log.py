@@ -1,0 +1,335 @@
+"""What `audit`, `explain` and `mend --plan` read from the edit log."""
+
+import json
+
+import pytest
+
+from app_model import EVIDENCE, START, ZERO, Indexer, Sent, iso
+from helpers import is_one_sentence, one, stored, tracks_of, wait_until
+from playlist_normalizer.database import paging
+
+A, B, C = (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
+WHOLE_TIME = f"--outage={iso(START)}/{iso(START + 9999)}"
+OTHER_TIME = f"--outage={iso(START - 99)}/{iso(START - 9)}"
+
+
+def add(track, stamp=None):
+    """An entry as the app sends it when it is new."""
+    return Sent(track, 0, stamp or 500 + track)
+
+
+def refused(*entries):
+    return {"entries": entries, "accepted": False}
+
+
+def unlogged(*entries):
+    return {"entries": entries, "logged": False}
+
+
+def in_same_block(*entries, **more):
+    return {"entries": entries, "same_block": True, **more}
+
+
+@pytest.fixture
+def indexer(db):
+    return Indexer(db)
+
+
+@pytest.fixture
+def play(indexer):
+    def edit(*edits, playlist=1):
+        for each in edits:
+            indexer.edit(playlist, **(each if isinstance(each, dict) else {"entries": each}))
+
+    return edit
+
+
+@pytest.fixture
+def loss(cli):
+    def explain(*options):
+        [playlist] = json.loads(cli("explain", 1, *EVIDENCE, *options, "--json").out)["playlists"]
+        return [playlist["rows"][0][key] for key in ("recovered", "recovered_guess", "candidates")]
+
+    return explain
+
+
+@pytest.fixture
+def mend(cli, db, tmp_path):
+    def plan_and_apply(*options):
+        for words in ["apply"], ["backfill"], ["mend", "--plan", tmp_path / "plan", *options]:
+            assert cli(*words).code == 0
+        assert cli("mend", "--apply", tmp_path / "plan").code == 0
+        return tracks_of(db)[0]
+
+    return plan_and_apply
+
+
+NOTHING, SURE, GUESS, CANDIDATES = (
+    [[], [], []],
+    [[2, 1], [], []],
+    [[], [2, 1], []],
+    [[], [], [1, 2]],
+)
+HISTORIES = {  # the edits after [B, A], the options, and what is reported
+    "zeros for all": ([[ZERO, ZERO, C]], [], SURE),
+    "too few zeros": ([[ZERO]], [], GUESS),
+    "partly hidden": ([[B, ZERO]], [], [[], [1], []]),
+    "an add in the app": ([[add(3), add(4)]], [], SURE),
+    "the same, in the outage": ([[add(3)]], [OTHER_TIME, WHOLE_TIME], SURE),
+    "the same, outside it": ([[add(3)]], [OTHER_TIME], GUESS),
+    "emptied": ([[]], [], CANDIDATES),
+    "emptied in the outage": ([[]], [WHOLE_TIME], GUESS),
+    "emptied outside it": ([[]], [OTHER_TIME], CANDIDATES),
+    "both ends of an outage count": (
+        [[]],
+        [f"--outage={iso(START + 10)}/{iso(START + 10)}"],
+        GUESS,
+    ),
+    "one removed": ([[A]], [], NOTHING),
+    "replaced by a script": ([[C]], [], NOTHING),
+    "a removal from the app's cache": ([[B, A, add(3)], [add(3)]], [], NOTHING),
+    "a removal after a reorder": ([[Sent(1), Sent(2)], [Sent(1)]], [], NOTHING),
+    "added again": ([[add(1)]], [], [[2], [], []]),
+    "added again, then removed": ([[add(3)], [add(3), add(1)], [add(3)]], [], [[2], [], []]),
+    "lost, then replaced": ([[add(3)], [Sent(4, 900, 900)]], [], GUESS),
+    "lost, then emptied": ([[add(3)], []], [], [[], [2, 1], [3]]),
+    "lost, then emptied in the outage": ([[add(3)], []], [WHOLE_TIME], [[2, 1], [3], []]),
+    "lost, then a zero removed": ([[ZERO, ZERO, C], [ZERO, C]], [], GUESS),
+    "a script may have removed a zero": ([[ZERO, ZERO, C], [ZERO, ZERO]], [], GUESS),
+    "or a track, in the outage": (
+        [[ZERO, ZERO, C], [ZERO, ZERO]],
+        [WHOLE_TIME],
+        [[], [2, 1, 3], []],
+    ),
+    "the app dropped the zeros": ([[ZERO, ZERO, C], [add(4)]], [], [[2, 1, 3], [], []]),
+    "a client had its own copy": ([[add(3)], [A, add(3)]], [], NOTHING),
+    "several edits in a block": ([[add(3)], in_same_block(add(4))], [], [[2, 1, 3], [], []]),
+    "a refused edit with an unknown track": ([refused(add(9)), [add(3)]], [], SURE),
+    "a refused empty edit before the loss": ([refused(), [add(3)]], [], GUESS),
+    "a refused empty edit after the loss": ([[add(3)], refused()], [], SURE),
+    "a refused edit holds the lost tracks": ([[add(3)], refused(B, A, add(3))], [], SURE),
+    "a refused edit poses as the loss": ([refused(add(1)), [A]], [], NOTHING),
+    "the same, in the owner's block": (
+        [[add(2), add(1), B], refused(add(2, 7)), in_same_block(add(2), add(3))],
+        [],
+        NOTHING,
+    ),
+    "refused edits bring back a removal": ([[A], refused(B, A), refused(add(1))], [], NOTHING),
+    "the removal is not in the log": ([unlogged(A), [add(3)]], [], [[1], [], []]),
+    "the zeros are not in the log": ([unlogged(ZERO, ZERO)], [], [[1, 2], [], []]),
+}
+
+
+@pytest.mark.parametrize("history", HISTORIES)
+def test_each_history_gets_its_verdict(play, loss, history):
+    edits, options, expected = HISTORIES[history]
+    play([B, A], *edits)
+    assert loss(*options) == expected
+
+
+@pytest.mark.parametrize(
+    ("edits", "expected"),
+    [
+        ([[add(3)], [add(3), add(4)]], SURE),
+        ([[add(1)], [add(1), add(4)]], [[2], [], []]),
+        ([[], []], GUESS),
+        ([refused(add(1)), [C]], NOTHING),
+        ([[add(1)], [Sent(1, 900, 900)]], [[], [2], []]),
+    ],
+)
+def test_an_indexer_that_is_hours_behind(indexer, play, loss, edits, expected):
+    indexer.lag = 7200
+    play([B, A], *edits)
+    assert loss(WHOLE_TIME) == expected
+
+
+@pytest.mark.parametrize(
+    ("edits", "tracks"),
+    [
+        ([[B, A, B], [add(4)], [add(3)]], [2, 1, 2, 4, 3]),
+        ([[B, A], [add(2)]], [1, 2]),
+        ([[C, B, A], [C, ZERO, A, add(4)]], [3, 2, 1, 4]),
+        ([unlogged(B), [ZERO, A], [ZERO, ZERO, C]], [2, 1, 3]),
+        ([[A], [ZERO, add(1)]], [1]),
+    ],
+)
+def test_tracks_come_back_in_the_logs_order_and_the_zeros_go(play, mend, edits, tracks):
+    play(*edits)
+    assert mend(*EVIDENCE) == tracks
+
+
+def test_each_track_has_the_time_at_which_it_was_added(db, play, mend):
+    in_milliseconds = Sent(3, START * 1000, START * 1000)
+    play([add(1)], [add(1), Sent(4), B], [Sent(4), in_milliseconds, B, Sent(1)], [add(5)])
+    mend(*EVIDENCE)
+    times = [entry["time"] for entry in json.loads(stored(db)[0])["track_ids"]]
+    assert times == [START + 20, START, 102, 501, 505]
+
+
+@pytest.mark.parametrize("journal", ["kept", "truncated"])
+@pytest.mark.parametrize("options", [EVIDENCE, EVIDENCE[:1]], ids=["log", "junction"])
+def test_a_track_that_the_owner_removes_after_a_mend_stays_away(
+    db, indexer, play, mend, loss, journal, options
+):
+    play([A, B], [ZERO, ZERO, C])
+    assert mend(*options) == [1, 2, 3]
+    play(indexer.read(1)[1:])
+    if journal == "truncated":
+        db.execute("TRUNCATE playlist_normalizer.journal")
+    assert loss() == NOTHING
+
+
+def test_only_the_journal_shows_the_removal_of_a_single_mended_track(db, indexer, play, mend, loss):
+    play([A], [ZERO, C])
+    mend(EVIDENCE[0])
+    play(indexer.read(1)[1:])
+    assert loss() == NOTHING
+    db.execute("TRUNCATE playlist_normalizer.journal")
+    assert loss() == [[], [1], []]
+
+
+def test_a_second_loss_after_a_mend_is_found(cli, indexer, play, mend, loss):
+    play([B, A], [add(3)])
+    mend(*EVIDENCE)
+    cli("disable")
+    play(indexer.read(1), [add(4)])
+    assert loss() == [[2, 1, 3], [], []]
+
+
+BAD_ROWS = [
+    None,
+    "not JSON",
+    "[]",
+    '{"data": 7}',
+    '{"playlist_contents": null}',
+    '{"playlist_contents": [7]}',
+    '{"playlist_contents": [], "x": NaN}',
+    '{"playlist_contents": [], "x": 1e99999999999999999999}',
+    '{"playlist_contents": [], "x": %s}' % ("9" * 5000),
+    '{"playlist_contents": [], "x": %s}' % ("[" * 600 + "]" * 600),
+    "[" * 100_000,
+    '{"playlist_contents": [], "x": "%s"}' % ("a" * 7_000_000),
+    json.dumps({"playlist_contents": [], "x": [{}] * 250_000}),
+]
+
+
+def test_rows_that_cannot_be_used_are_counted_and_passed_over(cli, indexer, play, loss):
+    play([B, A])
+    for text in BAD_ROWS:
+        indexer.log(1, text)
+    indexer.log(1, '{"playlist_name": "a rename that sends no list"}')
+    indexer.log(1, '{"playlist_contents": []}', kind="Track")
+    indexer.log(1, '{"playlist_contents": []}', action="Save")
+    play([add(3)])
+    assert loss() == SURE
+    assert json.loads(cli("audit", *EVIDENCE, "--json").out)["edit_log"]["passed_over"] == 13
+    assert "Passed over 13 rows" in cli("audit", *EVIDENCE).out
+    assert "Passed over 13 rows" in cli("audit", *EVIDENCE, "--list").err
+
+
+@pytest.mark.parametrize("damage", [[add(3)], [ZERO, ZERO]])
+def test_a_missing_track_fails_audit_and_explain(cli, play, damage):
+    cli("apply")
+    play([B, A], damage)
+    audit, explain = cli("audit", *EVIDENCE), cli("explain", 1, *EVIDENCE)
+    assert (audit.code, explain.code) == (1, 1)
+    assert "2 lost tracks can come back to 1 playlist." in audit.out
+    assert "2 tracks: 2, 1\n" in explain.out
+    assert audit.out.endswith("--junction playlist_tracks --edits etl_manage_entities\n")
+
+
+@pytest.mark.parametrize("command", [["audit"], ["explain", 1]])
+def test_no_summary_says_that_all_is_well_while_it_cannot_know(cli, play, command):
+    cli("apply")
+    play([B, A], [])
+    for options, named in [
+        (EVIDENCE[:1], "--edits"),
+        (EVIDENCE, "candidates"),
+        ((*EVIDENCE, WHOLE_TIME), "--outage"),
+    ]:
+        result = cli(*command, *options)
+        assert (result.code, named in result.out) == (0, True)
+        assert "nothing to run" not in " ".join(result.out.split())
+
+
+def test_it_prints_the_logs_beginning_and_an_outage_that_can_be_pasted(cli, play, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    play([A], playlist=4)
+    play([A], [ZERO], playlist=1)
+    play([A], [], playlist=2)
+    play([A], [add(3)], playlist=3)
+    said = cli("audit", *EVIDENCE).out
+    option = f"--outage {iso(START + 20)}/{iso(START + 60)}"
+    assert f"  {option}" in said.splitlines()
+    assert f"log begins at {iso(START + 10)}" in " ".join(said.split())
+    lost = json.loads(cli("audit", *EVIDENCE, *option.split(), "--json").out)["lost"]
+    assert lost == {"playlists": 3, "recovered": 2, "recovered_guess": 1, "candidates": 0}
+
+
+def test_the_plans_summary_counts_tracks_and_playlists_apart(cli, play, tmp_path):
+    play([C, B, A], [add(4)])
+    said = cli("mend", "--plan", tmp_path / "plan", *EVIDENCE).out
+    assert "recovered (1 playlist)" in said
+    assert "3 tracks in 1 playlist" in said
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("ALTER TABLE etl_manage_entities DROP block_height", "block_height"),
+        ("ALTER TABLE etl_manage_entities ALTER entity_id TYPE text", "entity_id"),
+        ("UPDATE etl_manage_entities SET entity_type = 'Track'", "holds no playlist edit"),
+        ("DROP TABLE etl_manage_entities", "does not exist"),
+        ("ALTER TABLE playlist_tracks DROP updated_at", "lacks updated_at"),
+        (
+            "ALTER TABLE etl_manage_entities ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+            "row-level security",
+        ),
+    ],
+)
+def test_a_log_that_cannot_serve_is_refused(cli, db, play, change, message):
+    play([A])
+    db.execute(change)
+    result = cli("audit", *EVIDENCE)
+    assert is_one_sentence(result, 3)
+    assert message in result.err
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        EVIDENCE[1:],
+        [EVIDENCE[0], WHOLE_TIME],
+        [*EVIDENCE, "--outage=2026-01-01"],
+        [*EVIDENCE, "--outage=2026-01-02/2026-01-01"],
+        [*EVIDENCE, "--outage=0001-01-01T00:00+05/2026-01-01"],
+    ],
+)
+def test_a_bad_option_gets_one_sentence(cli, words):
+    assert is_one_sentence(cli("audit", *words), 2)
+
+
+def test_an_edit_that_arrives_after_the_log_was_read_through_counts(play, loss, monkeypatch):
+    play([B, A], [add(3)])
+    walk = paging.walk
+
+    def edit_before_the_playlists_are_read(connection, settings, *more, **options):
+        if settings.table == "public.playlists":
+            play([Sent(4, 900, 900)])
+        return walk(connection, settings, *more, **options)
+
+    monkeypatch.setattr(paging, "walk", edit_before_the_playlists_are_read)
+    assert loss() == GUESS
+
+
+def test_the_log_is_not_read_again_for_each_page_of_playlists(db, cli, play, monkeypatch):
+    for playlist in range(40):
+        play([A], [add(3)], playlist=playlist)
+    monkeypatch.setattr(paging, "PAGE_ROWS", 2)
+    read = """
+        SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables
+        WHERE relname = 'etl_manage_entities'
+    """
+    assert json.loads(cli("audit", *EVIDENCE, "--json").out)["lost"]["playlists"] == 40
+    wait_until(lambda: one(db, read) >= 80)
+    assert one(db, read) < 80 * 10
