@@ -96,8 +96,8 @@ BEGIN
 EXCEPTION WHEN OTHERS THEN
     installed := NULL;  -- damaged
 END;
-IF installed @@ '$.revision > 3' THEN
-    RAISE EXCEPTION 'the install is revision %, newer than this revision 3: use a newer release',
+IF installed @@ '$.revision > 4' THEN
+    RAISE EXCEPTION 'the install is revision %, newer than this revision 4: use a newer release',
         installed -> 'revision' USING ERRCODE = 'PN001';
 END IF;
 
@@ -262,7 +262,7 @@ CREATE OR REPLACE FUNCTION playlist_normalizer.manifest()
 RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT $json${
-        "revision": 3,
+        "revision": 4,
         "settings": {
             "table": "public.playlists",
             "column": "playlist_contents",
@@ -787,8 +787,11 @@ DECLARE
 BEGIN
     BEGIN
         -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
-        -- value 'direct' is for our own repairs, and does not cover what your triggers write in turn.
-        IF current_setting('playlist_normalizer.bypass', true) = 'direct' AND TG_OP = 'UPDATE' AND pg_trigger_depth() = 1
+        -- value 'direct' is for our own repairs. What your triggers then write is still normalized,
+        -- unless it leaves the list as it is: normalizing that would undo a restore.
+        IF current_setting('playlist_normalizer.bypass', true) = 'direct' AND TG_OP = 'UPDATE' AND (pg_trigger_depth() = 1
+                OR record_image_eq(ROW(coalesce(NEW.playlist_contents -> 'track_ids', NEW.playlist_contents)),
+                    ROW(coalesce(OLD.playlist_contents -> 'track_ids', OLD.playlist_contents))))
             OR playlist_normalizer.is_canonical(NEW.playlist_contents)
             OR current_setting('playlist_normalizer.bypass', true) = 'on'
         THEN

@@ -63,8 +63,8 @@ BEGIN
 EXCEPTION WHEN OTHERS THEN
     installed := NULL;  -- damaged
 END;
-IF installed @@ '$.revision > 3' THEN
-    RAISE EXCEPTION 'the install is revision %, newer than this revision 3: use a newer release',
+IF installed @@ '$.revision > 4' THEN
+    RAISE EXCEPTION 'the install is revision %, newer than this revision 4: use a newer release',
         installed -> 'revision' USING ERRCODE = 'PN001';
 END IF;
 

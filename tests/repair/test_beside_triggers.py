@@ -64,7 +64,6 @@ STAMP = "{} || jsonb_build_object('stamp', nextval('stamps'))"
 STAMPS = {
     "BEFORE UPDATE": f"NEW.playlist_contents := {STAMP.format('NEW.playlist_contents')}",
     "AFTER UPDATE": f"""IF pg_trigger_depth() = 1 THEN
-        PERFORM set_config('playlist_normalizer.bypass', 'on', true);
         UPDATE playlists SET playlist_contents = {STAMP.format("playlist_contents")}
         WHERE playlist_id = NEW.playlist_id; END IF""",
 }
