@@ -203,7 +203,7 @@ def psql(server, dsn):
 
 
 @pytest.fixture(params=["backfill", "CALL", "restore", "mend"])
-def job(request, cli, dsn, db, psql, tmp_path):
+def job(request, server, cli, dsn, db, psql, tmp_path):
     """Eight rows, and a command that should take each from `before` to `after`."""
     kind, plan = request.param, tmp_path / "plan.jsonl"
     mended = '{"track_ids": [{"time": 1, "track": 9}]}'
@@ -227,6 +227,9 @@ def job(request, cli, dsn, db, psql, tmp_path):
     return SimpleNamespace(
         run=run_apart if kind == "CALL" else lambda *options: cli(*words, *options),
         run_apart=run_apart,
+        command=[server.bin / "psql", "-X", "-d", dsn, "-c", "CALL playlist_normalizer.backfill()"]
+        if kind == "CALL"
+        else [*COMMAND, *words, "--dsn", dsn],
         before=FIXED if kind == "restore" else SDK,
         after={"restore": SDK, "mend": mended}.get(kind, FIXED),
         journal_for=lambda written: 8 - written if kind == "restore" else written,

@@ -18,6 +18,7 @@ from helpers import (
     write,
     write_many,
 )
+from playlist_normalizer.repair import restore
 
 BARE = '[{"track_id": 28622946, "timestamp": 17}]'  # another way to come to FIXED
 
@@ -271,3 +272,34 @@ def test_a_live_row_that_always_held_that_value_is_no_copy(cli, db, txhash):
     cli("backfill")
     db.execute(f"UPDATE playlists SET txhash = {txhash} WHERE is_current")
     assert (cli("restore", "--all").code, stored(db)) == (0, [SDK, FIXED])
+
+
+@pytest.mark.parametrize("moment", ["everything", "prepare"])
+def test_changes_that_leave_the_journal_during_the_run_fail_it(cli, db, monkeypatch, moment):
+    db.execute("ALTER TABLE playlists ALTER playlist_contents DROP NOT NULL")
+    write_many(db, SDK, 300)
+    cli("apply")
+    cli("backfill")
+    prepare = restore._Restorer.prepare
+    doomed = "row_id >= '90'" if moment == "everything" else "row_id = '1'"
+
+    def prepare_then_delete(*arguments):
+        writes = prepare(*arguments)
+        db.execute(f"DELETE FROM playlist_normalizer.journal WHERE {doomed}")
+        return writes
+
+    monkeypatch.setattr(restore._Restorer, "prepare", prepare_then_delete)
+    assert cli("restore", "--all").code == 1
+    assert (set(stored(db)), stored(db).count(FIXED)) == (
+        {SDK, FIXED},
+        1 if moment == "prepare" else 10,
+    )
+
+
+@pytest.mark.parametrize("words", [["--all"], ["--all", "--dry-run"], ["--since=1h"], [1]])
+def test_a_journal_that_a_policy_hides_is_an_error(cli, repaired, words):
+    repaired.execute(
+        "ALTER TABLE playlist_normalizer.journal ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"
+    )
+    result = cli("restore", *words)
+    assert (is_one_sentence(result, 3), "row-level security" in result.err) == (True, True)

@@ -15,7 +15,7 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database.locks import DEFAULT_WAIT
 from playlist_normalizer.diagnose.log_recovery import Outage
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.repair.pacing import BATCH_SIZE
+from playlist_normalizer.limits import BATCH_SIZE
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

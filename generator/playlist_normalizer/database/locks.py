@@ -6,6 +6,7 @@ from typing import TypeVar
 import psycopg
 import tenacity
 
+from playlist_normalizer import limits
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import DatabaseFailure
@@ -14,11 +15,7 @@ from playlist_normalizer.generate import render
 T = TypeVar("T")
 
 DEFAULT_WAIT = 60.0
-CONFLICTS = (
-    psycopg.errors.LockNotAvailable,
-    psycopg.errors.DeadlockDetected,
-    psycopg.errors.SerializationFailure,
-)
+CONFLICTS = tuple(map(psycopg.errors.lookup, limits.CONFLICT_STATES))
 
 
 def retry_on_lock(

@@ -14,7 +14,7 @@ from typing import Any
 
 from psycopg import sql
 
-from playlist_normalizer import config
+from playlist_normalizer import config, limits
 from playlist_normalizer.config import MAX_NAME_BYTES, Settings, digest, split_table
 from playlist_normalizer.errors import DATABASE_FAILURES, REFUSAL, SETTINGS_CHANGED
 from playlist_normalizer.generate import lookup
@@ -74,6 +74,7 @@ def slots(settings: Settings) -> dict[str, Any]:
         "settings_changed": SETTINGS_CHANGED,
         "database_failures": ", ".join(map(text, DATABASE_FAILURES)),
         "code": {code.value: text(code.value) for code in Code},
+        "limits": limits,
         "sane_digits": SANE_DIGITS,
         "max_entries": settings.max_entries,
         "min_length": settings.min_length,

@@ -15,10 +15,11 @@ from playlist_normalizer.generate import render
 from playlist_normalizer.hints import NO_CONFIG, Hints
 from playlist_normalizer.install import status
 from playlist_normalizer.repair import salt
-from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write
+from playlist_normalizer.repair.engine import Engine, Job, Outcome, Place, Task, Write
 from playlist_normalizer.repair.pacing import Pace
 
 _SQL = render.statements("repair/backfill.sql")
+_ONLY_ROW = "only row"  # the detail of a task whose playlist had one row when its page was read
 
 
 @dataclass(frozen=True)
@@ -55,43 +56,49 @@ def run(
     for ids in paging.walk(
         connection, settings, engine.table, read, max_rows=engine.pace.batch_size, wait=DEFAULT_WAIT
     ):
-        tasks = [Task(row_id, size, suspects) for row_id, _, suspects, size in ids if suspects]
+        tasks = [
+            Task(row_id, size, suspects, detail=_ONLY_ROW if rows == 1 else None)
+            for row_id, rows, suspects, size in ids
+            if suspects
+        ]
         deque(engine.attempt(job, tasks), maxlen=0)
         scanned += sum(rows for _, rows, _, _ in ids)
         yield progress()
-    if engine.locked:
-        yield from (progress() for _ in engine.come_back(job))
-        yield progress(sum(task.rows for task in engine.locked))
+    if engine.postponed:
+        yield from (progress() for _ in engine.retry_postponed(job))
+        yield progress(sum(task.rows for task in engine.postponed))
 
 
 class _Backfill(Job):
+    template = "repair/backfill_batch.sql"
     failure = "row {} cannot be repaired"
 
     def __init__(self, engine: Engine) -> None:
-        self.engine, self.becomes = engine, _SQL("becomes", engine.settings).strip()
+        self.engine = engine
 
-    def work(self, tasks: Sequence[Task], held: list[Write], outcome: Outcome) -> None:
-        if self.engine.pace.dry_run:
-            outcome.written = sum(task.rows for task in self._changing(tasks))
-        else:
-            self.engine.write(self, held, outcome)
+    def prepare(self, tasks: Sequence[Task], outcome: Outcome) -> list[Write]:
+        """A playlist's only row needs no look first: the batch finds it, and tests it."""
+        unseen = [task for task in tasks if task.detail != _ONLY_ROW or self.engine.pace.dry_run]
+        places = self._changing(unseen) if unseen or not tasks else {}
+        return [Write(task, place, {}) for task in tasks for place in places.get(task.id, [None])]
 
     def still_due(self, tasks: list[Task]) -> list[Task]:
-        """A locked row that no backfill can improve is not left over."""
+        """A row that no backfill can improve is not left over."""
         due = []
         for some in database.batches(
             tasks, lambda task: (1, task.size), lambda _, size: size < 10**7
         ):
             try:
-                with database.reading(self.engine.connection):
-                    due += self._changing(some)
+                places = self._changing(some)
             except psycopg.Error:  # the engine will meet this error again, and judge it
                 due += some
+            else:
+                due += [Task(t.id, t.size, len(places[t.id])) for t in some if places[t.id]]
         return due
 
-    def _changing(self, tasks: Sequence[Task]) -> list[Task]:
-        found = self.engine.execute(
-            _SQL, "changing", [task.id for task in tasks], becomes=self.becomes
-        )
-        rows: dict[str, int] = dict(found.fetchall())
-        return [task._replace(rows=rows[task.id]) for task in tasks if task.id in rows]
+    def _changing(self, tasks: Sequence[Task]) -> dict[str, list[Place | None]]:
+        places: dict[str, list[Place | None]] = {task.id: [] for task in tasks}
+        found = self.engine.read(lambda: self.engine.fetch(_SQL, "changing", list(places)))
+        for row_id, part, address, shares_id in found:
+            places[row_id].append((part, address) if shares_id else None)
+        return places

@@ -1,8 +1,3 @@
-{% block becomes %}
-{% from "shared/repaired.sql" import repaired with context %}
-{{ repaired() }}
-{% endblock %}
-
 {# Each id of a page: its rows, those that may need repair, and the bytes that this would handle.
    A repair reads a value, builds another and journals both. A short entry is no less work. #}
 {% block page %}
@@ -20,12 +15,14 @@ FROM (
 GROUP BY measured.id ORDER BY measured.id
 {% endblock %}
 
-{# For some ids, the number of rows that a repair would change. #}
+{# The rows of some ids that a repair would change, and whether each shares its id with another. #}
 {% block changing %}
-SELECT given.id, count(*)
-FROM unnest($1::text[]) AS given(id)
-JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} given.id::{{ id_type }}
-WHERE CASE WHEN playlist.{{ id }} {{ equals }} given.id::{{ id_type }}  -- or all rows might be normalized first
-    THEN record_image_ne(ROW(playlist.{{ column }}), ROW({{ becomes }})) END
-GROUP BY 1
+{% from "shared/repaired.sql" import repaired with context %}
+SELECT given.id, found.part, found.address::text, found.shares_id
+FROM unnest($1::text[]) AS given(id), LATERAL (
+    SELECT playlist.tableoid, playlist.ctid, count(*) OVER () > 1,
+        record_image_ne(ROW(playlist.{{ column }}), ROW({{ repaired() }}))
+    FROM {{ table }} AS playlist WHERE playlist.{{ id }} {{ equals }} given.id::{{ id_type }}
+) AS found(part, address, shares_id, changes)
+WHERE found.changes
 {% endblock %}

@@ -1,32 +1,36 @@
-"""The one engine that rewrites old rows beside live writers, for `backfill`, `mend` and `restore`.
+"""The engine that rewrites stored rows beside live writers, for `backfill`, `mend` and `restore`.
 
-It never waits for a row, yields to writers, holds locks for about a tenth of a second, narrows an
-error down to its row, and counts a write only if it then sees the row hold it. It calls none of our
-SQL functions itself, so `restore` outlives an uninstall.
+A job first reads, without locks, what there is to write. The engine then sends each batch as one
+message, which locks, updates, checks, journals and commits on the server. So no row lock ever waits
+for this client. The engine calls none of our SQL functions, so `restore` outlives an uninstall.
 """
 
 import time
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from datetime import timedelta
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
 import psycopg
 
-from playlist_normalizer import database
+from playlist_normalizer import database, limits
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, table
-from playlist_normalizer.database.locks import CONFLICTS
+from playlist_normalizer.database import Connection, journal, table
+from playlist_normalizer.database.locks import CONFLICTS, DEFAULT_WAIT, retry_on_lock
 from playlist_normalizer.errors import DATABASE_FAILURES
-from playlist_normalizer.generate import render
+from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.install import manifest
 from playlist_normalizer.repair.pacing import BatchSizer, Pace, ReplicaWatch
 
+T = TypeVar("T")
+Place = tuple[int, str]  # a row's tableoid and ctid
+
 _SQL = render.statements("repair/engine.sql")
-_PAUSES = (0.25, 0.5, 1, 2, 4)  # before each return to locked rows
 _BATCH_BYTES = 3_000_000
-_MAX_STALLS = 50  # after so many playlists in a row have had to yield, a round stops trying
+DEADLINE = 0.8  # seconds after which the server rolls back a batch of more than one row
 
 
 class Task(NamedTuple):
@@ -39,12 +43,12 @@ class Task(NamedTuple):
 
 
 class Write(NamedTuple):
-    """A locked row, and the value that the job's `becomes` sees as `given.value`."""
+    """One row to change."""
 
-    id: str
-    part: int
-    address: str
-    value: str | None = None
+    task: Task
+    place: Place | None  # None for the playlist's only row
+    fields: dict[str, Any]  # for the job's template
+    counts_as: int = 1  # in Outcome.written
 
 
 @dataclass
@@ -52,178 +56,197 @@ class Outcome:
     written: int = 0
     failed: int = 0  # rows that a constraint or trigger rejected
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # reason: ids
-    notes: list[str] = field(default_factory=list)  # to tell once the batch has committed
+    notes: list[str] = field(default_factory=list)  # for the user
 
 
 class Job(ABC):
-    """What to write. The engine decides when, and whether it took."""
+    """Says what to write. The engine decides when, and checks that it was stored."""
 
-    becomes: str  # SQL for the new contents of the row `playlist`
-    journaled = True  # else it undoes a change, whose change_id is each write's value
+    template: str  # extends repair/batch.sql
     failure = "playlist {}"
 
     @abstractmethod
-    def work(self, tasks: Sequence[Task], held: list[Write], outcome: Outcome) -> None:
-        """Do a batch, through `Engine.write`. `held` has its rows, except in a dry run."""
+    def prepare(self, tasks: Sequence[Task], outcome: Outcome) -> list[Write]:
+        """Give the writes for these tasks, and note in `outcome` those that get none."""
 
     def still_due(self, tasks: list[Task]) -> list[Task]:
-        """Give those of the locked tasks that are worth coming back for."""
+        """Give those of the postponed tasks that are worth coming back for."""
         return tasks
-
-
-class _Result(NamedTuple):
-    """Counts of a statement's rows, then those that it wrote, as the text of four arrays."""
-
-    found: int
-    changing: int
-    stored: int
-    exact: int  # stored with no trigger's stamp
-    row_ids: str
-    parts: str
-    addresses: str
-    change_ids: str
 
 
 class Engine:
     def __init__(self, connection: Connection, settings: Settings, pace: Pace) -> None:
         self.connection, self.settings, self.pace = connection, settings, pace
         self.table = table.describe(connection, settings)
-        self.totals, self.locked = Outcome(), list[Task]()
+        self.totals = Outcome()
+        self.postponed: list[Task] = []  # a row of each was locked, or had changed since the read
         self._revision = manifest.read(connection, settings).get("revision")
+        self._started = journal.moment(connection, settings, timedelta())
         self._replicas = ReplicaWatch(connection, settings, pace)
-        self._sizer, self._stalls = BatchSizer(pace.batch_size), 0
+        self._sizer, self._conflicts = BatchSizer(pace.batch_size), 0
+        self._statement = cache(self._render_statement)
 
     def run(self, job: Job, tasks: Iterable[Task]) -> Iterator[Outcome]:
-        """Give the totals after each batch, and last."""
+        """Give the totals after each batch, and once more at the end."""
         yield from self.attempt(job, tasks)
-        yield from self.come_back(job)
+        yield from self.retry_postponed(job)
         yield self.totals
 
     def attempt(self, job: Job, tasks: Iterable[Task]) -> Iterator[Outcome]:
-        """Try each task once. Those that a writer is in the way of go into `locked`."""
+        """Try each task once."""
         for batch in database.batches(tasks, lambda task: (task.rows, task.size), self._fits):
-            for outcome in database.bisect(
-                batch,
-                lambda some: self._transaction(job, some),
-                _may_be_one_row,
-                lambda task, error: self._give_up(job, task, error),
-            ):
+            for outcome in self._outcomes(job, batch):
                 self._count(outcome)
                 yield self.totals
                 if outcome.written and not self.pace.dry_run:
                     time.sleep(self.pace.delay)
 
-    def come_back(self, job: Job) -> Iterator[Outcome]:
-        self.locked = job.still_due(self.locked)
-        for pause in _PAUSES:
-            if self.locked:
+    def retry_postponed(self, job: Job) -> Iterator[Outcome]:
+        self.postponed = job.still_due(self.postponed)
+        for pause in limits.RETRY_PAUSES:
+            if self.postponed:
                 time.sleep(pause)
-                tasks, self.locked, self._stalls = self.locked, [], 0
+                tasks, self.postponed, self._conflicts = self.postponed, [], 0
                 yield from self.attempt(job, tasks)
-                self.locked = job.still_due(self.locked)
-        self.totals.skipped["locked"] = [task.id for task in self.locked]
+                self.postponed = job.still_due(self.postponed)
+        self.totals.skipped["locked"] = [task.id for task in self.postponed]
+        for reason, ids in self.totals.skipped.items():
+            self.totals.skipped[reason] = list(dict.fromkeys(ids))
 
-    def write(self, job: Job, writes: list[Write], outcome: Outcome) -> list[Write]:
-        """Give the writes that took. Of one playlist's rows, each can fail by itself."""
+    def read(self, queries: Callable[[], T]) -> T:
+        """Run `queries` in one snapshot, under the settings that the writes will have."""
 
-        def apart(some: Sequence[Write]) -> Sequence[Write]:
-            with self.connection.transaction():
-                outcome.written += self._store(job, some)
-            return some
+        def attempt() -> T:
+            with self.connection.transaction(force_rollback=True):
+                self.connection.execute(_SQL("read_only", self.settings))
+                return queries()
 
-        def reject(write: Write, error: psycopg.Error) -> Sequence[Write]:
-            self._store(job, [])  # see _give_up
-            _reject(job, Task(write.id, 0), error, outcome)
-            return []
+        return retry_on_lock(self.connection, self.settings, DEFAULT_WAIT, attempt)
 
-        if len(writes) > 1 and len({write.id for write in writes}) == 1:
-            halves = database.bisect(writes, apart, _is_rejection, reject)
-            return [write for some in halves for write in some]
-        outcome.written += self._store(job, writes)
-        return writes
-
-    def execute(
+    def fetch(
         self, statements: Callable[..., str], block: str, *arguments: Any, **options: Any
-    ) -> psycopg.Cursor:
+    ) -> list[Any]:
         """Run one block of a file of queries, with the table's slots filled in."""
         query = statements(block, self.settings, **self.table.slots, **options)
-        return self.connection.execute(query, arguments or None)
+        return self.connection.execute(query, arguments or None).fetchall()
 
-    def _store(self, job: Job, writes: Sequence[Write]) -> int:
-        """Give the number of rows that changed, or raise unless all now hold what they should."""
-        options = {"becomes": job.becomes, "journaled": job.journaled}
-        [result] = map(
-            _Result._make, self.execute(_SQL, "write", *columns_of(writes, 4), **options)
+    def _outcomes(self, job: Job, tasks: Sequence[Task]) -> Iterator[Outcome]:
+        def prepare(some: Sequence[Task]) -> tuple[Outcome, list[Write]]:
+            outcome = Outcome()
+            return outcome, job.prepare(some, outcome)
+
+        def reject(task: Task, error: psycopg.Error) -> tuple[Outcome, list[Write]]:
+            prepare(
+                []
+            )  # an error that comes with no task too, such as a missing privilege, stops us
+            return _rejection(job, task.id, task.rows, error), []
+
+        self._replicas.wait()
+        for outcome, writes in database.bisect(tasks, prepare, _is_rejection, reject):
+            if self.pace.dry_run or not writes:
+                outcome.written = sum(write.counts_as for write in writes)
+                yield outcome
+                continue
+            self._count(outcome)
+            for some in database.batches(writes, _measure, lambda _, size: size <= _BATCH_BYTES):
+                yield from self._write(job, some)
+
+    def _write(self, job: Job, writes: Sequence[Write]) -> Iterator[Outcome]:
+        """Send the writes together. If that takes too long or fails, send fewer at a time."""
+        if self._conflicts >= limits.MAX_CONFLICTS:
+            self._postpone(writes)
+            return
+        self._replicas.wait()
+        began = time.monotonic()
+        try:
+            written = self._send(job, writes)
+        except psycopg.Error as error:
+            failure = error
+        else:
+            self._postpone([write for n, write in enumerate(writes) if n not in written])
+            if written:
+                self._sizer.learn(len(writes), time.monotonic() - began)
+                self._conflicts = 0
+            yield Outcome(written=sum(writes[n].counts_as for n in written))
+            return
+
+        cancelled = isinstance(failure, psycopg.errors.QueryCanceled) and not _was_raised(failure)
+        smaller: Iterable[Sequence[Write]]
+        if len(writes) > 1 and cancelled and time.monotonic() - began >= DEADLINE:
+            self._sizer.shrink(len(writes))
+            smaller = database.batches(writes, _measure, self._fits)
+        elif not _may_be_one_row(failure):
+            raise failure
+        elif len(writes) > 1:
+            smaller = writes[: len(writes) // 2], writes[len(writes) // 2 :]
+        else:
+            yield self._give_up(job, writes[0], failure)
+            return
+        for some in smaller:
+            yield from self._write(job, some)
+
+    def _send(self, job: Job, writes: Sequence[Write]) -> set[int]:
+        """Commit one batch, and give the positions of the writes that it stored."""
+        rows = [
+            {"number": number, "id": write.task.id, **write.fields}
+            | (dict(zip(("part", "address"), write.place, strict=True)) if write.place else {})
+            for number, write in enumerate(writes)
+        ]
+        begin = _SQL(
+            "begin",
+            self.settings,
+            installed_revision=self._revision,
+            writes=quoting.text(quoting.as_json(rows)),
+            deadline=len(writes) > 1 and DEADLINE,
         )
-        # A deferred trigger fires now, where its error can still be traced to its row.
-        self.connection.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED")
-        places = result.row_ids, result.parts, result.addresses
+        try:
+            cursor = self.connection.execute(begin + self._statement(job))
+        except psycopg.Error:
+            if not self.connection.broken:
+                self.connection.rollback()
+            raise
+        while cursor.nextset():
+            pass
+        [(written, _)] = cursor
+        return set(written)
 
-        def all_pass(block: str, *arrays: str) -> bool:
-            return self.execute(_SQL, block, *arrays, **options).fetchall() == [(result.changing,)]
-
-        if result.found == len(writes) and result.stored == result.changing:
-            untouched = result.exact == result.changing and all_pass("count_at", *places)
-            if untouched or all_pass("follow", *places, result.change_ids):
-                return result.changing
-        raise psycopg.errors.RaiseException("a trigger on the table kept it from being stored")
+    def _render_statement(self, job: Job) -> str:
+        started = f"{quoting.text(self._started.isoformat())}::timestamptz"
+        body = render.render(job.template, self.settings, **self.table.slots, run_start=started)
+        return f"DO {quoting.text(body)};\n{_SQL('commit', self.settings)}"
 
     def _fits(self, rows: int, size: int) -> bool:
         return rows <= self._sizer.rows and size <= _BATCH_BYTES
 
-    def _transaction(self, job: Job, tasks: Sequence[Task]) -> Outcome:
-        outcome = Outcome()
-        if self._stalls >= _MAX_STALLS:
-            self.locked += tasks
-            return outcome
-        self._replicas.wait()
-        began, ids = time.monotonic(), [task.id for task in tasks]
-        held, busy = list[Write](), set[str]()
-        with self.connection.transaction():
-            begin = _SQL("begin", self.settings, installed_revision=self._revision)
-            self.connection.execute(begin + database.EXACT_IDS)
-            if not self.pace.dry_run:
-                held = [Write(*row) for row in self.execute(_SQL, "lock", ids).fetchall()]
-                ours = Counter(row.id for row in held)
-                counts = self.execute(_SQL, "count_rows", ids).fetchall()
-                busy = {row_id for row_id, rows in counts if rows > ours[row_id]}
-            free = [task for task in tasks if task.id not in busy]
-            job.work(free, [row for row in held if row.id not in busy], outcome)
-        self.locked += [task for task in tasks if task.id in busy]
-        if outcome.written:
-            self._sizer.learn(sum(task.rows for task in free), time.monotonic() - began)
-            self._stalls = 0
-        return outcome
+    def _postpone(self, writes: Sequence[Write]) -> None:
+        for write in writes:
+            if not self.postponed or self.postponed[-1] is not write.task:
+                self.postponed.append(write.task)
 
-    def _give_up(self, job: Job, task: Task, error: psycopg.Error) -> Outcome:
-        outcome = Outcome()
-        if _is_rejection(error):
-            # An error that comes with no rows too, such as a missing privilege, stops the run here.
-            self._transaction(job, [])
-            _reject(job, task, error, outcome)
-        else:
-            self.locked.append(task)
-            self._stalls += 1
-        return outcome
+    def _give_up(self, job: Job, write: Write, error: psycopg.Error) -> Outcome:
+        if not _is_rejection(error):
+            self._postpone([write])
+            self._conflicts += 1
+            return Outcome()
+        self._send(job, [])  # an error that comes with no row too stops the run
+        return _rejection(job, write.task.id, 1, error)
 
     def _count(self, outcome: Outcome) -> None:
         self.totals.written += outcome.written
         self.totals.failed += outcome.failed
         for reason, ids in outcome.skipped.items():
-            self.totals.skipped[reason] += dict.fromkeys(ids)
+            self.totals.skipped[reason] += ids
         for note in outcome.notes:
             self.pace.tell(note)
 
 
-def columns_of(rows: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:
-    return [[row[place] for row in rows] for place in range(width)]
+def _measure(write: Write) -> tuple[int, int]:
+    return 1, write.task.size // write.task.rows
 
 
-def _reject(job: Job, task: Task, error: psycopg.Error, outcome: Outcome) -> None:
-    outcome.failed += task.rows
-    outcome.skipped["rejected"].append(task.id)
-    reason = f"SQLSTATE {error.sqlstate}: {database.explain(error)}"
-    outcome.notes.append(f"{job.failure.format(task.id)}, {reason}")
+def _rejection(job: Job, row_id: str, rows: int, error: psycopg.Error) -> Outcome:
+    note = f"{job.failure.format(row_id)}, SQLSTATE {error.sqlstate}: {database.explain(error)}"
+    return Outcome(failed=rows, skipped={"rejected": [row_id]}, notes=[note])
 
 
 def _was_raised(error: psycopg.Error) -> bool:

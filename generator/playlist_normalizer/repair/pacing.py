@@ -11,9 +11,8 @@ from typing import NamedTuple
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.generate import render
+from playlist_normalizer.limits import BATCH_SECONDS, BATCH_SIZE
 
-BATCH_SIZE = 500
-_BATCH_SECONDS = 0.1
 _FIRST_BATCH = 5
 _POLL_SECONDS = 0.2
 
@@ -90,15 +89,19 @@ class BatchSizer:
         self.limit, self.rows = limit, min(_FIRST_BATCH, limit)
         self._for_one: float | None = None  # the least that one row has taken, or more rows since
 
+    def shrink(self, rows: int) -> None:
+        """A batch of so many rows has missed its deadline."""
+        self.rows = max(1, min(self.rows, rows // 10))
+
     def learn(self, rows: int, seconds: float) -> None:
         if rows == 1 or self._for_one is not None:
             self._for_one = min(seconds, self._for_one or seconds)
-        fitting = rows * _BATCH_SECONDS / seconds
+        fitting = rows * BATCH_SECONDS / seconds
         if self._for_one is None:
             if fitting < 2 * _FIRST_BATCH:  # slow rows, or a fixed cost? One row alone tells.
                 fitting = 1
-        elif self._for_one > _BATCH_SECONDS / 2:
-            allowed = max(_BATCH_SECONDS, self._for_one / 4)  # a large cost also varies more
+        elif self._for_one > BATCH_SECONDS / 2:
+            allowed = max(BATCH_SECONDS, self._for_one / 4)  # a large cost also varies more
             extra = max(seconds - self._for_one, 1e-6)
             fitting = 2 if rows == 1 else (rows - 1) * allowed / extra
         self.rows = int(max(1, min(self.limit, self.rows * 4, fitting)))

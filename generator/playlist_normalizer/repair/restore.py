@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import partial
+from typing import Any
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.repair import pairing
-from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write, columns_of
+from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write
 from playlist_normalizer.repair.pacing import Pace
 
 _SQL = render.statements("repair/restore.sql")
@@ -29,24 +29,27 @@ def run(
         raise Finding(f"Schema {settings.schema} has no journal, so there is nothing to restore.")
     restorer = _Restorer(Engine(connection, settings, pace or Pace()), since)
     if not restorer.engine.pace.dry_run:
-        restorer.execute("analyze")
+        connection.execute(_SQL("analyze", settings))
     found = {typed: restorer.spellings(typed) for typed in ids}
     chosen = sorted({row_id for spellings in found.values() for row_id in spellings})
     tasks = restorer.chosen(chosen) if ids else restorer.everything()
-    unknown = sorted(typed for typed in found if not found[typed])
-    for totals in restorer.engine.run(restorer, tasks):
-        totals.skipped["not_in_journal"] = unknown
-        yield totals
+    restorer.engine.totals.skipped["not_in_journal"] = sorted(x for x in found if not found[x])
+    yield from restorer.engine.run(restorer, tasks)
+    if restorer.vanished:
+        raise Finding(
+            f"The changes of {restorer.vanished:,} playlist(s) left the journal during this run, so"
+            f" this run undid only {restorer.engine.totals.written:,}. Another restore may have"
+            " undone them, or someone deleted them."
+        )
 
 
 class _Restorer(Job):
-    journaled = False
+    template = "repair/restore_batch.sql"
 
     def __init__(self, engine: Engine, since: datetime | None) -> None:
         self.engine, self.since = engine, since
         self.connection, self.settings = engine.connection, engine.settings
-        self.execute = partial(engine.execute, _SQL)
-        self.becomes = _SQL("becomes", self.settings).strip()
+        self.vanished = 0  # playlists that were in the journal at the start, and never came up
 
     def spellings(self, typed: str) -> list[str]:
         table = self.engine.table
@@ -58,47 +61,38 @@ class _Restorer(Job):
         )
 
     def chosen(self, ids: list[str]) -> list[Task]:
-        return [Task(*row) for row in self.execute("page", ids, None, chosen=True) if row[1]]
+        return [
+            Task(row_id, size or 0) for row_id, size in self._query("page", ids, None, chosen=True)
+        ]
 
     def everything(self) -> Iterator[Task]:
-        last = None
-        while page := self.execute("page", last, self.since, chosen=False).fetchall():
-            last = page[-1][0]
-            yield from (Task(row_id, size) for row_id, size in page if size)
+        [(expected,)], last = self._query("count", self.since), None
+        while page := self._query("page", last, self.since, chosen=False):
+            last, tasks = page[-1][0], [Task(row_id, size) for row_id, size in page if size]
+            expected -= len(tasks)
+            yield from tasks
+        self.vanished = max(0, expected)
 
-    def work(self, tasks: Sequence[Task], held: list[Write], outcome: Outcome) -> None:
-        undone: dict[Write, list[pairing.Change]] = {}
-        needless, kept = [], set[int]()
-        for row_id, (changes, rows) in self._read([task.id for task in tasks]).items():
-            if reason := pairing.undo(changes, rows):
-                outcome.skipped[reason].append(row_id)
-            for row in rows:
-                if row.undone:
-                    oldest = str(row.undone[-1].change_id)
-                    undone[Write(row_id, row.part, row.address, oldest)] = row.undone
-                if copies := pairing.copies(row, rows):
-                    kept |= {change.change_id for change in row.settled}
-                    outcome.skipped["copied"].append(row_id)
-                    outcome.notes += [
-                        f"playlist {row_id}: left the live row with key {key}, a copy of the repair"
-                        for key in dict.fromkeys(copy.key for copy in copies)
-                    ]
-                elif row.needless:
-                    outcome.skipped["already"].append(row_id)
-                    needless += [(row_id, change.change_id) for change in row.needless]
-        writes = list(undone)
-        if not self.engine.pace.dry_run:
-            writes = self.engine.write(self, writes, outcome)
-            done = [(write.id, change.change_id) for write in writes for change in undone[write]]
-            self.execute("forget", *columns_of([c for c in done + needless if c[1] not in kept], 2))
-        outcome.written = sum(len(undone[write]) for write in writes)
+    def prepare(self, tasks: Sequence[Task], outcome: Outcome) -> list[Write]:
+        playlists, writes = self._changes_and_rows([task.id for task in tasks]), []
+        for task in tasks:
+            changes, rows = playlists[task.id]
+            if reason := pairing.undo(changes, rows) if changes else "not_in_journal":
+                outcome.skipped[reason].append(task.id)
+            settled = [row for row in rows if row.settled]
+            sized = task._replace(rows=max(1, len(settled)))
+            writes += [_write(sized, row, rows, outcome) for row in settled]
+        return writes
 
-    def _read(
+    def _query(self, block: str, *arguments: Any, **options: Any) -> list[Any]:
+        return self.engine.read(lambda: self.engine.fetch(_SQL, block, *arguments, **options))
+
+    def _changes_and_rows(
         self, ids: list[str]
     ) -> dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]:
         playlists: dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]
         playlists = defaultdict(lambda: ([], []))
-        found = self.execute("values", ids, self.since).fetchall()
+        found = self._query("values", ids, self.since)
         old = {change_id: value for _, kind, _, _, change_id, *_, value in found if kind == "old"}
         for row_id, kind, part, address, change_id, key, twins, is_current, value in found:
             changes, rows = playlists[row_id]
@@ -107,3 +101,23 @@ class _Restorer(Job):
             elif kind == "new":
                 changes.append(pairing.Change(change_id, key, twins, old[change_id], value))
         return playlists
+
+
+def _write(
+    task: Task, row: pairing.RowState, rows: list[pairing.RowState], outcome: Outcome
+) -> Write:
+    forget = [change.change_id for change in row.settled]
+    if copies := pairing.copies(row, rows):
+        forget = []  # so that the next restore names the copy again
+        outcome.skipped["copied"].append(task.id)
+        outcome.notes += [
+            f"playlist {task.id}: left the live row with key {key}, a copy of the repair"
+            for key in dict.fromkeys(copy.key for copy in copies)
+        ]
+    elif row.needless:
+        outcome.skipped["already"].append(task.id)
+    fields: dict[str, Any] = {"row_key": row.key, "forget": forget}
+    if row.undone:
+        fields |= {"newest": row.undone[0].change_id, "oldest": row.undone[-1].change_id}
+    is_only_row = len(rows) == 1 and row.undone
+    return Write(task, None if is_only_row else (row.part, row.address), fields, len(row.undone))

@@ -36,11 +36,7 @@ FROM (
 ) AS known(row_id, kind, part, address, change_id, key, twin_keys, is_current, contents)
 {% endblock %}
 
-{% block becomes %}
-(SELECT old_contents FROM {{ journal }} WHERE row_id = given.id AND change_id = given.value::bigint)
-{% endblock %}
-
-{% block forget %}
-DELETE FROM {{ journal }} AS change USING unnest($1::text[], $2::bigint[]) AS undone(row_id, change_id)
-WHERE change.row_id = undone.row_id AND change.change_id = undone.change_id
+{# How many playlists have a change since $1. #}
+{% block count %}
+SELECT count(DISTINCT row_id) FROM {{ journal }} WHERE (changed_at >= $1::timestamptz) IS NOT FALSE
 {% endblock %}

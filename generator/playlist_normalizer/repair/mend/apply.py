@@ -17,7 +17,7 @@ from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import status
-from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write, columns_of
+from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
 from playlist_normalizer.repair.pacing import Pace
 
@@ -63,44 +63,41 @@ def _refuse(line: PlanLine, error: psycopg.Error) -> NoReturn:
 
 
 class _Mend(Job):
-    becomes = "given.value::jsonb"
+    template = "repair/mend/batch.sql"
 
     def __init__(self, engine: Engine) -> None:
-        self.engine, self.execute = engine, partial(engine.execute, _SQL)
+        self.engine, self.fetch = engine, partial(engine.fetch, _SQL)
         self.junctions: dict[str, junction.Junction] = {}
         self.previewed: list[PlanLine] = []
 
     def check(self, lines: Sequence[PlanLine]) -> None:
-        self.execute("check", *_columns(lines))
+        self.fetch("check", *_columns(lines))
         place = self.engine.connection, self.engine.settings, self.engine.table
         for line in lines:
             if line.junction is not None and line.junction not in self.junctions:
                 self.junctions[line.junction] = junction.describe(*place, line.junction)
 
-    def work(self, tasks: Sequence[Task], held: list[Write], outcome: Outcome) -> None:
+    def prepare(self, tasks: Sequence[Task], outcome: Outcome) -> list[Write]:
         lines: list[PlanLine] = [task.detail for task in tasks]
+        found, stale = self.engine.read(
+            lambda: (self.fetch("rows", *_columns(lines)), self._stale(lines))
+        )
         rows = defaultdict(list)
-        for place, part, address, state in self.execute("rows", *_columns(lines)):
-            rows[place].append((state, part, address))
-        stale = self._stale(lines)
-        writes, due = [], []
-        for place, line in enumerate(lines):
-            states = {state for state, _, _ in rows[place]}
+        for number, part, address, shares_id, state in found:
+            rows[number].append((state, (part, address) if shares_id else None))
+        writes = []
+        for number, (task, line) in enumerate(zip(tasks, lines, strict=True)):
+            states = {state for state, _ in rows[number]}
             state = next((state for state in _STATES if state in states), "deleted")
             if state != "due" or line.number in stale:
                 outcome.skipped["junction_changed" if state == "due" else state].append(line.id)
                 continue
-            due.append(line)
+            fields = {"before": line.before, "after": line.after}
             writes += [
-                Write(line.id, part, address, line.after)
-                for state, part, address in rows[place]
-                if state == "due"
+                Write(task, place, fields) for state, place in rows[number] if state == "due"
             ]
-        if self.engine.pace.dry_run:
-            outcome.written = len(writes)
-            self.previewed += due
-        else:
-            self.engine.write(self, writes, outcome)
+            self.previewed += [line] * self.engine.pace.dry_run
+        return writes
 
     def _stale(self, lines: list[PlanLine]) -> set[int]:
         """An owner's edit can change the junction and leave the list's bytes as they were."""
@@ -108,11 +105,11 @@ class _Mend(Job):
         for name, described in self.junctions.items():
             resting = [line for line in lines if line.junction == name]
             now: dict[str, str] = dict(
-                self.execute("links", [line.id for line in resting], **described.slots).fetchall()
+                self.fetch("links", [line.id for line in resting], **described.slots)
             )
             stale |= {line.number for line in resting if json.loads(now[line.id]) != line.links}
         return stale
 
 
 def _columns(lines: Sequence[PlanLine]) -> list[list[str]]:
-    return columns_of([(line.id, line.before, line.after) for line in lines], 3)
+    return [[getattr(line, key) for line in lines] for key in ("id", "before", "after")]

@@ -3,10 +3,13 @@ SELECT count(id::{{ id_type }}), count(before::jsonb), count(after::jsonb)
 FROM unnest($1::text[], $2::text[], $3::text[]) AS line(id, before, after)
 {% endblock %}
 
-{# The live rows of each line's playlist, and how they stand to it. #}
+{# The live rows of each line's playlist, whether each shares its id, and how it stands to the line. #}
 {% block rows %}
 {% from "shared/is_stored.sql" import is_stored with context %}
-SELECT line.number - 1, playlist.tableoid, playlist.ctid::text, CASE
+SELECT line.number - 1, playlist.tableoid, playlist.ctid::text, EXISTS (
+    SELECT FROM {{ table }} AS other WHERE other.{{ id }} {{ equals }} playlist.{{ id }}
+        AND (other.tableoid, other.ctid) <> (playlist.tableoid, playlist.ctid)
+), CASE
     WHEN record_image_eq(ROW(playlist.{{ column }}), ROW(line.after::jsonb)) THEN 'already'
     WHEN record_image_eq(ROW(playlist.{{ column }}), ROW(line.before::jsonb)) THEN 'due'
     WHEN playlist.{{ column }} = line.before::jsonb THEN 'respelled'  -- to jsonb, 1.50 equals 1.5

@@ -1,0 +1,7 @@
+{# The settings of every transaction of a repair. #}
+    SET LOCAL row_security = off;  -- a hidden row is an error
+    SET LOCAL jit = off;
+    -- Under these three, an id's text reads back as the same id.
+    SET LOCAL DateStyle = iso;
+    SET LOCAL IntervalStyle = postgres;
+    SET LOCAL extra_float_digits = 1;
