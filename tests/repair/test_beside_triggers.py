@@ -205,7 +205,8 @@ def test_rows_whose_keys_a_trigger_changes_each_get_their_own_value_back(cli, db
 
 def test_a_rule_on_the_table_does_not_stop_it(job, db):
     db.execute(
-        "CREATE RULE copy AS ON UPDATE TO playlists DO ALSO INSERT INTO tracks VALUES (NEW.playlist_id)"
+        "CREATE RULE copy AS ON UPDATE TO playlists"
+        " DO ALSO INSERT INTO tracks VALUES (NEW.playlist_id)"
     )
     assert (job.run().code, stored(db)) == (0, [job.after] * 8)
     assert one(db, "SELECT count(*) FROM tracks") == 8
@@ -218,15 +219,17 @@ def test_a_row_that_a_trigger_moves_to_another_roles_partition(
     admin.execute("""
         DROP TABLE playlists;
         CREATE TABLE playlists (playlist_id integer, txhash text, playlist_contents jsonb,
-            seen boolean DEFAULT false, PRIMARY KEY (playlist_id, txhash, seen)) PARTITION BY LIST (seen);
+            seen boolean DEFAULT false, PRIMARY KEY (playlist_id, txhash, seen))
+        PARTITION BY LIST (seen);
         CREATE TABLE new PARTITION OF playlists FOR VALUES IN (false);
         CREATE TABLE seen PARTITION OF playlists FOR VALUES IN (true);
         ALTER TABLE playlists OWNER TO owner
     """)
     before = [write(db, SDK, 1, "a"), write(db, '[{"track_id": 7}]', 1, "b"), write(db, SDK, 2)]
     install.apply(connect("postgres"), Settings())
-    move = "UPDATE playlists SET seen = true WHERE (playlist_id, txhash) = (NEW.playlist_id, NEW.txhash)"
-    add_trigger(db, f"IF NOT NEW.seen THEN {move}; END IF", "AFTER UPDATE")
+    move = "UPDATE playlists SET seen = true WHERE playlist_contents = NEW.playlist_contents"
+    move += " AND playlist_id = NEW.playlist_id"
+    add_trigger(admin, f"IF NOT NEW.seen THEN {move}; END IF", "AFTER UPDATE")
     db.execute("CALL playlist_normalizer.backfill()") if by_procedure else cli("backfill")
     assert stored(db) == [FIXED, '{"track_ids": [{"track": 7}]}', FIXED]
     assert (cli("restore", "--all").code, stored(db)) == (0, before)
@@ -240,10 +243,11 @@ def test_a_repair_that_a_stamp_would_make_final_is_refused(
     """Stamping a bare list adds an entry to it, so the old value could never be stored again."""
     before = [write(db, '[{"track_id": 7}]')]
     cli("apply")
+    stamp = "NEW.playlist_contents := NEW.playlist_contents || jsonb_build_object('v', 1)"
     only = "jsonb_typeof(NEW.playlist_contents) = 'object'" if objects_only else "true"
     add_trigger(
         db,
-        f"""IF {only} THEN NEW.playlist_contents := NEW.playlist_contents || '{{"v": 1}}'; END IF""",
+        f"IF {only} THEN {stamp}; END IF",
     )
     said = (
         psql("-c", "CALL playlist_normalizer.backfill()").stderr

@@ -11,6 +11,7 @@ from helpers import (
     OTHER,
     SDK,
     add_trigger,
+    follow,
     journaled,
     one,
     partition,
@@ -129,3 +130,61 @@ def test_it_and_its_undo_succeed_beside_a_trigger_that_stamps(cli, broken):
     add_trigger(broken, "NEW.playlist_contents['stamp'] := to_jsonb(random())")
     call(broken)
     assert (cli("restore", "--all").out, journaled(broken)) == ("Restored 200.\n", 0)
+
+
+def test_it_waits_for_a_table_lock_and_goes_on(broken, connect):
+    caller = connect()
+    record_pauses(caller)
+    with ThreadPoolExecutor() as pool, broken.transaction():
+        broken.execute("LOCK TABLE playlists IN SHARE MODE")
+        running = pool.submit(call, caller)
+        waited = (
+            "SELECT count(*) FROM pg_locks WHERE waitstart < clock_timestamp() - interval '0.5 s'"
+        )
+        wait_until(lambda: one(broken, waited))
+    running.result()
+    assert (stored(broken), one(broken, "SELECT count(*) FROM pauses")) == ([FIXED] * 200, 0)
+
+
+@pytest.mark.parametrize("ids", ["n", "1"])
+def test_a_vacuum_full_between_two_commits_makes_it_miss_nothing(db, connect, ids):
+    db.execute(
+        f"INSERT INTO playlists SELECT {ids}, n, NULL, $1 FROM generate_series(1, 6) AS n", [SDK]
+    )
+    install.apply(db, Settings())
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(call, connect(), "2, 0.5")
+        wait_until(lambda: journaled(db))
+        db.execute("VACUUM FULL playlists")
+    running.result()
+    assert stored(db) == [FIXED] * 6
+
+
+def test_it_ends_beside_a_trigger_that_keeps_adding_broken_history(cli, db):
+    for txhash in "ab":
+        write(db, SDK, 1, txhash)
+    cli("apply")
+    cli("disable")
+    keep = "INSERT INTO playlists VALUES (1, random(), NULL, OLD.playlist_contents, false)"
+    add_trigger(db, keep, "AFTER UPDATE")
+    record_pauses(db)
+    with pytest.raises(psycopg.Error, match="stayed locked"):
+        call(db, 1)
+
+
+def test_a_trigger_that_updates_all_of_a_playlists_rows(db):
+    db.execute(
+        "INSERT INTO playlists SELECT 1, n, NULL, $1 FROM generate_series(1, 20) AS n", [SDK]
+    )
+    install.apply(db, Settings())
+    touch = "UPDATE playlists SET playlist_name = 'seen'"
+    add_trigger(db, f"IF pg_trigger_depth() = 1 THEN {touch}; END IF", "AFTER UPDATE")
+    call(db)
+    assert stored(db) == [FIXED] * 20
+
+
+def test_an_interrupted_run_has_printed_its_undo(run, dsn, broken, psql):
+    add_trigger(broken, "PERFORM pg_terminate_backend(pg_backend_pid()) WHERE NEW.playlist_id = 99")
+    said = psql("-c", "CALL playlist_normalizer.backfill()").stderr
+    assert FIXED in stored(broken)
+    assert (follow(run, dsn, said).code, stored(broken)) == (0, [SDK] * 200)

@@ -299,7 +299,8 @@ def test_changes_that_leave_the_journal_during_the_run_fail_it(cli, db, monkeypa
 @pytest.mark.parametrize("words", [["--all"], ["--all", "--dry-run"], ["--since=1h"], [1]])
 def test_a_journal_that_a_policy_hides_is_an_error(cli, repaired, words):
     repaired.execute(
-        "ALTER TABLE playlist_normalizer.journal ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"
+        "ALTER TABLE playlist_normalizer.journal"
+        " ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"
     )
     result = cli("restore", *words)
     assert (is_one_sentence(result, 3), "row-level security" in result.err) == (True, True)

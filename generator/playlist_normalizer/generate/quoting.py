@@ -49,6 +49,11 @@ def comment(sql_text: str) -> str:
     return "\n".join(f"--   {line}" for line in sql_text.splitlines())
 
 
+def deeper(sql_text: str, spaces: int) -> str:
+    """Indent all lines but the first, except inside a quoted name or string."""
+    return re.sub(r"""("[^"]*"|'[^']*')|\n""", lambda m: m[1] or "\n" + " " * spaces, sql_text)
+
+
 def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 

@@ -34,7 +34,7 @@ _TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
     auto_reload=False,
 )
-_TEMPLATES.filters["comment"] = quoting.comment
+_TEMPLATES.filters |= {"comment": quoting.comment, "deeper": quoting.deeper}
 
 
 class Guard(StrEnum):

@@ -1,6 +1,11 @@
 {% from "shared/is_stored.sql" import is_stored with context %}
 {% from "shared/repaired.sql" import repaired, is_suspect with context %}
-{% set this_row = "playlist.%s = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address" % id %}
+{% from "shared/written_row.sql" import latest_version, twin_keys, try_undo with context %}
+{% set has_id = "playlist.%s = item.id" % id %}
+{% set this_row = has_id ~ " AND playlist.tableoid = item.part AND playlist.ctid = item.address" %}
+{% set quote = "$query%s$" % tag %}
+{% set key_sql = "%s || row_key || %s" % (quote, quote) %}
+{% set rows_per_transaction = 60 %}
 {% include "routines/salt.sql" +%}
 -- Commits, sleeps, and sets up the backfill's next transaction.
 {% call routine("next_transaction", {"pause": "double precision"}, volatile=true) %}
@@ -9,12 +14,7 @@ BEGIN
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     PERFORM pg_sleep(pause);
     SET LOCAL {{ bypass }} = direct;  -- or the trigger would do the work again
-    SET LOCAL row_security = off;  -- a hidden row is an error
-    SET LOCAL jit = off;
-    -- Under these three, an id's text reads back as the same id.
-    SET LOCAL DateStyle = iso;
-    SET LOCAL IntervalStyle = postgres;
-    SET LOCAL extra_float_digits = 1;
+{% include "shared/repair_settings.sql" %}
     -- An extension's type, such as citext, is compared by its own operators.
     PERFORM set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), operator_schema), true)
     FROM (
@@ -23,34 +23,44 @@ BEGIN
 END
 {% endcall %}
 
--- API. Repairs and journals every old row, one at a time. Call it outside a transaction.
+-- API. Repairs and journals every old row. Call it outside a transaction. It lists the ids that may
+-- need repair, and each transaction looks up their rows anew, so no row address outlives a commit.
 {% call routine("backfill", {"batch_size": "integer", "delay": "double precision", "dry_run": "boolean", "force": "boolean"}, volatile=true,
-    defaults={"batch_size": "500", "delay": "0", "dry_run": "false", "force": "false"}) %}
+    defaults={"batch_size": limits.BATCH_SIZE | string, "delay": "0", "dry_run": "false", "force": "false"}) %}
 #variable_conflict use_variable
 DECLARE
-    started jsonb := to_jsonb(now());
-    -- Only the catalog knows the primary key, so the two queries that read it are dynamic.
+    started timestamptz := now();
+    undo text := format('to undo this run: playlist-normalizer restore --since %s{{ " --config FILE" if not is_default }}', to_jsonb(started) #>> '{}');
+    -- Only the catalog knows the primary key and the id's type, so the queries that need them are dynamic.
     row_key text := (
 {% include "shared/row_key.sql" %}
     );
+    id_type text := (SELECT format_type(atttypid, atttypmod) FROM pg_attribute
+        WHERE attrelid = to_regclass({{ table_text }}) AND attname = {{ id_text }});
     counted record;
-    item record;
-    change record;           -- of this row: was, and becomes
-    landed record;           -- where it was stored
-    stored jsonb;
-    keys jsonb[];
+    item record;                   -- a row to look at
+    change record;                 -- its old and its new value
+    landed record;                 -- where our UPDATE put it
+    latest record;                 -- the row once your triggers have run
+    twins jsonb[];
+    pause double precision;
     origin text;
     note text;
+    ids text[];                    -- to look at in this round
+    page text[];                   -- those of them for this transaction
+    resume_at integer;             -- the position of current_id in the page
+    must_commit boolean;           -- the transaction ends before the page does
+    busy text[];                   -- to look at in the next round
+    current_id text;
+    turns bigint;                  -- how many more transactions current_id may take
+    rejected text[];               -- the addresses of its rows that could not be repaired
+    warnings text[] := '{}'::text[];  -- kept until the commit, since sending one could wait for the client
     repaired bigint := 0;
-    unpaused bigint := 0;    -- repairs since the last delay
-    tried integer := 0;      -- rows in this transaction
+    failed bigint := 0;
+    written integer;               -- rows in this transaction
+    since_delay bigint := 0;
+    conflicts integer;             -- consecutive lock conflicts
     commit_at timestamptz;
-    stalls integer;          -- rows in a row that have had to yield to a writer
-    written text[];          -- the addresses at which this run has left the rows of last_id
-    last_id text;
-    busy text[];             -- for each row that the last round found locked or moved, its id
-    next_round text[] := '{}'::text[];
-    failed text[] := '{}'::text[];  -- addresses
 BEGIN
     IF batch_size >= 1 IS NOT TRUE THEN
         RAISE EXCEPTION 'batch_size must be 1 or more' USING ERRCODE = 'invalid_parameter_value';
@@ -69,114 +79,130 @@ BEGIN
     ELSIF force IS NOT TRUE THEN
         PERFORM {{ schema }}.check_salt();
     END IF;
+    ids := ARRAY(SELECT playlist.{{ id }}::text FROM {{ table }} AS playlist
+        WHERE {{ is_suspect("playlist." ~ column) }} GROUP BY playlist.{{ id }} ORDER BY playlist.{{ id }});
 
-    FOR round IN 1..6 LOOP  -- it comes back for busy rows five times, after 0.25 to 4 s
-        stalls := 0;
-        commit_at := NULL;
-        FOR item IN EXECUTE 'SELECT ' || row_key || $query{{ tag }}$ AS key, playlist.{{ id }} AS id,
-                playlist.tableoid AS part, playlist.ctid AS address, playlist.xmin AS version
-            FROM {{ table }} AS playlist
-            WHERE CASE WHEN $1 OR playlist.{{ id }}::text IN (SELECT unnest($2))
-                    AND (playlist.tableoid, playlist.ctid)::text <> ALL ($3)
-                THEN {{ is_suspect("playlist." ~ column) }} END
-            ORDER BY 2$query{{ tag }}$ USING round = 1, busy, failed
-        LOOP
-            -- The first commit reads that query to its end, so it comes before any lock. Past 64
-            -- blocks that have written, a transaction would slow every other session's snapshots.
-            IF commit_at IS NULL OR clock_timestamp() > commit_at OR tried = 60 OR unpaused = batch_size THEN
-                CALL {{ schema }}.next_transaction(CASE WHEN unpaused = batch_size AND NOT dry_run THEN delay END);
-                SET LOCAL lock_timeout = '50ms';  -- it gives way before a writer's deadlock check
-                IF unpaused = batch_size THEN
-                    RAISE NOTICE '% % so far', CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, repaired;
-                END IF;
-                unpaused := unpaused % batch_size;
-                tried := 0;
-                commit_at := clock_timestamp() + interval '100 ms';
+    FOREACH pause IN ARRAY ARRAY[0, {{ limits.RETRY_PAUSES | join(", ") }}] LOOP  -- later rounds come back for locked rows
+        EXIT WHEN ids = '{}';
+        CALL {{ schema }}.next_transaction(pause);
+        busy := '{}';
+        conflicts := 0;
+        current_id := NULL;
+        FOR page IN SELECT array_agg(id ORDER BY n) FROM unnest(ids) WITH ORDINALITY AS listed(id, n) GROUP BY (n - 1) / {{ rows_per_transaction }} ORDER BY min(n) LOOP
+        WHILE page <> '{}' LOOP
+            IF dry_run IS NOT TRUE AND has_table_privilege({{ table_text }}, 'UPDATE') THEN
+                LOCK TABLE {{ table }} IN ROW EXCLUSIVE MODE;  -- waits for DDL now, while no row is locked
             END IF;
-            tried := tried + 1;
-            BEGIN
-                -- Only the version that the query saw is read and locked, so no edit can be overwritten.
-                SELECT playlist.{{ column }} AS was, {{ repaired() }} AS becomes
-                INTO change FROM {{ table }} AS playlist
-                WHERE {{ this_row }} AND playlist.xmin = item.version;
-                CONTINUE WHEN FOUND AND record_image_eq(ROW(change.was), ROW(change.becomes));
-                IF FOUND AND dry_run IS NOT TRUE THEN
-                    PERFORM FROM {{ table }} AS playlist
-                    WHERE {{ this_row }}
-                        AND playlist.xmin = item.version AND stalls < 50
-                    FOR NO KEY UPDATE SKIP LOCKED;  -- waiting could make a writer the victim of a deadlock
+            SET LOCAL lock_timeout = '{{ limits.LOCK_TIMEOUT }}';  -- gives way before a writer's deadlock check runs
+            SET LOCAL client_min_messages = error;
+            written := 0;
+            must_commit := false;
+            FOR item IN EXECUTE {{ quote }}SELECT given.n::integer, playlist.{{ id }} AS id, {{ key_sql }} AS key,
+                    playlist.tableoid AS part, playlist.ctid AS address, count(*) OVER (PARTITION BY given.n) AS row_count
+                FROM unnest($1) WITH ORDINALITY AS given(id, n)
+                JOIN {{ table }} AS playlist ON playlist.{{ id }} = given.id::{{ quote }} || id_type || ' ORDER BY 1' USING page
+            LOOP
+                resume_at := item.n;
+                IF page[item.n] IS DISTINCT FROM current_id THEN
+                    current_id := page[item.n];
+                    turns := item.row_count;  -- a trigger of yours may add rows as fast as they are repaired
+                    rejected := '{}';
                 END IF;
-                IF NOT FOUND THEN
-                    next_round := next_round || item.id::text;
-                    CONTINUE;
-                ELSIF dry_run IS NOT TRUE THEN
-                    SET CONSTRAINTS ALL DEFERRED;
-                    UPDATE {{ table }} AS playlist SET {{ column }} = change.becomes
-                    WHERE {{ this_row }}
-                    RETURNING playlist.tableoid AS part, playlist.ctid AS address INTO landed;
-                    SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
-                    landed.address := currtid2(landed.part::regclass::text, landed.address);  -- if a trigger wrote it again
-                    SELECT playlist.{{ column }} INTO stored FROM {{ table }} AS playlist
-                    WHERE playlist.{{ id }} = item.id AND playlist.tableoid = landed.part AND playlist.ctid = landed.address;
-                    IF ({{ is_stored("stored", "change.becomes", "change.was") | indent(20) }}) IS NOT TRUE
-                    THEN
-                        RAISE EXCEPTION 'a trigger on the table kept the repair from being stored';
+                CONTINUE WHEN (item.part, item.address)::text = ANY (rejected);
+                -- Past 64 blocks that have written, a transaction would slow every other session's snapshots.
+                must_commit := written > 0 AND (clock_timestamp() > commit_at OR written = {{ rows_per_transaction }} OR since_delay = batch_size);
+                EXIT WHEN must_commit;
+                BEGIN
+                    SELECT playlist.{{ column }} AS old_value, {{ repaired() }} AS new_value
+                    INTO change FROM {{ table }} AS playlist WHERE {{ this_row }};
+                    CONTINUE WHEN FOUND AND record_image_eq(ROW(change.old_value), ROW(change.new_value));
+                    IF FOUND AND dry_run IS NOT TRUE THEN  -- waiting could make a writer the victim of a deadlock
+                        PERFORM FROM {{ table }} AS playlist WHERE {{ this_row }}
+                            AND conflicts < {{ limits.MAX_CONFLICTS }} AND turns >= 0 FOR NO KEY UPDATE SKIP LOCKED;
                     END IF;
+                    must_commit := NOT FOUND AND written > 0;  -- a trigger of yours may have moved it
+                    EXIT WHEN must_commit;
+                    IF NOT FOUND THEN
+                        busy[cardinality(busy) + 1] := current_id;
+                    ELSIF dry_run THEN
+                        repaired := repaired + 1;
+                    ELSE
+                        commit_at := CASE WHEN written = 0 THEN clock_timestamp() + interval '{{ limits.BATCH_SECONDS }} s' ELSE commit_at END;
+                        SET CONSTRAINTS ALL DEFERRED;
+                        UPDATE {{ table }} AS playlist SET {{ column }} = change.new_value WHERE {{ this_row }}
+                        RETURNING playlist.tableoid AS part, playlist.ctid AS address INTO landed;
+                        SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
+                        SELECT playlist.{{ column }} AS contents, item.key, landed.part, landed.address INTO latest FROM {{ table }} AS playlist
+                        WHERE {{ has_id }} AND playlist.tableoid = landed.part AND playlist.ctid = landed.address AND item.row_count = 1;
+                        twins := '{}';
+                        IF NOT FOUND AND landed.address IS NOT NULL THEN  -- it shares its id, or a trigger has updated it again
+                            EXECUTE {{ quote }}{{ latest_version(key_sql, "playlist.%s = $1" % id, "$2", "(playlist.tableoid, playlist.ctid) = ($3, $4)") | deeper(32) }}{{ quote }}
+                            INTO latest USING item.id, item.key, landed.part, landed.address;
+                            EXECUTE {{ quote }}{{ twin_keys(key_sql, "playlist.%s = $1 AND (playlist.tableoid, playlist.ctid) <> ($2, $3)" % id, "$4", "$5", "$6") | deeper(32) }}{{ quote }}
+                            INTO twins USING item.id, latest.part, latest.address, current_id COLLATE "C", latest.contents, started;
+                        END IF;
+                        IF ({{ is_stored("latest.contents", "change.new_value", "change.old_value") | deeper(24) }}) IS NOT TRUE THEN
+                            RAISE EXCEPTION 'a trigger on the table kept the change from being stored';
+                        ELSIF jsonb_typeof(change.old_value) <> 'object' AND latest.contents <> change.new_value THEN
+                            -- A trigger has stamped a key into the new value, and the old one is no object that could take it.
+                            {{ try_undo(has_id, "playlist.tableoid = latest.part AND playlist.ctid = latest.address", "change.old_value") | deeper(28) }}
+                        END IF;
+                        INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys)
+                        VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins);
+                        repaired := repaired + 1;
+                        written := written + 1;
+                        since_delay := since_delay + 1;
+                        conflicts := 0;
+                    END IF;
+                EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
+                    -- A trigger can RAISE any SQLSTATE, so only the server's own errors are judged by their class.
+                    GET STACKED DIAGNOSTICS origin = PG_EXCEPTION_CONTEXT;
+                    origin := CASE WHEN split_part(origin, chr(10), 1) ~ '(RAISE|ASSERT)$' THEN 'P0001' ELSE SQLSTATE END;
+                    IF left(origin, 2) IN ({{ database_failures }}) THEN
+                        RAISE;  -- the database itself is failing
+                    ELSIF origin IN ('{{ limits.CONFLICT_STATES | join("', '") }}') THEN
+                        busy[cardinality(busy) + 1] := current_id;
+                        conflicts := conflicts + 1;
+                    ELSE
+                        IF dry_run IS NOT TRUE THEN  -- an error that comes with no row too stops the run here
+                            UPDATE {{ table }} AS playlist SET {{ column }} = NULL WHERE false;
+                            INSERT INTO {{ journal }} (row_id) SELECT NULL WHERE false;
+                        END IF;
+                        failed := failed + 1;
+                        rejected := rejected || (item.part, item.address)::text;
+                        warnings := warnings || format('row %s cannot be repaired, SQLSTATE %s: %s',
+                            left(to_jsonb(item.id)::text, 160), SQLSTATE, left(SQLERRM, 200));
+                    END IF;
+                END;
+            END LOOP;
 
-                    -- `restore` needs this row's key, then those of the id's rows that held the new value already.
-                    written := CASE WHEN item.id::text = last_id THEN written END;
-                    keys := ARRAY[item.key];
-                    PERFORM FROM {{ table }} AS playlist
-                    WHERE playlist.{{ id }} = item.id AND (playlist.tableoid <> landed.part OR playlist.ctid <> landed.address) LIMIT 1;
-                    IF FOUND THEN
-                        EXECUTE 'SELECT array_agg(' || row_key || $query{{ tag }}$ ORDER BY (playlist.tableoid, playlist.ctid)::text <> $3)
-                            FROM {{ table }} AS playlist
-                            WHERE playlist.{{ id }} = $1 AND playlist.{{ column }} = $2
-                                AND (playlist.tableoid, playlist.ctid)::text NOT IN (SELECT unnest($4))$query{{ tag }}$
-                        INTO keys USING item.id, stored, landed::text, written;
-                    END IF;
-                    INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys)
-                    VALUES (item.id::text, change.was, stored, keys[1],
-                        CASE WHEN cardinality(keys) <= 6 THEN keys[2:] ELSE ARRAY['null'::jsonb] END);
-                    written := written || landed::text;
-                    last_id := item.id::text;
-                END IF;
-                repaired := repaired + 1;
-                unpaused := unpaused + 1;
-                stalls := 0;
-            EXCEPTION WHEN OTHERS OR assert_failure OR query_canceled THEN
-                -- A trigger can RAISE any SQLSTATE, so only the server's own errors are judged by their class.
-                GET STACKED DIAGNOSTICS origin = PG_EXCEPTION_CONTEXT;
-                origin := CASE WHEN split_part(origin, chr(10), 1) ~ '(RAISE|ASSERT)$' THEN 'P0001' ELSE SQLSTATE END;
-                IF left(origin, 2) IN ({{ database_failures }}) THEN
-                    RAISE;  -- the database itself is failing
-                ELSIF origin IN ('55P03', '40P01', '40001') THEN
-                    next_round := next_round || item.id::text;
-                    stalls := stalls + 1;
-                ELSE
-                    IF dry_run IS NOT TRUE THEN  -- an error that comes with no row too stops the run here
-                        UPDATE {{ table }} AS playlist SET {{ column }} = NULL WHERE false;
-                        INSERT INTO {{ journal }} (row_id) SELECT NULL WHERE false;
-                    END IF;
-                    failed := failed || (item.part, item.address)::text;
-                    RAISE WARNING 'playlist-normalizer: row % cannot be repaired, SQLSTATE %: %',
-                        left(to_jsonb(item.id)::text, 160), SQLSTATE, left(SQLERRM, 200) USING ERRCODE = '01PN3';
-                END IF;
-            END;
+            COMMIT;
+            FOREACH note IN ARRAY warnings LOOP
+                RAISE WARNING 'playlist-normalizer: %', note USING ERRCODE = '01PN3';
+            END LOOP;
+            IF written > 0 AND written = repaired THEN  -- said now, in case the run is interrupted
+                RAISE NOTICE '%', undo;
+            END IF;
+            IF since_delay = batch_size THEN
+                RAISE NOTICE 'repaired % so far', repaired;
+            END IF;
+            CALL {{ schema }}.next_transaction(CASE WHEN since_delay = batch_size THEN delay END);
+            since_delay := since_delay % batch_size;
+            warnings := '{}';
+            turns := turns - 1;
+            page := CASE WHEN must_commit THEN page[resume_at:] ELSE '{}' END;
         END LOOP;
-        busy := next_round;
-        next_round := '{}';
-        CALL {{ schema }}.next_transaction(CASE WHEN busy <> '{}' AND round < 6 THEN 2 ^ round / 8 END);
-        EXIT WHEN busy = '{}';
+        END LOOP;
+        ids := ARRAY(SELECT id FROM unnest(busy) WITH ORDINALITY AS listed(id, n) GROUP BY id ORDER BY min(n));
     END LOOP;
 
     IF repaired > 0 AND dry_run IS NOT TRUE THEN
-        RAISE NOTICE 'to undo this run: playlist-normalizer restore --since %{{ " --config FILE" if not is_default }}', started #>> '{}';
+        RAISE NOTICE '%', undo;
     END IF;
     RAISE NOTICE 'scanned %, % %', counted.scanned, CASE WHEN dry_run THEN 'would repair' ELSE 'repaired' END, repaired;
-    IF busy || failed <> '{}' THEN
+    IF ids <> '{}' OR failed > 0 THEN
         RAISE EXCEPTION '% row(s) stayed locked and % failed; the other repairs are committed',
-            cardinality(busy), cardinality(failed) USING ERRCODE = '{{ refusal }}';
+            coalesce(cardinality(busy), 0), failed USING ERRCODE = '{{ refusal }}';
     END IF;
 END
 {% endcall %}

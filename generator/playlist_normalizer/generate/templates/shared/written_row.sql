@@ -3,10 +3,10 @@
 {# Finds it again once the user's triggers have run. An AFTER trigger may have updated it again, or
    moved it to another partition. It is then the playlist's row with the same key, or else the
    newest row that this transaction wrote. #}
-{% macro latest_version(key_sql, has_id, key) %}
+{% macro latest_version(key_sql, has_id, key, first_choice=none) %}
 SELECT playlist.{{ column }} AS contents, {{ key_sql }} AS key, playlist.tableoid AS part, playlist.ctid AS address
 FROM {{ table }} AS playlist WHERE {{ has_id }} AND age(playlist.xmin) <= 0
-ORDER BY {{ key_sql }} = {{ key }} DESC, age(playlist.xmin) LIMIT 1
+ORDER BY {{ first_choice ~ " DESC, " if first_choice }}{{ key_sql }} = {{ key }} DESC, age(playlist.xmin) LIMIT 1
 {%- endmacro %}
 
 {# The journal's twin_keys: the keys of the playlist's other rows that hold `contents` although this
