@@ -634,6 +634,7 @@ CREATE TABLE playlist_normalizer.journal (
     old_contents jsonb NOT NULL,
     new_contents jsonb NOT NULL,
     changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+    evidence jsonb,  -- for a recovery of lost tracks: the junction's rows, and the end of the edit log
     PRIMARY KEY (row_id, change_id)
 );
 SET LOCAL search_path = pg_catalog, pg_temp;

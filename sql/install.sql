@@ -31,6 +31,7 @@
 --          a trigger of ours that was renamed, copied, or left on a table that was swapped out.
 --          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
 --          tries again for 10 s. Inside a transaction, the lock lasts until that commits.
+--          ACCESS EXCLUSIVE on the journal, only to add a column to that of an earlier release.
 -- Mind     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
 --          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
@@ -1150,7 +1151,7 @@ END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- The backfill's journal, from which `restore` undoes it. The trigger never touches it.
+-- The journal, from which `restore` undoes a backfill or a mend. The trigger never touches it.
 ---------------------------------------------------------------------------------------------------
 
 IF old_journal IS NULL THEN
@@ -1162,18 +1163,35 @@ IF old_journal IS NULL THEN
         old_contents jsonb NOT NULL,
         new_contents jsonb NOT NULL,
         changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+        evidence jsonb,  -- for a recovery of lost tracks: the junction's rows, and the end of the edit log
         PRIMARY KEY (row_id, change_id)
     );
+ELSIF NOT EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = old_journal AND attname = 'evidence') THEN
+-- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
+-- then lets go and lets them through.
+LOOP
+    BEGIN
+        ALTER TABLE playlist_normalizer.journal ADD COLUMN evidence jsonb;  -- new in revision 4
+        EXIT;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        IF clock_timestamp() > give_up_at THEN
+            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', 'playlist_normalizer.journal'
+                USING ERRCODE = 'lock_not_available';
+        END IF;
+        PERFORM pg_sleep(0.5);
+    END;
+END LOOP;
 END IF;
 
 SET LOCAL search_path = pg_catalog, pg_temp;
 
 FOR item IN
     SELECT format('publication %I takes in the journal, so the first repair stops every subscriber '
-        'that lacks it; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
-        'CREATE TABLE %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, '
+        'that lacks it or one of its columns; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
+        'CREATE TABLE IF NOT EXISTS %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, '
         'twin_keys jsonb[], old_contents jsonb, new_contents jsonb, changed_at timestamptz, '
-        'PRIMARY KEY (row_id, change_id)); then ALTER SUBSCRIPTION ... REFRESH PUBLICATION',
+        'PRIMARY KEY (row_id, change_id)); ALTER TABLE %2$I.journal ADD COLUMN IF NOT EXISTS evidence jsonb; '
+        'then ALTER SUBSCRIPTION ... REFRESH PUBLICATION',
         pubname, schemaname) AS detail
     FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer' AND tablename = 'journal'
 LOOP

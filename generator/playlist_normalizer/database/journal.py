@@ -18,7 +18,11 @@ def exists(connection: Connection, settings: Settings) -> bool:
 
 
 def is_readable(connection: Connection, settings: Settings) -> bool:
-    return connection.execute(_SQL("exists", settings)).fetchone() == (True,)
+    return any(readable for readable, _ in connection.execute(_SQL("exists", settings)))
+
+
+def has_evidence_column(connection: Connection, settings: Settings) -> bool:
+    return any(has_it for _, has_it in connection.execute(_SQL("exists", settings)))
 
 
 def spellings(connection: Connection, settings: Settings, table: Table, row_id: str) -> list[str]:

@@ -1,5 +1,8 @@
+{# Whether this role can see all of the journal's rows, and whether it has revision 4's column. #}
 {% block exists %}
 SELECT has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(oid, 'SELECT')
+        AND NOT row_security_active(oid),
+    EXISTS (SELECT FROM pg_attribute WHERE attrelid = pg_class.oid AND attname = 'evidence')
 FROM pg_class
 WHERE relname = 'journal'
     AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {{ schema_text }})

@@ -1,5 +1,6 @@
 """The junction: the indexer's own table of each playlist's tracks."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ from playlist_normalizer import database
 from playlist_normalizer.config import Settings, join_table, split_table
 from playlist_normalizer.database import Connection, table
 from playlist_normalizer.errors import DatabaseFailure
-from playlist_normalizer.generate import quoting
+from playlist_normalizer.generate import quoting, render
 
 _HISTORY = {"is_removed": "boolean", "created_at": "timestamp with", "updated_at": "timestamp with"}
 
@@ -33,7 +34,7 @@ class Link(NamedTuple):
         return self.created_at is not None and self.updated_at is not None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Junction:
     slots: dict[str, Any]  # for database/links.sql
     lacks: list[str]  # the columns that recovery needs, and that it does not have
@@ -54,6 +55,14 @@ def describe(connection: Connection, settings: Settings, of: table.Table, name: 
     removed = "false" if "is_removed" in lacks else "link.is_removed IS TRUE"
     slots = {"junction": quoted, "link_cast": cast, "link_removed": removed, "link_lacks": lacks}
     return Junction(slots, lacks)
+
+
+def rows_of(
+    connection: Connection, settings: Settings, of: table.Table, junction: Junction, ids: list[str]
+) -> dict[str, list[list[Any]]]:
+    """Give each playlist's rows as a plan and the journal record them: each Link as a list."""
+    query = render.render("database/links_of_ids.sql", settings, **of.slots, **junction.slots)
+    return {row_id: json.loads(rows) for row_id, rows in connection.execute(query, [ids])}
 
 
 def likely_name(connection: Connection, settings: Settings) -> str | None:

@@ -174,6 +174,8 @@ def _symptoms(connection: Connection, settings: Settings) -> Iterator[_Symptom]:
         yield from _trigger_faults(connection, settings, attached)
         if settings.backfill and not journal.exists(connection, settings):
             yield _Symptom("missing", "the backfill's journal is missing")
+        elif settings.backfill and not journal.has_evidence_column(connection, settings):
+            yield _Symptom("hand-edited", "the journal has no column evidence")
         if failure := _probe(connection, settings):
             yield _Symptom("probe-failed", failure)
     for trigger in attached:

@@ -1,12 +1,16 @@
 {# Locks, updates, checks and journals one batch, with no help from the client. It is the body of
-   a DO statement, and each job extends it. `given` has a row for each engine.Write. #}
+   a DO statement, and each job extends it. `given` has a row for each engine.Write. With a
+   junction, `links` has the playlist's rows that the write counts on, and `flags` the values of
+   is_removed to set. #}
 {% from "shared/is_stored.sql" import is_stored with context %}
 {% from "shared/written_row.sql" import latest_version, twin_keys, try_undo with context %}
-{% set given %}jsonb_to_recordset(batch) AS given(number integer, id text, part oid, address tid{% block fields %}{% endblock %}){% endset %}
+{% set given %}jsonb_to_recordset(batch) AS given(number integer, id text, part oid, address tid,
+        links jsonb, flags jsonb, evidence jsonb{% block fields %}{% endblock %}){% endset %}
 {% set changes = "unnest(numbers, ids, parts, addresses, keys, old_values, new_values, shared_ids)
         WITH ORDINALITY AS change(number, id, part, address, key, old_value, new_value, shares_id, place)" %}
 {% set has_id = "playlist.%s %s change.id::%s" % (id, equals, id_type) %}
 {% set is_row = has_id ~ " AND playlist.tableoid = change.part AND playlist.ctid = change.address" %}
+{% macro links_of(id_text) %}({% with linked_id = id_text ~ "::" ~ id_type %}{% include "database/links.sql" %}{% endwith %})::jsonb{% endmacro %}
 {% set landed %}
         SELECT change.number, change.id, change.old_value, change.new_value, change.shares_id, latest.*
         FROM {{ changes }}, LATERAL (
@@ -31,6 +35,17 @@ DECLARE
     item record;
     checked record;
 BEGIN
+{% if sets_flags %}
+    {% set is_given_link = "link.%s%s %s given.id::%s" % (id, link_cast, equals, id_type) %}
+    {% set wrong_flags %}
+        {{ given }}, jsonb_each_text(given.flags) AS flag(track, is_removed)
+        WHERE given.number = ANY (numbers) AND {{ is_given_link }}
+            AND link.track_id::bigint = flag.track::bigint AND ({{ link_removed }}) <> flag.is_removed::boolean
+    {% endset %}
+    PERFORM FROM {{ junction }} AS link, {{ given }}
+    WHERE given.flags IS NOT NULL AND {{ is_given_link }} FOR NO KEY UPDATE OF link;
+
+{% endif %}
     -- A row that is locked, has moved or is no longer due is left out, and the client looks again.
     WITH locked AS MATERIALIZED (
         SELECT given.*, playlist.{{ id }}::text AS row_id, playlist.tableoid AS row_part, playlist.ctid AS row_address,
@@ -50,7 +65,11 @@ BEGIN
         array_agg(locked.row_address), array_agg(locked.key), array_agg(locked.old_value),
         array_agg(locked.new_value), array_agg(locked.address IS NOT NULL)
     INTO numbers, ids, parts, addresses, keys, old_values, new_values, shared_ids
-    FROM locked WHERE {% block is_due %}{% endblock %};
+    FROM locked WHERE {% block is_due %}{% endblock %}
+{% if junction %}
+        AND (locked.links IS NULL OR locked.links = {{ links_of("locked.id") }})
+{% endif %}
+    ;
 
     -- A table with a rule takes no UPDATE inside WITH, so a loop collects the results.
     FOR item IN
@@ -63,7 +82,15 @@ BEGIN
         addresses[item.place] := item.address;
         keys[item.place] := item.key;
     END LOOP;
+{% if sets_flags %}
+    UPDATE {{ junction }} AS link SET is_removed = flag.is_removed::boolean FROM {{ wrong_flags }};
+{% endif %}
     SET CONSTRAINTS ALL IMMEDIATE;  -- a deferred trigger fires now, before the rows are checked
+{% if sets_flags %}
+    IF EXISTS (SELECT FROM {{ junction }} AS link, {{ wrong_flags }}) THEN
+        RAISE EXCEPTION 'a trigger on the junction kept the change from being stored';
+    END IF;
+{% endif %}
 
     WITH landed AS MATERIALIZED (
 {{ landed }}
@@ -75,10 +102,17 @@ BEGIN
         ) AS found_keys
         FROM (SELECT DISTINCT id, contents FROM landed WHERE shares_id) AS change
     ), journaled AS (
-        INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys)
+        INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys, evidence)
         SELECT landed.id, landed.old_value, landed.contents, landed.key, coalesce(CASE WHEN shares_id THEN (
-            SELECT found_keys FROM twins WHERE twins.id = landed.id AND twins.contents = landed.contents) END, '{}')
-        FROM landed ORDER BY landed.number
+            SELECT found_keys FROM twins WHERE twins.id = landed.id AND twins.contents = landed.contents) END, '{}'),
+{% if junction %}
+            given.evidence || jsonb_build_object('rows_after', {{ links_of("given.id") }})
+        FROM landed JOIN {{ given }} USING (number)
+{% else %}
+            NULL
+        FROM landed
+{% endif %}
+        ORDER BY landed.number
 {% endblock %}
     )
     SELECT count(DISTINCT (part, address)) AS stored,

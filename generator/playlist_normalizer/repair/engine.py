@@ -19,6 +19,7 @@ import psycopg
 from playlist_normalizer import database, limits
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, table
+from playlist_normalizer.database.junction import Junction
 from playlist_normalizer.database.locks import CONFLICTS, DEFAULT_WAIT, retry_on_lock
 from playlist_normalizer.errors import DATABASE_FAILURES
 from playlist_normalizer.generate import quoting, render
@@ -42,6 +43,13 @@ class Task(NamedTuple):
     detail: Any = None  # for the job's own use
 
 
+class JunctionUse(NamedTuple):
+    """The junction that a write checks, by its fields `links`, and may change, by `flags`."""
+
+    junction: Junction
+    sets_flags: bool
+
+
 class Write(NamedTuple):
     """One row to change."""
 
@@ -49,6 +57,7 @@ class Write(NamedTuple):
     place: Place | None  # None for the playlist's only row
     fields: dict[str, Any]  # for the job's template
     counts_as: int = 1  # in Outcome.written
+    junction: JunctionUse | None = None
 
 
 @dataclass
@@ -148,8 +157,10 @@ class Engine:
                 yield outcome
                 continue
             self._count(outcome)
-            for some in database.batches(writes, _measure, lambda _, size: size <= _BATCH_BYTES):
-                yield from self._write(job, some)
+            for use in dict.fromkeys(write.junction for write in writes):  # one statement for each
+                alike = [write for write in writes if write.junction == use]
+                for some in database.batches(alike, _measure, lambda _, size: size <= _BATCH_BYTES):
+                    yield from self._write(job, some)
 
     def _write(self, job: Job, writes: Sequence[Write]) -> Iterator[Outcome]:
         """Send the writes together. If that takes too long or fails, send fewer at a time."""
@@ -159,7 +170,7 @@ class Engine:
         self._replicas.wait()
         began = time.monotonic()
         try:
-            written = self._send(job, writes)
+            written = self._send(job, writes[0].junction, writes)
         except psycopg.Error as error:
             failure = error
         else:
@@ -185,7 +196,7 @@ class Engine:
         for some in smaller:
             yield from self._write(job, some)
 
-    def _send(self, job: Job, writes: Sequence[Write]) -> set[int]:
+    def _send(self, job: Job, use: JunctionUse | None, writes: Sequence[Write]) -> set[int]:
         """Commit one batch, and give the positions of the writes that it stored."""
         rows = [
             {"number": number, "id": write.task.id, **write.fields}
@@ -200,7 +211,7 @@ class Engine:
             deadline=len(writes) > 1 and DEADLINE,
         )
         try:
-            cursor = self.connection.execute(begin + self._statement(job))
+            cursor = self.connection.execute(begin + self._statement(job, use))
         except psycopg.Error:
             if not self.connection.broken:
                 self.connection.rollback()
@@ -210,9 +221,13 @@ class Engine:
         [(written, _)] = cursor
         return set(written)
 
-    def _render_statement(self, job: Job) -> str:
+    def _render_statement(self, job: Job, use: JunctionUse | None) -> str:
         started = f"{quoting.text(self._started.isoformat())}::timestamptz"
-        body = render.render(job.template, self.settings, **self.table.slots, run_start=started)
+        slots = self.table.slots | (use.junction.slots if use else {"junction": None})
+        sets_flags = use and use.sets_flags
+        body = render.render(
+            job.template, self.settings, **slots, run_start=started, sets_flags=sets_flags
+        )
         return f"DO {quoting.text(body)};\n{_SQL('commit', self.settings)}"
 
     def _fits(self, rows: int, size: int) -> bool:
@@ -228,7 +243,7 @@ class Engine:
             self._postpone([write])
             self._conflicts += 1
             return Outcome()
-        self._send(job, [])  # an error that comes with no row too stops the run
+        self._send(job, write.junction, [])  # an error that comes with no row too stops us
         return _rejection(job, write.task.id, 1, error)
 
     def _count(self, outcome: Outcome) -> None:

@@ -87,7 +87,7 @@ END IF;
 {% endif %}
 
 {% include "steps/self_test.sql" +%}
-{% call retry_on_lock(partitions=false) %}
+{% call retry_on_lock(table_text) %}
 {% call as_caller(8) %}
 {{ create_triggers("CREATE", " " * 8) }}
 {% endcall +%}

@@ -40,6 +40,9 @@
 --          a trigger of ours that was renamed, copied, or left on a table that was swapped out.
 --          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
 --          tries again for {{ patience }} s. Inside a transaction, the lock lasts until that commits.
+{% if with_backfill %}
+--          ACCESS EXCLUSIVE on the journal, only to add a column to that of an earlier release.
+{% endif %}
 -- Mind     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
 --          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.

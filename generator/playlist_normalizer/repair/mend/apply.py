@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import psycopg
 
@@ -17,14 +17,16 @@ from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import status
-from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write
+from playlist_normalizer.repair.engine import Engine, Job, JunctionUse, Outcome, Task, Write
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
 from playlist_normalizer.repair.pacing import Pace
 
 _SQL = render.statements("repair/mend/apply.sql")
 _LINES_AT_ONCE = 100
 # How a row can stand to a line. The line takes the first of these that one of its rows has.
-_STATES = ("due", "already", "respelled", "edited")
+_STATES = ("due", "already", "stamped", "respelled", "edited")
+# Why a line in one of these states is skipped, where that is not the state's own name.
+_SKIP_REASONS = {"due": "junction_changed", "stamped": "already"}
 
 
 def run(
@@ -67,15 +69,15 @@ class _Mend(Job):
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.fetch = engine, partial(engine.fetch, _SQL)
+        self.place = engine.connection, engine.settings, engine.table
         self.junctions: dict[str, junction.Junction] = {}
         self.previewed: list[PlanLine] = []
 
     def check(self, lines: Sequence[PlanLine]) -> None:
         self.fetch("check", *_columns(lines))
-        place = self.engine.connection, self.engine.settings, self.engine.table
         for line in lines:
             if line.junction is not None and line.junction not in self.junctions:
-                self.junctions[line.junction] = junction.describe(*place, line.junction)
+                self.junctions[line.junction] = junction.describe(*self.place, line.junction)
 
     def prepare(self, tasks: Sequence[Task], outcome: Outcome) -> list[Write]:
         lines: list[PlanLine] = [task.detail for task in tasks]
@@ -89,13 +91,18 @@ class _Mend(Job):
         for number, (task, line) in enumerate(zip(tasks, lines, strict=True)):
             states = {state for state, _ in rows[number]}
             state = next((state for state in _STATES if state in states), "deleted")
-            if state != "due" or line.number in stale:
-                outcome.skipped["junction_changed" if state == "due" else state].append(line.id)
+            is_stale = line.number in stale
+            only_junction_is_due = state == "already" and line.flags and not is_stale
+            if not only_junction_is_due and (state != "due" or is_stale):
+                outcome.skipped[_SKIP_REASONS.get(state, state)].append(line.id)
                 continue
-            fields = {"before": line.before, "after": line.after}
-            writes += [
-                Write(task, place, fields) for state, place in rows[number] if state == "due"
-            ]
+            fields = {"before": line.after if only_junction_is_due else line.before}
+            fields |= {"after": line.after, **_junction_fields(line)}
+            use = None
+            if line.junction is not None:
+                use = JunctionUse(self.junctions[line.junction], bool(line.flags))
+            places = [place for its_state, place in rows[number] if its_state == state]
+            writes += [Write(task, place, fields, junction=use) for place in places]
             self.previewed += [line] * self.engine.pace.dry_run
         return writes
 
@@ -104,11 +111,21 @@ class _Mend(Job):
         stale = set()
         for name, described in self.junctions.items():
             resting = [line for line in lines if line.junction == name]
-            now: dict[str, str] = dict(
-                self.fetch("links", [line.id for line in resting], **described.slots)
-            )
-            stale |= {line.number for line in resting if json.loads(now[line.id]) != line.links}
+            now = junction.rows_of(*self.place, described, [line.id for line in resting])
+            stale |= {line.number for line in resting if now[line.id] != line.links}
         return stale
+
+
+def _junction_fields(line: PlanLine) -> dict[str, Any]:
+    if line.junction is None:
+        return {}
+    fields = {"links": line.links, "flags": line.flags or None}
+    if not line.is_recovery:
+        return fields
+    edits = line.edits and line.edits | {"tracks": line.tracks}
+    return fields | {
+        "evidence": {"junction": line.junction, "rows_before": line.links, "edits": edits}
+    }
 
 
 def _columns(lines: Sequence[PlanLine]) -> list[list[str]]:

@@ -14,18 +14,10 @@ SELECT line.number - 1, playlist.tableoid, playlist.ctid::text, EXISTS (
     WHEN record_image_eq(ROW(playlist.{{ column }}), ROW(line.before::jsonb)) THEN 'due'
     WHEN playlist.{{ column }} = line.before::jsonb THEN 'respelled'  -- to jsonb, 1.50 equals 1.5
     WHEN record_image_ne(ROW(line.before::jsonb -> {{ list.text }}), ROW(line.after::jsonb -> {{ list.text }}))
-        AND ({{ is_stored("playlist." ~ column, "line.after::jsonb", "line.before::jsonb") }}) THEN 'already'
+        AND ({{ is_stored("playlist." ~ column, "line.after::jsonb", "line.before::jsonb") }}) THEN 'stamped'
     ELSE 'edited'
 END
 FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS line(id, before, after, number)
 JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} line.id::{{ id_type }}
 WHERE {{ is_current }} AND NOT {{ is_delete }}
-{% endblock %}
-
-{% block links %}
-SELECT given.id, (
-{% with linked_id = "given.id::" ~ id_type %}
-{% include "database/links.sql" %}
-{% endwith %}
-) FROM unnest($1::text[]) AS given(id)
 {% endblock %}

@@ -19,7 +19,10 @@ def diff(line: PlanLine, settings: Settings) -> list[str]:
         if kind != "equal":
             lines += [f"- entry {index}  {old[index]}" for index in range(*places[:2])]
             lines += [f"+ entry {index}  {new[index]}" for index in range(*places[2:])]
-    return lines
+    return lines + [
+        f"  junction  track {track}: is_removed becomes {str(is_removed).lower()}"
+        for track, is_removed in line.flags.items()
+    ]
 
 
 def _parts(text: str, settings: Settings) -> tuple[str, list[str]]:

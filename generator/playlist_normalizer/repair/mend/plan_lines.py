@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings, split_table
+from playlist_normalizer.diagnose import readers
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.reference import normalize
 
@@ -19,6 +20,25 @@ class PlanLine(NamedTuple):
     after: str  # normalized
     junction: str | None  # that the line rests on
     links: list[Any]  # that junction's rows for the playlist, when the plan was made
+    edits: dict[str, Any] | None  # the edit log's table, and its last_id when the plan was made
+    tracks: list[int]  # of `after`, with its zeros
+
+    @property
+    def flags(self) -> dict[int, bool]:
+        """Give the new is_removed of each junction row that must follow the line's `after`."""
+        if self.edits is None:
+            return {}
+        listed = set(self.tracks)
+        return {
+            track: track == 0
+            for track, is_removed, *_ in self.links
+            if (is_removed and track in listed if track else not is_removed and 0 not in listed)
+        }
+
+    @property
+    def is_recovery(self) -> bool:
+        listed = set(self.tracks)
+        return bool(self.flags) or any(row[1] and row[0] in listed for row in self.links)
 
 
 def read(
@@ -55,15 +75,31 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
         list(map(str, reasons)) if isinstance(reasons, list) else [],
         jsontext.dumps(line["before"]),
         jsontext.dumps(after),
-        *_evidence(line.get("junction")),
+        *_junction(line.get("junction")),
+        _edits(line),
+        readers.read(after, settings).tracks,
     )
 
 
-def _evidence(junction: Any) -> tuple[str | None, list[Any]]:
+def _junction(junction: Any) -> tuple[str | None, list[Any]]:
     match junction:
         case None:
             return None, []
-        case {"table": str(table), "rows": list(rows)}:
+        case {"table": str(table), "rows": list(rows)} if all(map(_is_junction_row, rows)):
             split_table(table, "the junction's table")
             return table, json.loads(jsontext.dumps(rows))
     raise BadInput("junction must have a table and its rows, as the plan gave them.")
+
+
+def _is_junction_row(row: Any) -> bool:
+    return isinstance(row, list) and [*map(type, row[:2])] == [int, bool]
+
+
+def _edits(line: dict[str, Any]) -> dict[str, Any] | None:
+    match line.get("edits"):
+        case None:
+            return None
+        case {"table": str(table), "last_id": int(last_id)} if line.get("junction"):
+            split_table(table, "the edit log's table")
+            return {"table": table, "last_id": last_id}
+    raise BadInput("edits must have a table and a last_id, beside junction, as the plan gave them.")

@@ -6,5 +6,6 @@
 {{ margin }}    old_contents jsonb NOT NULL,
 {{ margin }}    new_contents jsonb NOT NULL,
 {{ margin }}    changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+{{ margin }}    evidence jsonb,  -- for a recovery of lost tracks: the junction's rows, and the end of the edit log
 {{ margin }}    PRIMARY KEY (row_id, change_id)
 {{ margin }});

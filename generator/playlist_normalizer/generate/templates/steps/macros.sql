@@ -14,8 +14,9 @@
 {{ margin }}    EXECUTE FUNCTION {{ schema }}.normalize_row();
 {%- endmacro %}
 
-{# Repeats its body until that gets its locks. #}
-{% macro retry_on_lock(partitions=true) %}
+{# Repeats its body until that gets its locks: on `one_table`, or else on the table's whole family. #}
+{% macro retry_on_lock(one_table=none) %}
+{% set partitions = not one_table %}
 -- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
 -- {{ "for all partitions together, " if partitions }}then lets go and lets them through.
 LOOP
@@ -28,7 +29,7 @@ LOOP
 {{ caller() }}        EXIT;
     EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
         IF clock_timestamp() > give_up_at THEN
-            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', {{ 'member' if partitions else table_text }}
+            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', {{ one_table or 'member' }}
                 USING ERRCODE = 'lock_not_available';
         END IF;
         PERFORM pg_sleep(0.5);

@@ -1,0 +1,131 @@
+"""A plan made with --edits also corrects the junction."""
+
+import json
+
+import pytest
+
+from app_model import EVIDENCE, ZERO, Indexer, Sent
+from helpers import is_one_sentence, journaled, stored, tracks_of
+from playlist_normalizer.repair.mend import apply
+
+A, B, C = (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
+
+
+def junction(db):
+    return db.execute("TABLE playlist_tracks ORDER BY 1, 2").fetchall()
+
+
+def live(db):
+    return [track for _, track, is_removed, *_ in junction(db) if not is_removed]
+
+
+@pytest.fixture
+def plan(tmp_path):
+    return tmp_path / "plan.jsonl"
+
+
+@pytest.fixture
+def indexer(cli, db):
+    """Playlist 1 has lost [B, A] to zeros, and has been backfilled."""
+    indexer = Indexer(db)
+    indexer.edit(1, [B, A])
+    indexer.edit(1, [ZERO, ZERO, C])
+    cli("apply")
+    cli("backfill")
+    return indexer
+
+
+def test_only_is_removed_changes_and_the_audit_then_passes(cli, db, indexer, plan):
+    before = junction(db)
+    cli("mend", "--plan", plan, *EVIDENCE)
+    assert cli("mend", "--apply", plan, "--dry-run").out.count("is_removed becomes") == 3
+    assert junction(db) == before
+    assert cli("mend", "--apply", plan).code == 0
+    assert (tracks_of(db), live(db)) == ([[2, 1, 3]], [1, 2, 3])
+    assert [row[:2] + row[3:] for row in junction(db)] == [row[:2] + row[3:] for row in before]
+    assert [cli("audit", "--strict", *EVIDENCE[:n]).code for n in (1, 2)] == [0, 0]
+    assert json.loads(cli("mend", "--apply", plan, "--json").out)["already"] == ["1"]
+
+
+def test_it_follows_the_after_that_is_written(cli, db, indexer, plan):
+    cli("mend", "--plan", plan, *EVIDENCE)
+    line = json.loads(plan.read_text())
+    line["after"]["track_ids"][0] = {"track": 0, "time": 0}
+    plan.write_text(json.dumps(line))
+    assert (cli("mend", "--apply", plan).code, live(db)) == (0, [0, 1, 3])
+
+
+def test_a_plan_made_without_the_log_writes_only_the_contents(cli, db, indexer, plan):
+    before = junction(db)
+    cli("mend", "--plan", plan, EVIDENCE[0])
+    assert (cli("mend", "--apply", plan).code, junction(db)) == (0, before)
+
+
+@pytest.mark.parametrize("same_contents", [False, True])
+def test_it_corrects_a_recovery_that_was_made_without_the_log(cli, db, plan, same_contents):
+    indexer = Indexer(db)
+    added_at = indexer.block_time + 10
+    indexer.edit(1, [Sent(1, added_at, added_at)] if same_contents else [B, A, B])
+    indexer.edit(1, [ZERO] * (1 if same_contents else 3))
+    for words in ["apply"], ["backfill"], ["mend", "--plan", plan, EVIDENCE[0]]:
+        cli(*words)
+    cli("mend", "--apply", plan)
+    before = stored(db)
+    assert "mend --plan" in cli("audit", *EVIDENCE).out
+
+    cli("mend", "--plan", plan, *EVIDENCE)
+    assert cli("mend", "--apply", plan, "--only=recovered").out.startswith("Mended 1")
+    assert (stored(db) == before, tracks_of(db)) == (
+        same_contents,
+        [[1] if same_contents else [2, 1, 2]],
+    )
+    assert (live(db), journaled(db)) == (sorted({*tracks_of(db)[0]}), 3)
+    assert json.loads(cli("mend", "--plan", plan, *EVIDENCE, "--json").out)["proposed"] == 0
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "code"),
+    [
+        ("REVOKE UPDATE ON playlist_tracks FROM owner", 3),
+        ("ALTER TABLE playlist_tracks ADD CHECK (track_id <> 1 OR is_removed)", 1),
+        (
+            "CREATE FUNCTION no() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';"
+            "CREATE TRIGGER no BEFORE UPDATE ON playlist_tracks FOR EACH ROW EXECUTE FUNCTION no()",
+            1,
+        ),
+    ],
+)
+def test_both_tables_change_or_neither(cli, db, indexer, plan, obstacle, code):
+    cli("mend", "--plan", plan, *EVIDENCE)
+    db.execute(obstacle)
+    before = stored(db), junction(db)
+    assert (cli("mend", "--apply", plan).code, (stored(db), junction(db))) == (code, before)
+
+
+def test_a_junction_row_that_changes_just_before_the_write_stops_it(
+    cli, db, indexer, plan, monkeypatch
+):
+    cli("mend", "--plan", plan, *EVIDENCE)
+    prepare = apply._Mend.prepare
+
+    def prepare_then_edit(*arguments):
+        writes = prepare(*arguments)
+        db.execute("UPDATE playlist_tracks SET updated_at = now() WHERE track_id = 1")
+        return writes
+
+    monkeypatch.setattr(apply._Mend, "prepare", prepare_then_edit)
+    assert json.loads(cli("mend", "--apply", plan, "--json").out)["junction_changed"] == ["1"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"junction": None},
+        {"edits": "etl_manage_entities"},
+        {"junction": {"table": "t", "rows": [7]}},
+    ],
+)
+def test_a_line_with_damaged_evidence_is_refused(cli, indexer, plan, change):
+    cli("mend", "--plan", plan, *EVIDENCE)
+    plan.write_text(json.dumps(json.loads(plan.read_text()) | change))
+    assert is_one_sentence(cli("mend", "--apply", plan), 2)
