@@ -56,7 +56,7 @@ FIELDS = {
     "backfill": {"": "scanned repaired locked failed dry_run warnings undo", "warnings": CAUTION},
     "restore --all": {
         "": "restored edited deleted ambiguous copied locked rejected not_in_journal already"
-        " dry_run"
+        " dry_run saved unchecked"
     },
     "status --config=other.toml": {
         "": "state faults warnings",

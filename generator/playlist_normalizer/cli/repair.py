@@ -28,6 +28,9 @@ _REFUSED = "A person must decide whether the constraint or trigger gives way, or
 _RESTORE_SKIPS = {
     "edited": "edited since the backfill",
     "deleted": "deleted since the backfill",
+    "saved": "whose owner has saved the recovered tracks since, so that undoing the mend would lose"
+    " them for good",
+    "unchecked": "whose recovery cannot be checked, because its junction or edit log is gone",
     "ambiguous": "where rows share the id and the contents, and no key tells which was changed",
     "copied": "whose live row is a later copy of the repaired one, and stays as it is",
     **ROW_SKIPS,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 NO_KEY = "[]"  # the key of every row, in a table with no primary key
 MANY_TWINS = "null"  # in place of their keys, where there were more than five
@@ -15,6 +15,7 @@ class Change(NamedTuple):
     twin_keys: list[str]  # of the rows that held the new value already
     old: int  # each value is a number that stands for its bytes
     new: int
+    evidence: dict[str, Any] | None = None  # what a recovery of lost tracks rested on
 
 
 @dataclass

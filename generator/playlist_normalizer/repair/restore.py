@@ -12,6 +12,7 @@ from playlist_normalizer.generate import render
 from playlist_normalizer.repair import pairing
 from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write
 from playlist_normalizer.repair.pacing import Pace
+from playlist_normalizer.repair.recoveries import JunctionUndo, RecoveryCheck
 
 _SQL = render.statements("repair/restore.sql")
 
@@ -49,6 +50,8 @@ class _Restorer(Job):
     def __init__(self, engine: Engine, since: datetime | None) -> None:
         self.engine, self.since = engine, since
         self.connection, self.settings = engine.connection, engine.settings
+        self.has_evidence = journal.has_evidence_column(self.connection, self.settings)
+        self.recoveries = RecoveryCheck(engine)
         self.vanished = 0  # playlists that were in the journal at the start, and never came up
 
     def spellings(self, typed: str) -> list[str]:
@@ -79,9 +82,13 @@ class _Restorer(Job):
             changes, rows = playlists[task.id]
             if reason := pairing.undo(changes, rows) if changes else "not_in_journal":
                 outcome.skipped[reason].append(task.id)
-            settled = [row for row in rows if row.settled]
-            sized = task._replace(rows=max(1, len(settled)))
-            writes += [_write(sized, row, rows, outcome) for row in settled]
+            sized = task._replace(rows=max(1, sum(bool(row.settled) for row in rows)))
+            for row in rows:
+                undo = self.recoveries.review(task.id, row)
+                if undo.skip_reason:
+                    outcome.skipped[undo.skip_reason].append(task.id)
+                if row.settled:
+                    writes.append(_write(sized, row, rows, undo, outcome))
         return writes
 
     def _query(self, block: str, *arguments: Any, **options: Any) -> list[Any]:
@@ -92,19 +99,36 @@ class _Restorer(Job):
     ) -> dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]:
         playlists: dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]
         playlists = defaultdict(lambda: ([], []))
-        found = self._query("values", ids, self.since)
+        found = self._query("values", ids, self.since, has_evidence=self.has_evidence)
         old = {change_id: value for _, kind, _, _, change_id, *_, value in found if kind == "old"}
-        for row_id, kind, part, address, change_id, key, twins, is_current, value in found:
+        for (
+            row_id,
+            kind,
+            part,
+            address,
+            change_id,
+            key,
+            twins,
+            evidence,
+            is_current,
+            value,
+        ) in found:
             changes, rows = playlists[row_id]
             if kind == "row":
                 rows.append(pairing.RowState(part, address, key, value, is_current))
             elif kind == "new":
-                changes.append(pairing.Change(change_id, key, twins, old[change_id], value))
+                changes.append(
+                    pairing.Change(change_id, key, twins, old[change_id], value, evidence)
+                )
         return playlists
 
 
 def _write(
-    task: Task, row: pairing.RowState, rows: list[pairing.RowState], outcome: Outcome
+    task: Task,
+    row: pairing.RowState,
+    rows: list[pairing.RowState],
+    undo: JunctionUndo,
+    outcome: Outcome,
 ) -> Write:
     forget = [change.change_id for change in row.settled]
     if copies := pairing.copies(row, rows):
@@ -116,8 +140,10 @@ def _write(
         ]
     elif row.needless:
         outcome.skipped["already"].append(task.id)
-    fields: dict[str, Any] = {"row_key": row.key, "forget": forget}
+    fields = {"row_key": row.key, "forget": forget, **undo.fields}
     if row.undone:
         fields |= {"newest": row.undone[0].change_id, "oldest": row.undone[-1].change_id}
-    is_only_row = len(rows) == 1 and row.undone
-    return Write(task, None if is_only_row else (row.part, row.address), fields, len(row.undone))
+    # A save by the owner moves the row, so a recovery is undone only at the address that was checked.
+    by_address = len(rows) > 1 or not row.undone or undo.use
+    place = (row.part, row.address) if by_address else None
+    return Write(task, place, fields, len(row.undone), undo.use)

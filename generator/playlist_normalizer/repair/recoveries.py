@@ -1,0 +1,92 @@
+"""Undoing a change that brought lost tracks back.
+
+Once the owner has saved the recovered list, no new plan could recover it again. So the journal
+records what such a change rested on, and `restore` leaves it if either table shows a later save.
+"""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from playlist_normalizer.database import edit_log, junction
+from playlist_normalizer.database.edit_log import EditLog
+from playlist_normalizer.database.junction import Junction
+from playlist_normalizer.errors import DatabaseFailure
+from playlist_normalizer.repair.engine import Engine, JunctionUse
+from playlist_normalizer.repair.pairing import RowState
+
+
+@dataclass
+class JunctionUndo:
+    """What a row's restore must check in the junction, and set there."""
+
+    use: JunctionUse | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+    skip_reason: str | None = None  # why some of the row's changes must stay
+
+
+class RecoveryCheck:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._place = engine.connection, engine.settings, engine.table
+        self._junction, self._log = cache(self._open_junction), cache(self._open_log)
+
+    def review(self, row_id: str, row: RowState) -> JunctionUndo:
+        """Take out of `row` each change that must stay, and all the changes before it."""
+        undo, described, now, wanted = JunctionUndo(), None, [], []
+        for change in sorted(row.settled, reverse=True):
+            if change.evidence is None:
+                continue
+            if described is None and (described := self._junction(change.evidence["junction"])):
+                now = wanted = self._rows(described, row_id)
+            reason = self._obstacle(row_id, change.evidence, wanted) if described else "unchecked"
+            if reason is None:
+                wanted = change.evidence["rows_before"]
+            elif change in row.undone:
+                undo.skip_reason = reason
+                row.undone = row.undone[: row.undone.index(change)]
+                row.needless = [other for other in row.needless if other > change]
+                break
+        if described:
+            were_removed = {track: is_removed for track, is_removed, *_ in wanted}
+            flags = {t: not removed for t, removed, *_ in now if were_removed[t] != removed}
+            undo.use = JunctionUse(described, bool(flags))
+            undo.fields = {"links": now, "flags": flags or None}
+        return undo
+
+    def _obstacle(self, row_id: str, evidence: dict[str, Any], rows: list[Any]) -> str | None:
+        if rows not in (evidence["rows_before"], evidence["rows_after"]):
+            return "saved"
+        if (edits := evidence["edits"]) is None:
+            return None
+        # The mend has made the junction agree with the list, so only the log shows a plain save.
+        if (log := self._log(edits["table"], edits["last_id"])) is None:
+            return "unchecked"
+        mended = set(edits["tracks"]) - {0}
+
+        def is_saved() -> bool:
+            later = log.edits(self._engine.connection, int(row_id))
+            return mended in [{entry.track for entry in e.entries} - {0, None} for e in later]
+
+        return "saved" if self._engine.read(is_saved) else None
+
+    def _rows(self, described: Junction, row_id: str) -> list[Any]:
+        return self._engine.read(lambda: junction.rows_of(*self._place, described, [row_id]))[
+            row_id
+        ]
+
+    def _open_junction(self, name: str) -> Junction | None:
+        try:
+            return junction.describe(*self._place, name)
+        except DatabaseFailure as failure:
+            self._engine.pace.tell(f"warning: {failure}")
+            return None
+
+    def _open_log(self, name: str, after_id: int) -> EditLog | None:
+        try:
+            log = edit_log.describe(*self._place, name)
+        except DatabaseFailure as failure:
+            self._engine.pace.tell(f"warning: {failure}")
+            return None
+        log.index(self._engine.connection, lambda _: True, after_id=after_id)
+        return log

@@ -1,0 +1,105 @@
+"""Undoing a mend that brought lost tracks back."""
+
+import json
+
+import pytest
+
+from app_model import EVIDENCE, ZERO, Indexer, Sent
+from helpers import journaled, plan_line, stored, tracks_of
+from playlist_normalizer.repair import restore
+
+A, B, C = (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
+each_kind = pytest.mark.parametrize("options", [EVIDENCE, EVIDENCE[:1]], ids=["log", "junction"])
+
+
+def both_tables(db):
+    return stored(db), db.execute("TABLE playlist_tracks ORDER BY 1, 2").fetchall()
+
+
+def restored(cli, *words):
+    result = cli("restore", *(words or ["--all"]), "--json")
+    report = json.loads(result.out)
+    return result.code, {key: value for key, value in report.items() if value and key != "dry_run"}
+
+
+@pytest.fixture
+def indexer(db):
+    indexer = Indexer(db)
+    indexer.edit(1, [B, A])
+    indexer.edit(1, [ZERO, ZERO, C])
+    return indexer
+
+
+@pytest.fixture
+def mend(cli, tmp_path):
+    def plan_and_apply(*options):
+        for words in ["apply"], ["backfill"], ["mend", "--plan", tmp_path / "plan", *options]:
+            cli(*words)
+        assert cli("mend", "--apply", tmp_path / "plan").out.startswith("Mended 1")
+
+    return plan_and_apply
+
+
+@pytest.mark.parametrize("mends", [[EVIDENCE], [EVIDENCE[:1]], [EVIDENCE[:1], EVIDENCE]], ids=str)
+def test_it_puts_both_tables_back_even_after_a_rename(cli, db, indexer, mend, mends):
+    before = both_tables(db)
+    for options in mends:
+        mend(*options)
+    indexer.log(1, '{"playlist_name": "new"}')
+    indexer.edit(1, [A, B, C, Sent(9)], accepted=False)
+    db.execute("UPDATE playlists SET playlist_name = 'new', txhash = 'renamed'")
+    assert restored(cli) == (0, {"restored": 1 + len(mends)})
+    assert (both_tables(db), journaled(db)) == (before, 0)
+
+
+@each_kind
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_a_recovery_that_the_owner_has_saved_stays(cli, db, indexer, mend, options, flags):
+    mend(*options)
+    indexer.edit(1, indexer.read(1))
+    before = both_tables(db)
+    assert restored(cli, "--all", *flags) == (1, {"saved": ["1"]})
+    assert "owner has saved" in cli("restore", 1, *flags).out
+    assert (both_tables(db), journaled(db)) == (before, 2)
+
+
+@each_kind
+def test_a_save_during_the_restore_is_seen(cli, db, indexer, mend, options, monkeypatch):
+    mend(*options)
+    prepare = restore._Restorer.prepare
+
+    def prepare_then_save(*arguments):
+        writes = prepare(*arguments)
+        indexer.edit(1, indexer.read(1))
+        return writes
+
+    monkeypatch.setattr(restore._Restorer, "prepare", prepare_then_save)
+    assert (restored(cli), sorted(tracks_of(db)[0])) == ((1, {"saved": ["1"]}), [1, 2, 3])
+
+
+def test_a_later_change_can_still_be_undone(cli, db, indexer, mend, tmp_path):
+    mend(*EVIDENCE)
+    indexer.edit(1, indexer.read(1))
+    [saved] = stored(db)
+    (tmp_path / "own").write_text(plan_line(1, saved))
+    cli("mend", "--apply", tmp_path / "own")
+    assert (restored(cli), stored(db)) == ((1, {"restored": 1, "saved": ["1"]}), [saved])
+
+
+def test_contents_that_were_put_back_by_hand_still_get_their_junction_back(cli, db, indexer, mend):
+    cli("apply")
+    cli("backfill")
+    db.execute("TRUNCATE playlist_normalizer.journal")
+    before = both_tables(db)
+    mend(*EVIDENCE)
+    db.execute("UPDATE playlists SET playlist_contents = $1", before[0])
+    assert (restored(cli), both_tables(db)) == ((0, {"already": ["1"]}), before)
+
+
+@pytest.mark.parametrize("table", ["playlist_tracks", "etl_manage_entities"])
+def test_a_recovery_that_cannot_be_checked_stays(cli, db, indexer, mend, table):
+    mend(*EVIDENCE)
+    db.execute(f"ALTER TABLE {table} RENAME TO gone")
+    assert (restored(cli), tracks_of(db)) == ((1, {"unchecked": ["1"]}), [[2, 1, 3]])
+    db.execute("UPDATE playlist_normalizer.journal SET evidence = NULL")
+    assert restored(cli) == (0, {"restored": 2})
