@@ -176,14 +176,16 @@ END IF;
 
 IF to_regclass('playlist_normalizer.journal') IS NOT NULL THEN
     PERFORM set_config('search_path', caller_path, true);
-    IF NOT EXISTS (SELECT FROM playlist_normalizer.journal) THEN
-        LOCK TABLE playlist_normalizer.journal;  -- and look again, as a backfill may be writing
-    END IF;
-    IF EXISTS (SELECT FROM playlist_normalizer.journal) THEN
-        RAISE NOTICE 'the journal % holds changes, so it stays', 'playlist_normalizer.journal';
-    ELSE
+    -- A query can miss rows, under row-level security or with an old snapshot. A new CHECK sees all.
+    BEGIN
+        IF EXISTS (SELECT FROM playlist_normalizer.journal) THEN
+            RAISE check_violation;  -- and take no lock
+        END IF;
+        ALTER TABLE playlist_normalizer.journal ADD CHECK (false);
         DROP TABLE playlist_normalizer.journal;
-    END IF;
+    EXCEPTION WHEN check_violation THEN
+        RAISE NOTICE 'the journal % holds changes, so it stays', 'playlist_normalizer.journal';
+    END;
     SET LOCAL search_path = pg_catalog, pg_temp;
 END IF;
 

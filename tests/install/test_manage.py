@@ -1,21 +1,26 @@
 """apply, disable, enable and uninstall."""
 
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from helpers import (
+    COMMAND,
     FIXED,
     INSERT_TRIGGER,
     INSTALL,
     SDK,
+    UNINSTALL,
     UPDATE_TRIGGER,
     catalog,
     is_one_sentence,
+    journaled,
     one,
     partition,
     trigger_states,
+    wait_until,
     write,
 )
 from playlist_normalizer import Settings, install
@@ -162,3 +167,38 @@ def test_installs_on_two_tables_do_not_disturb_each_other(cli, installed, config
         0,
         0,
     )
+
+
+@pytest.fixture(params=["uninstall", "uninstall.sql", "backfill = false"])
+def remove(request, psql, dsn, tmp_path):
+    """Each way that drops an empty journal, run in a process of its own."""
+    (tmp_path / "alone.toml").write_text("backfill = false")
+    words = {
+        "uninstall": ["uninstall"],
+        "backfill = false": ["apply", "--config", tmp_path / "alone.toml"],
+    }
+    if request.param == "uninstall.sql":
+        return lambda: psql("-f", UNINSTALL).returncode
+    return lambda: subprocess.run([*COMMAND, *words[request.param], "--dsn", dsn]).returncode
+
+
+A_CHANGE = "INSERT INTO playlist_normalizer.journal VALUES ('1', DEFAULT, '[]', '{}', '1', '2')"
+
+
+def test_a_journal_whose_changes_a_policy_hides_stays(installed, remove):
+    security = "ALTER TABLE playlist_normalizer.journal {} ROW LEVEL SECURITY"
+    for statement in A_CHANGE, security.format("ENABLE"), security.format("FORCE"):
+        installed.execute(statement)
+    assert remove() == 0
+    installed.execute(security.format("DISABLE"))
+    assert journaled(installed) == 1
+
+
+def test_a_journal_that_gets_its_first_change_during_the_wait_stays(installed, admin, remove):
+    default = "default_transaction_isolation = 'repeatable read'"
+    admin.execute(f"ALTER DATABASE {installed.info.dbname} SET {default}")
+    with ThreadPoolExecutor() as pool, installed.transaction():
+        installed.execute(A_CHANGE)
+        removing = pool.submit(remove)
+        wait_until(lambda: one(installed, "SELECT count(*) FROM pg_locks WHERE NOT granted"))
+    assert (removing.result(), journaled(installed)) == (0, 1)

@@ -143,7 +143,7 @@ def _write(
     fields = {"row_key": row.key, "forget": forget, **undo.fields}
     if row.undone:
         fields |= {"newest": row.undone[0].change_id, "oldest": row.undone[-1].change_id}
-    # A save by the owner moves the row, so a recovery is undone only at the address that was checked.
+    # A save by the owner moves the row, so a recovery is undone only where it was checked.
     by_address = len(rows) > 1 or not row.undone or undo.use
     place = (row.part, row.address) if by_address else None
     return Write(task, place, fields, len(row.undone), undo.use)

@@ -4,14 +4,16 @@ IF to_regclass({{ journal_text }}) IS NOT NULL THEN
 {% if purge %}
     DROP TABLE {{ journal }};
 {% else %}
-    IF NOT EXISTS (SELECT FROM {{ journal }}) THEN
-        LOCK TABLE {{ journal }};  -- and look again, as a backfill may be writing
-    END IF;
-    IF EXISTS (SELECT FROM {{ journal }}) THEN
-        RAISE NOTICE 'the journal % holds changes, so it stays', {{ journal_text }};
-    ELSE
+    -- A query can miss rows, under row-level security or with an old snapshot. A new CHECK sees all.
+    BEGIN
+        IF EXISTS (SELECT FROM {{ journal }}) THEN
+            RAISE check_violation;  -- and take no lock
+        END IF;
+        ALTER TABLE {{ journal }} ADD CHECK (false);
         DROP TABLE {{ journal }};
-    END IF;
+    EXCEPTION WHEN check_violation THEN
+        RAISE NOTICE 'the journal % holds changes, so it stays', {{ journal_text }};
+    END;
 {% endif %}
 {% endcall +%}
 END IF;
