@@ -6,6 +6,7 @@ from pathlib import Path
 
 from playlist_normalizer.cli import inputs, options, repair
 from playlist_normalizer.cli.output import complain, counted, say, say_json
+from playlist_normalizer.cli.undo import undo_from_now, undo_on_failure
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.mend import apply as mend
@@ -57,15 +58,16 @@ def run(
     verb = "Would mend" if pace.dry_run else "Mended"
     with inputs.json_lines(path) as values, options.connect(dsn) as connection:
         repair.announce(connection, settings, hints, ask=not pace.dry_run)
-        undo = repair.undo_from_now(connection, settings, hints, dsn)
+        undo = undo_from_now(connection, settings, hints, dsn)
         lines = chosen(plan_lines.read(values, settings, complain))
         running = mend.run(connection, settings, lines, pace, hints, preview)
-        # A progress bar would be drawn over the diffs.
-        outcome = deque(running, maxlen=1)[0] if pace.dry_run else repair.follow(running, verb)
+        with undo_on_failure(connection, settings, undo, dry_run=pace.dry_run):
+            # A progress bar would be drawn over the diffs.
+            outcome = deque(running, maxlen=1)[0] if pace.dry_run else repair.follow(running, verb)
     skipped = {reason: outcome.skipped[reason] for reason in _SKIPS}
     wrote = bool(outcome.written) and not pace.dry_run
     if as_json:
-        extras = {"left_out": left_out, "undo": undo if wrote else None}
+        extras = {"left_out": left_out, "undo": undo.command if wrote else None}
         say_json(
             {
                 "mended": outcome.written,
@@ -79,5 +81,5 @@ def run(
         say(f"{verb} {outcome.written:,}.", *repair.skips(outcome, _SKIPS))
         if left_out:
             say(f"Left out {counted(left_out, 'line', 'lines')} with another reason, or none.")
-        say(*["To undo this run:", f"  {undo}"] * wrote)
+        say(*["To undo this run:", f"  {undo.command}"] * wrote)
     repair.exit_if_skipped(outcome)

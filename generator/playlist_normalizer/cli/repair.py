@@ -9,6 +9,7 @@ import click
 from playlist_normalizer import database
 from playlist_normalizer.cli import manage, options
 from playlist_normalizer.cli.output import complain, exit_if, progress, say, say_json, warn_of
+from playlist_normalizer.cli.undo import undo_from_now, undo_on_failure
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, table
 from playlist_normalizer.errors import Finding
@@ -71,7 +72,10 @@ def backfill(
     with options.connect(dsn) as connection, database.notices(connection, complain):
         warnings = announce(connection, settings, hints, ask=not dry_run)
         undo = undo_from_now(connection, settings, hints, dsn)
-        with progress(table.estimate_rows(connection, settings)) as show:
+        with (
+            undo_on_failure(connection, settings, undo, dry_run=dry_run),
+            progress(table.estimate_rows(connection, settings)) as show,
+        ):
             for totals in backfilling.run(connection, settings, pace, force=force, hints=hints):
                 counts = f"{totals.scanned:,}, {verb} {totals.repaired:,}"
                 show(totals.scanned, f"scanned {counts}")
@@ -85,7 +89,7 @@ def backfill(
                 "failed": totals.failed,
                 "dry_run": dry_run,
                 "warnings": manage.as_fields(warnings),
-                "undo": undo if wrote else None,
+                "undo": undo.command if wrote else None,
             }
         )
     else:
@@ -95,7 +99,7 @@ def backfill(
         if totals.failed:
             say(f"{totals.failed:,} could not be repaired; the warnings above name them.", _REFUSED)
         if wrote:
-            say("To undo this run:", f"  {undo}")
+            say("To undo this run:", f"  {undo.command}")
     exit_if(totals.locked or totals.failed or (dry_run and totals.repaired))
 
 
@@ -142,12 +146,6 @@ def restore(
     else:
         say(f"{verb} {outcome.written:,}.", *skips(outcome, _RESTORE_SKIPS))
     exit_if_skipped(outcome)
-
-
-def undo_from_now(connection: Connection, settings: Settings, hints: Hints, dsn: str | None) -> str:
-    now = journal.moment(connection, settings, timedelta())
-    where = ["--dsn", database.without_password(dsn)] if dsn else []
-    return hints.command("restore", "--since", now.isoformat(), *where)
 
 
 def announce(

@@ -25,6 +25,11 @@ def has_evidence_column(connection: Connection, settings: Settings) -> bool:
     return any(has_it for _, has_it in connection.execute(_SQL("exists", settings)))
 
 
+def has_changed(connection: Connection, settings: Settings, since: datetime) -> bool:
+    with database.reading(connection):
+        return connection.execute(_SQL("changed", settings), [since]).fetchone() is not None
+
+
 def spellings(connection: Connection, settings: Settings, table: Table, row_id: str) -> list[str]:
     """Give each text under which the journal has this id."""
     block = "as_spelled" if table.has_integer_ids or table.id_type == "text" else "by_value"

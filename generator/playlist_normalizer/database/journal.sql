@@ -20,3 +20,7 @@ SELECT DISTINCT row_id FROM {{ journal }} WHERE row_id::{{ id_type }} {{ equals 
 {% block now %}
 SELECT now()
 {% endblock %}
+
+{% block changed %}
+SELECT FROM {{ journal }} WHERE changed_at >= $1 LIMIT 1
+{% endblock %}
