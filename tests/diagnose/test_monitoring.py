@@ -39,6 +39,10 @@ STORIES = {  # the series, and each alert that fires after a day, with its label
         {A: FRESH, B: "0+900x4 stale", B.replace("}", ',since="1h"}'): FRESH},
         {SILENT: {"table": "b"}},
     ),
+    "production is silent, and staging is fresh": (
+        {A.replace("}", ',instance="staging"}'): FRESH, A.replace("}", ',instance="prod"}'): "0"},
+        {SILENT: {"table": "a", "instance": "prod"}},
+    ),
     "nothing ever reported": ({'rows{table="a"}': "0"}, {SILENT: {}}),
     "replay has stopped": (
         {A: FRESH, 'replay_lag_seconds{table="a"}': FRESH},
