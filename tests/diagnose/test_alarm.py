@@ -264,3 +264,31 @@ def test_a_standby_whose_replay_has_stopped_says_so(run, db, standby, tmp_path, 
         wait_until(lambda: one(watcher, f"SELECT {behind} OR {cut_off}"))
     lag, said = audit()
     assert (lag >= 2, "this standby's replay is" in said) == (True, True)
+
+
+@pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["audit", "--prometheus"],
+        ["mend", "--plan"],
+        ["verify", "--count=0", "--junit"],
+        ["generate"],
+    ],
+    ids=lambda words: words[0],
+)
+def test_a_file_is_written_through_its_symbolic_link(cli, run, db, tmp_path, words, exists):
+    write(db, "[7]")
+    (tmp_path / "real").mkdir()
+    target, link = tmp_path / "real/a.prom", tmp_path / "install.sql"
+    link.symlink_to("real/a.prom")
+    if exists:
+        target.write_text("old")
+    result = run(*words, "--out", tmp_path) if words == ["generate"] else cli(*words, link)
+    assert (link.is_symlink(), len(target.read_text()) > 50) == (True, True)
+    assert ".prom" not in result.err
+
+
+def test_a_loop_of_symbolic_links_is_one_sentence(cli, tmp_path):
+    (tmp_path / "a.prom").symlink_to("a.prom")
+    assert is_one_sentence(cli("audit", "--prometheus", tmp_path / "a.prom"), 2)

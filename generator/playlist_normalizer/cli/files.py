@@ -15,10 +15,13 @@ from playlist_normalizer.errors import BadInput
 def replacing(path: Path, on_kept: Callable[[Path], None] | None = None) -> Iterator[BinaryIO]:
     """Write a file whole or not at all, with the mode and group of the one that it replaces.
 
-    With `on_kept`, that one stays as a numbered copy, and `on_kept` hears its name.
+    With `on_kept`, that file stays as a numbered copy, and `on_kept` is called with its name.
+    If `path` is a symbolic link, the file that it points to is replaced, and the link stays.
     click's atomic mode would keep half a file after an error.
     """
-    if path.exists() and not path.is_file():
+    if path.is_symlink():
+        path = Path(os.path.realpath(path))
+    if os.path.lexists(path) and not path.is_file():
         raise BadInput(f"{path} is not a regular file.")
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:

@@ -74,7 +74,7 @@ def _warn_if_unread(path: Path) -> None:
     found = path.stat()
     # A group other than our own was chosen on purpose, most likely for node_exporter.
     shared = found.st_mode & stat.S_IRGRP and found.st_gid != os.getegid()
-    if not path.name.endswith(".prom"):
+    if ".prom" not in (path.suffix, path.resolve().suffix):
         complain(f"warning: node_exporter reads only files that end in .prom, and {path} does not.")
     if not (found.st_mode & stat.S_IROTH or shared):
         complain(
