@@ -4,6 +4,7 @@ import json
 import os
 import re
 
+import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -292,3 +293,20 @@ def test_a_file_is_written_through_its_symbolic_link(cli, run, db, tmp_path, wor
 def test_a_loop_of_symbolic_links_is_one_sentence(cli, tmp_path):
     (tmp_path / "a.prom").symlink_to("a.prom")
     assert is_one_sentence(cli("audit", "--prometheus", tmp_path / "a.prom"), 2)
+
+
+@pytest.mark.parametrize("cause", ["refused", "hidden on 19"])
+def test_a_lag_that_cannot_be_seen_is_not_0(run, db, admin, standby, tmp_path, monkeypatch, cause):
+    if cause == "refused":
+        admin.execute("REVOKE EXECUTE ON FUNCTION pg_last_wal_receive_lsn FROM PUBLIC")
+    else:  # there, a row whose status this role cannot see may be a receiver that is cut off
+        monkeypatch.setattr(psycopg.ConnectionInfo, "server_version", 190000)
+    replica, path = standby(), tmp_path / "a.prom"
+    with database.connect(replica.dsn(db.info.dbname)) as watcher:
+        write(db, FIXED)
+        wait_until(lambda: stored(watcher))
+    dsn = replica.dsn(db.info.dbname, "owner")
+    result = run("audit", "--json", "--prometheus", path, "--dsn", dsn)
+    assert (result.code, json.loads(result.out)["replay_lag_seconds"]) == (0, None)
+    assert "lag is unknown" in result.err
+    assert re.search("^playlist_normalizer_replay_lag_seconds.* NaN$", path.read_text(), re.M)

@@ -46,7 +46,7 @@ class Setup:
     log: EditLog | None  # not yet indexed
     likely_junction: str | None  # if none was given
     time_column: str | None
-    replay_lag: float  # in seconds
+    replay_lag: float | None  # in seconds; None if it is unknown
 
     @property
     def forgot_config(self) -> bool:
@@ -91,7 +91,12 @@ def look_around(
         attached, off = status.switches(connection, settings)
     for difference in differing:
         complain(f"warning: {difference}; check --config.")
-    if lag := standby.replay_lag(connection, settings):
+    if (lag := standby.replay_lag(connection, settings)) is None:
+        complain(
+            "warning: this standby's lag is unknown, so recent writes may not be seen. The server"
+            " refuses the functions that show it, or this role needs pg_monitor."
+        )
+    elif lag:
         complain(
             f"warning: this standby's replay is {lag:,.0f} s behind, so later writes are not seen."
         )

@@ -1,5 +1,6 @@
 """An audit's counts, for node_exporter's textfile collector."""
 
+import math
 import os
 import stat
 import time
@@ -28,7 +29,7 @@ def write(
     summary: AuditSummary,
     settings: Settings,
     since: datetime | timedelta | None,
-    replay_lag: float,
+    replay_lag: float | None,
 ) -> None:
     """Replace the file in one step. A count of zero is written too, so that an alert can clear."""
     registry = CollectorRegistry()
@@ -63,7 +64,8 @@ def write(
         gauge(
             "lost_tracks", "Tracks that were lost, or may have been.", summary.lost.tracks, "kind"
         )
-    gauge("replay_lag_seconds", "How far the audited standby's replay was behind.", replay_lag)
+    lag = math.nan if replay_lag is None else replay_lag
+    gauge("replay_lag_seconds", "How far the standby's replay was behind; NaN if unknown.", lag)
     gauge("audit_timestamp_seconds", "When the last audit finished.", time.time())
     with replacing(path) as file:
         file.write(generate_latest(registry))
