@@ -168,7 +168,7 @@ BEGIN
             "alphabet": "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890",
             "digit_strings": "hashid-first"
         }$json$)
-        WHERE value IS DISTINCT FROM installed -> 'settings' -> key;
+        WHERE value <> installed -> 'settings' -> key;  -- a setting that is not recorded has its default
     ELSIF installed ->> 'fingerprint' IS DISTINCT FROM 'd89eacef0ebeeea0' THEN
         -- Neither revision 1 nor a damaged manifest records settings, but the decoder's source tells.
         SELECT 'the decoder' INTO differing FROM pg_proc

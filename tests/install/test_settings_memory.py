@@ -1,6 +1,7 @@
 """An install remembers its settings, and each message leads to a command that works."""
 
 import json
+import re
 
 import pytest
 
@@ -17,6 +18,8 @@ from helpers import (
     trigger_states,
     write,
 )
+from playlist_normalizer import Settings
+from playlist_normalizer.generate import render
 
 OWN = 'salt = "my secret"\nmax_entries = 9'
 REVISION_1 = ROOT / "tests/released/1/defaults/install.sql"
@@ -158,3 +161,19 @@ def test_a_partitioned_table_swapped_for_a_plain_one(cli, db):
     db.execute("ALTER TABLE playlists RENAME TO old; CREATE TABLE playlists (LIKE old)")
     assert cli("apply").code == 0
     assert trigger_states(db) == {"playlists": "OO"}
+
+
+@pytest.mark.parametrize("key", ["max_entries", "digit_strings"])
+def test_a_setting_that_the_install_did_not_record_has_its_default(cli, db, warnings, key):
+    """As when a later release has added it."""
+    text = INSTALL.read_text()
+    older = re.sub(f'\n {{12}}"{key}": .*,(?=(?s:.*)"routines": )', "", text)
+    assert older != text
+    db.execute(older)
+    assert "other settings" not in cli("status").out + cli("audit").err
+    assert cli("apply").out == "public.playlists: applied.\n"
+    db.execute(older)
+    db.execute(text)
+    db.execute(older)
+    db.execute(render.install_sql(Settings(max_entries=9, digit_strings="decimal-first")))
+    assert [key in warning for warning in warnings].count(True) == 1

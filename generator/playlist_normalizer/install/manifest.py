@@ -27,6 +27,7 @@ def changes(connection: Connection, settings: Settings, manifest: dict[str, Any]
     if manifest.get("fingerprint") == render.DEFAULT_FINGERPRINT_1:
         recorded = config.record(DEFAULTS)
     if isinstance(recorded, dict):
+        recorded = config.record(DEFAULTS) | recorded  # an older release knew fewer settings
         return [
             "salt, to another"
             if key == "salt"

@@ -1,11 +1,12 @@
 -- A file replaces all of the settings, so say which it has changed.
 {% if not is_default %}
-IF installed ->> 'fingerprint' = '{{ default_fingerprint_1 }}' THEN  -- revision 1, with its defaults
-    installed := $json{{ tag }}${"settings": {
+IF jsonb_typeof(installed -> 'settings') = 'object' OR installed ->> 'fingerprint' = '{{ default_fingerprint_1 }}' THEN
+    -- A setting that the install did not record had its default. Revision 1 recorded none.
+    installed := jsonb_build_object('settings', $json{{ tag }}${
 {% for key, value in default_recorded.items() if value != recorded[key] %}
         "{{ key }}": {{ value }}{{ "," if not loop.last }}
 {% endfor %}
-    }}$json{{ tag }}$;
+    }$json{{ tag }}$::jsonb || coalesce(installed -> 'settings', '{}'));
 END IF;
 {% endif %}
 IF jsonb_typeof(installed -> 'settings') = 'object' THEN

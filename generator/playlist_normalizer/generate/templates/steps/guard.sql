@@ -14,7 +14,7 @@ BEGIN
             "{{ key }}": {{ recorded[key] }}{{ "," if not loop.last }}
 {% endfor %}
         }$json{{ tag }}$)
-        WHERE value IS DISTINCT FROM installed -> 'settings' -> key;
+        WHERE value <> installed -> 'settings' -> key;  -- a setting that is not recorded has its default
     ELSIF installed ->> 'fingerprint' IS DISTINCT FROM '{{ default_fingerprint_1 }}' THEN
         -- Neither revision 1 nor a damaged manifest records settings, but the decoder's source tells.
         SELECT 'the decoder' INTO differing FROM pg_proc
