@@ -5,6 +5,7 @@
 --
 -- Run      psql -v ON_ERROR_STOP=1 -f first_install.sql
 --          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.
+--          It refuses a second run. If your migration runner may repeat it, use install.sql.
 -- Creates  a schema with functions and an empty journal table, and after a self-test these two triggers:
 --   CREATE TRIGGER zzz_playlist_normalizer_insert BEFORE INSERT ON public.playlists FOR EACH ROW
 --       EXECUTE FUNCTION playlist_normalizer.normalize_row();
@@ -14,6 +15,7 @@
 -- Runs as  the table's owner, who owns it all. The trigger function is SECURITY DEFINER.
 -- Grants   USAGE on a new schema to PUBLIC, who can call every function but the trigger's.
 -- Locks    SHARE ROW EXCLUSIVE on the table, at the end and until the commit: writers wait for it.
+--          It waits 500 ms for that lock at a time, and tries again for 10 s.
 -- Mind     An UPDATE that lists a key column now waits for open inserts of rows that refer to it,
 --          and ALTER COLUMN ... TYPE on the column needs an uninstall first.
 -- Later    install.sql upgrades this, and adds CALL backfill(). uninstall.sql removes it.
@@ -24,22 +26,51 @@ DECLARE
     caller_path text := pg_catalog.current_setting('search_path');
     caller_lock_timeout text := pg_catalog.current_setting('lock_timeout');
     caller_role text := pg_catalog.current_setting('role');
-    give_up_at timestamptz := pg_catalog.clock_timestamp() + interval '10 s';
+    give_up_at timestamptz;
     item record;
 BEGIN
 
 -- Nobody can plant a function on this path. DDL runs under the caller's, for event triggers.
 SET LOCAL search_path = pg_catalog, pg_temp;
+
+IF current_setting('server_version_num')::integer < 140000 THEN
+    RAISE EXCEPTION 'playlist-normalizer needs PostgreSQL 14 or later, and this is %', current_setting('server_version');
+END IF;
+
+-- One change at a time: two sessions that replace the same function would collide.
+give_up_at := clock_timestamp() + interval '10 s';
+BEGIN
+    SET LOCAL lock_timeout = '10s';
+    PERFORM pg_advisory_xact_lock(180626358876398867);
+EXCEPTION WHEN lock_not_available THEN
+    RAISE EXCEPTION 'another session is changing this install, so nothing was changed: try again'
+        USING ERRCODE = 'lock_not_available';
+END;
 SET LOCAL lock_timeout = '500ms';
-PERFORM pg_advisory_xact_lock(180626358876398867);  -- one change at a time
+
+FOR item IN SELECT fault FROM (
+    SELECT CASE
+        WHEN relation.oid IS NULL THEN format('table %s does not exist', 'public.playlists')
+        WHEN relkind NOT IN ('r', 'p') THEN format('%s is not a table', relation.oid::regclass)
+        WHEN attname IS NULL THEN format('%s has no column %I', relation.oid::regclass, name)
+        WHEN atttypid <> ALL (types) THEN format('column %I is %s, but must be %s',
+            name, atttypid::regtype, array_to_string(types, ' or '))
+        WHEN attgenerated <> '' AND types IS NOT NULL
+            THEN format('column %I is generated, so a BEFORE trigger cannot use it', name)
+    END AS fault
+    FROM (VALUES
+        ('playlist_contents', '{jsonb}'::regtype[]),
+        ('playlist_id', NULL)
+    ) AS needed(name, types)
+    LEFT JOIN pg_class AS relation ON relation.oid = to_regclass('public.playlists')
+    LEFT JOIN pg_attribute ON attrelid = relation.oid AND attname = name AND NOT attisdropped
+) AS checks WHERE fault IS NOT NULL LOOP
+    RAISE EXCEPTION 'nothing was changed, because the table is not as the settings say (%): correct them, '
+        'as install.sql needs that too', item.fault USING ERRCODE = 'PN001';
+END LOOP;
 
 SELECT pg_get_userbyid(relowner) AS owner, ours.oid AS our_schema, CASE
-    WHEN version < 140000 THEN 'PostgreSQL is older than 14'
     WHEN relkind = 'p' THEN 'the table has partitions to lock'
-    WHEN relkind IS DISTINCT FROM 'r' OR 2 > (
-        SELECT count(*) FROM pg_attribute WHERE attrelid = target.oid AND (attname = 'playlist_id'
-            OR attname = 'playlist_contents' AND atttypid = 'jsonb'::regtype AND attgenerated = ''))
-        THEN 'the table or a column is not as the settings say'
     WHEN NOT pg_has_role(relowner, CASE WHEN version < 160000 THEN 'MEMBER' ELSE 'SET' END)
         THEN 'you cannot become the table''s owner'
     WHEN ours.nspowner <> relowner THEN 'the schema has another owner than the table'

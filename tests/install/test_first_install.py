@@ -23,7 +23,7 @@ from helpers import (
     write,
 )
 from playlist_normalizer import config as settings_file
-from playlist_normalizer.generate import render
+from playlist_normalizer.generate import quoting, render
 
 
 @pytest.mark.parametrize("role", ["owner", "postgres"])
@@ -95,9 +95,6 @@ OWN_SCHEMA = "CREATE SCHEMA playlist_normalizer AUTHORIZATION owner;"
         ),
         (f"{OWN_SCHEMA} CREATE TABLE playlist_normalizer.journal ()", "installed already"),
         (partition, "partitions"),
-        ("DROP TABLE playlists", "not as the settings say"),
-        ("ALTER TABLE playlists DROP playlist_id", "not as the settings say"),
-        ("ALTER TABLE playlists ALTER playlist_contents TYPE json", "not as the settings say"),
         ("ALTER TABLE playlists OWNER TO writer", "cannot become"),
         ("CREATE SCHEMA playlist_normalizer AUTHORIZATION writer", "another owner"),
         ("REVOKE CREATE ON DATABASE {name} FROM owner", "may not create"),
@@ -178,3 +175,34 @@ def test_generate_writes_it_alone_and_takes_it_for_its_own(run, config, tmp_path
     assert (run(*words, "--check").code, run(*words, "--check", "--first-install").code) == (0, 1)
     down = config("").replace("--config", "--down-config")
     assert is_one_sentence(run(*words, "--first-install", down), 2)
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ("DROP TABLE playlists", "table public.playlists does not exist"),
+        ("ALTER TABLE playlists DROP playlist_id", "has no column playlist_id"),
+        ("ALTER TABLE playlists ALTER playlist_contents TYPE json", "is json, but must be jsonb"),
+        ("ALTER TABLE playlists ALTER updated_at TYPE text", "is text, but must be timestamp"),
+    ],
+)
+@pytest.mark.parametrize("make", [render.first_install_sql, render.install_sql])
+def test_both_files_name_the_same_fault_of_the_table(db, make, change, fault):
+    db.execute(change)
+    before = catalog(db)
+    with pytest.raises(psycopg.Error, match=fault):
+        db.execute(make(settings_file.Settings(fill_time_from="updated_at")))
+    assert catalog(db) == before
+
+
+def test_it_waits_for_another_change_of_the_install(db, connect):
+    text, key = FIRST_INSTALL.read_text(), quoting.slots(settings_file.Settings())["lock_key"]
+    waited = "SELECT count(*) FROM pg_locks WHERE waitstart < clock_timestamp() - interval '0.8 s'"
+    with ThreadPoolExecutor() as pool, db.transaction():
+        db.execute("SELECT pg_advisory_xact_lock($1)", [key])
+        with pytest.raises(psycopg.errors.LockNotAvailable, match="another session is changing"):
+            connect().execute(text.replace("'10s'", "'10ms'"))
+        running = pool.submit(connect().execute, text)
+        wait_until(lambda: one(db, waited) or running.done())
+    running.result()
+    assert write(db, SDK) == FIXED

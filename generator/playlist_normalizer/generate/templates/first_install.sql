@@ -6,11 +6,13 @@
 --
 -- Run      psql -v ON_ERROR_STOP=1 -f first_install.sql
 --          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.
+--          It refuses a second run. If your migration runner may repeat it, use install.sql.
 -- Creates  a schema with functions{{ " and an empty journal table" if with_backfill }}, and after a self-test these two triggers:
 {{ create_triggers("CREATE", "") | comment }}
 -- Runs as  the table's owner, who owns it all. The trigger function is SECURITY DEFINER.
 -- Grants   USAGE on a new schema to PUBLIC, who can call every function but the trigger's.
 -- Locks    SHARE ROW EXCLUSIVE on the table, at the end and until the commit: writers wait for it.
+--          It waits 500 ms for that lock at a time, and tries again for {{ patience }} s.
 -- Mind     An UPDATE that lists a key column now waits for open inserts of rows that refer to it,
 --          and ALTER COLUMN ... TYPE on the column needs an uninstall first.
 -- Later    install.sql upgrades this{{ ", and adds CALL backfill()" if with_backfill }}. uninstall.sql removes it.
@@ -21,25 +23,23 @@ DECLARE
     caller_path text := pg_catalog.current_setting('search_path');
     caller_lock_timeout text := pg_catalog.current_setting('lock_timeout');
     caller_role text := pg_catalog.current_setting('role');
-    give_up_at timestamptz := pg_catalog.clock_timestamp() + interval '{{ patience }} s';
+    give_up_at timestamptz;
     item record;
 BEGIN
 
 -- Nobody can plant a function on this path. DDL runs under the caller's, for event triggers.
 SET LOCAL search_path = pg_catalog, pg_temp;
-SET LOCAL lock_timeout = '500ms';
-PERFORM pg_advisory_xact_lock({{ lock_key }});  -- one change at a time
+
+{% include "steps/one_at_a_time.sql" +%}
+FOR item IN SELECT fault FROM (
+{% include "shared/table_faults.sql" %}
+) AS checks WHERE fault IS NOT NULL LOOP
+    RAISE EXCEPTION 'nothing was changed, because the table is not as the settings say (%): correct them, '
+        'as install.sql needs that too', item.fault USING ERRCODE = '{{ refusal }}';
+END LOOP;
 
 SELECT pg_get_userbyid(relowner) AS owner, ours.oid AS our_schema, CASE
-    WHEN version < 140000 THEN 'PostgreSQL is older than 14'
     WHEN relkind = 'p' THEN 'the table has partitions to lock'
-    WHEN relkind IS DISTINCT FROM 'r' OR {{ 3 if fill else 2 }} > (
-        SELECT count(*) FROM pg_attribute WHERE attrelid = target.oid AND (attname = {{ id_text }}
-{% if fill %}
-            OR attname = {{ fill_text }} AND atttypid = ANY ('{timestamp, timestamptz}'::regtype[]) AND attgenerated = ''
-{% endif %}
-            OR attname = {{ column_text }} AND atttypid = 'jsonb'::regtype AND attgenerated = ''))
-        THEN 'the table or a column is not as the settings say'
     WHEN NOT pg_has_role(relowner, CASE WHEN version < 160000 THEN 'MEMBER' ELSE 'SET' END)
         THEN 'you cannot become the table''s owner'
     WHEN ours.nspowner <> relowner THEN 'the schema has another owner than the table'

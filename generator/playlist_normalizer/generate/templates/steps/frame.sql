@@ -23,21 +23,7 @@ BEGIN
 SET LOCAL search_path = pg_catalog, pg_temp;
 SET LOCAL quote_all_identifiers = off;
 
-IF current_setting('server_version_num')::integer < 140000 THEN
-    RAISE EXCEPTION 'playlist-normalizer needs PostgreSQL 14 or later, and this is %',
-        current_setting('server_version');
-END IF;
-
--- One change at a time: two sessions that replace the same function would collide.
-give_up_at := clock_timestamp() + interval '{{ patience }} s';
-{% if patience %}
-SET LOCAL lock_timeout = '{{ patience }}s';
-PERFORM pg_advisory_xact_lock({{ lock_key }});
-SET LOCAL lock_timeout = '500ms';
-{% else %}
-SET LOCAL lock_timeout = '500ms';
-PERFORM pg_advisory_xact_lock({{ lock_key }});
-{% endif %}
+{% include "steps/one_at_a_time.sql" %}
 
 ---------------------------------------------------------------------------------------------------
 -- What is there now
