@@ -206,3 +206,11 @@ def test_it_waits_for_another_change_of_the_install(db, connect):
         wait_until(lambda: one(db, waited) or running.done())
     running.result()
     assert write(db, SDK) == FIXED
+
+
+def test_the_plain_format_is_steered_to_a_file_that_can_run_twice(run, psql, tmp_path):
+    words = "generate", "--format=plain", "--out"
+    assert "Leave out --first-install" in run(*words, tmp_path / "first", "--first-install").err
+    assert run(*words, tmp_path / "full").err == ""
+    [path] = (tmp_path / "full").iterdir()
+    assert psql("-f", path, "-f", path).returncode == 0

@@ -98,6 +98,12 @@ def generate(
             action=action,
         )
 
+    if first_install and kind == "plain":
+        complain(
+            "warning: a first install refuses to run twice, and Audius's runner repeats every"
+            " migration on a database built from a dump. Leave out --first-install to write the"
+            " full install, which can run again."
+        )
     if check:
         checker = generate_check.Checker(kind, hints, has_down_config=earlier is not None)
         exit_if(sum(checker.is_stale(out / file, text) for file, text in files.items()))
