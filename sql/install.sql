@@ -249,9 +249,27 @@ FOR item IN
     SELECT nspowner::regrole AS owner FROM pg_namespace
     WHERE oid = our_schema AND NOT pg_has_role(nspowner, table_owner, 'USAGE')
 LOOP
-    RAISE EXCEPTION 'schema % belongs to %, but must belong to the table''s owner, %',
-        quote_ident('playlist_normalizer'), item.owner, table_owner
+    RAISE EXCEPTION 'schema % belongs to %, but must belong to the table''s owner: run ALTER SCHEMA % OWNER TO %',
+        quote_ident('playlist_normalizer'), item.owner, quote_ident('playlist_normalizer'), table_owner
         USING ERRCODE = 'insufficient_privilege';
+END LOOP;
+
+-- After a restore with --no-owner, our objects belong to the role that ran it.
+FOR item IN
+    SELECT min(owner::regrole::text) AS holder, string_agg(format('ALTER %s OWNER TO %s;', object, target.relowner::regrole), ' ' ORDER BY step, object) AS statements
+    FROM pg_class AS target, pg_namespace AS ours, LATERAL (
+        SELECT 1, format('SCHEMA %I', nspname), nspowner WHERE NOT has_schema_privilege(target.relowner, ours.oid, 'CREATE')
+        UNION ALL SELECT 2, 'ROUTINE ' || oid::regprocedure, proowner FROM pg_proc WHERE pronamespace = ours.oid
+            AND NOT pg_has_role(proowner, 'USAGE') AND format('%s(%s)', proname, oidvectortypes(proargtypes)) IN (SELECT jsonb_object_keys(installed -> 'routines'))
+        UNION ALL SELECT 3, 'TABLE ' || oid::regclass, relowner FROM pg_class
+            WHERE relnamespace = ours.oid AND relname = 'journal' AND NOT pg_has_role(relowner, 'USAGE')
+    ) AS misowned(step, object, owner)
+    WHERE target.oid = to_regclass('public.playlists') AND nspname = 'playlist_normalizer'
+        AND NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user)
+    HAVING count(*) > 0
+LOOP
+    RAISE EXCEPTION 'our objects must belong to the table''s owner, so connect as % and run: %',
+        item.holder, item.statements USING ERRCODE = 'insufficient_privilege';
 END LOOP;
 
 old_routines := ARRAY(SELECT oid FROM pg_proc WHERE pronamespace = our_schema);

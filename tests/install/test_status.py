@@ -1,7 +1,9 @@
 """Each kind of drift is named, and `apply` repairs it."""
 
 import json
+import re
 
+import psycopg
 import pytest
 
 from helpers import FIXED, INSERT_TRIGGER, SDK, UPDATE_TRIGGER, one, partition, write
@@ -167,3 +169,26 @@ def test_a_subscription_is_a_warning_until_the_trigger_fires_always(cli, install
                 assert "--always" not in cli("status").out
         finally:
             admin.execute("DROP SUBSCRIPTION feed")
+
+
+@pytest.mark.parametrize("role", ["owner", "restorer"])
+def test_after_a_restore_with_no_owner_the_named_statements_mend_it(
+    run, server, admin, installed, role
+):
+    admin.execute("CREATE ROLE restorer LOGIN IN ROLE owner")
+    try:
+        admin.execute("REASSIGN OWNED BY owner TO restorer; ALTER TABLE playlists OWNER TO owner")
+        admin.execute(f"GRANT CREATE ON DATABASE {admin.info.dbname} TO restorer")
+        dsn, restorer = (server.dsn(admin.info.dbname, user) for user in (role, "restorer"))
+        status, refused = run("status", "--dsn", dsn), run("apply", "--dsn", dsn)
+        statements = re.search(
+            "`(ALTER SCHEMA playlist_normalizer OWNER TO owner;.*?)`", status.out
+        )[1]
+        assert (status.code, refused.code, statements in refused.err) == (1, 3, True)
+        with psycopg.connect(restorer) as connection:
+            connection.execute(statements)
+        assert (run("apply", "--dsn", dsn).code, run("status", "--dsn", dsn).code) == (0, 0)
+    finally:
+        admin.execute(
+            "REASSIGN OWNED BY restorer TO owner; DROP OWNED BY restorer; DROP ROLE restorer"
+        )

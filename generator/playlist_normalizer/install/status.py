@@ -153,6 +153,17 @@ def _symptoms(connection: Connection, settings: Settings) -> Iterator[_Symptom]:
         yield moved
         return
 
+    if (live["normalize_row"] or {}).get("owner") is False and (
+        misowned := connection.execute(_SQL("wrong_owner", settings), [Jsonb(recorded)]).fetchone()
+    ):
+        holder, statements = misowned
+        yield _Symptom(
+            "hand-edited",
+            f"our objects belong to {holder}, and not to the table's owner",
+            Remedy(f"connect as {holder} and run `{statements}`, and then run", ("apply",)),
+        )
+        return
+
     attached = triggers(connection, settings)
     if differing:
         remedy = (

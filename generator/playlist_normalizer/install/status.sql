@@ -56,3 +56,9 @@ WHERE tgname IN ({{ insert_trigger_text }}, {{ update_trigger_text }})
     AND (tgrelid = to_regclass({{ table_text }})
         OR tgrelid IN (SELECT relid FROM pg_partition_tree(to_regclass({{ table_text }}))))
 {% endblock %}
+
+{% block wrong_owner %}
+SELECT found.* FROM (SELECT $1::jsonb) AS manifest(installed), LATERAL (
+{% include "shared/wrong_owner.sql" %}
+) AS found
+{% endblock %}

@@ -30,9 +30,17 @@ FOR item IN
     SELECT nspowner::regrole AS owner FROM pg_namespace
     WHERE oid = our_schema AND NOT pg_has_role(nspowner, table_owner, 'USAGE')
 LOOP
-    RAISE EXCEPTION 'schema % belongs to %, but must belong to the table''s owner, %',
-        quote_ident({{ schema_text }}), item.owner, table_owner
+    RAISE EXCEPTION 'schema % belongs to %, but must belong to the table''s owner: run ALTER SCHEMA % OWNER TO %',
+        quote_ident({{ schema_text }}), item.owner, quote_ident({{ schema_text }}), table_owner
         USING ERRCODE = 'insufficient_privilege';
+END LOOP;
+
+-- After a restore with --no-owner, our objects belong to the role that ran it.
+FOR item IN
+{% include "shared/wrong_owner.sql" %}
+LOOP
+    RAISE EXCEPTION 'our objects must belong to the table''s owner, so connect as % and run: %',
+        item.holder, item.statements USING ERRCODE = 'insufficient_privilege';
 END LOOP;
 
 old_routines := ARRAY(SELECT oid FROM pg_proc WHERE pronamespace = our_schema);
