@@ -175,3 +175,14 @@ def test_track_0_points_at_the_junction_and_never_at_the_salt(cli, db, command):
     assert cli(*command).out.endswith(" --junction playlist_tracks\n")
     db.execute("DROP TABLE playlist_tracks")
     assert "--junction TABLE" in " ".join(cli(*command).out.split())
+
+
+@pytest.mark.parametrize("contents", [listing(), listing(8)])
+def test_a_deleted_playlist_with_live_junction_rows_needs_nobody(cli, db, contents):
+    write(db, contents)
+    link(db, 1, *HAS_7)
+    db.execute("UPDATE playlists SET is_delete = true")
+    cli("apply")
+    for flags in [], ["--strict"]:
+        result = cli("audit", JUNCTION, *flags)
+        assert (result.code, "must decide" in " ".join(result.out.split())) == (0, False)

@@ -108,7 +108,7 @@ class Needs:
         if UNREADABLE in playlist.codes:
             self.look_at_unreadable = True
         else:
-            self.decision |= playlist.is_broken if live else playlist.is_finding
+            self.decision |= live and playlist.is_broken
 
 
 @dataclass
@@ -167,10 +167,8 @@ def judge(
     row: Row, settings: Settings, scope: Scope, can_mend: CanMend
 ) -> tuple[Playlist, keys.KeyTally | None]:
     state = "live" if row.live else "deleted" if row.is_current else "history"
-    playlist, compared = (
-        Playlist(row.id, state=state),
-        scope.junction is not None and row.is_current,
-    )
+    # The indexer leaves a deleted playlist's junction rows live, so those prove nothing.
+    playlist, compared = Playlist(row.id, state=state), scope.junction is not None and row.live
     if row.flawless:
         playlist.has_list = True
         if compared:
@@ -194,11 +192,10 @@ def judge(
     playlist.no_time = later.no_time
     if compared:
         _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
-        if row.live:
-            playlist.recovery = lost_tracks.assess(row, later.tracks)
-            # Without the log, a loss that has left its zeros only fails a strict audit.
-            counts = scope.log is not None or Code.ZERO_TRACK not in playlist.codes
-            playlist.fails_for_loss = counts and bool(playlist.recovery.missing.certain)
+        playlist.recovery = lost_tracks.assess(row, later.tracks)
+        # Without the log, a loss that has left its zeros only fails a strict audit.
+        counts = scope.log is not None or Code.ZERO_TRACK not in playlist.codes
+        playlist.fails_for_loss = counts and bool(playlist.recovery.missing.certain)
     playlist.has_list = readers.has_list_key(document, settings)
     to_recover = playlist.recovery.missing.guessed or playlist.recovery.still_removed
     if row.live and not playlist.would_change and (playlist.is_broken or to_recover):
