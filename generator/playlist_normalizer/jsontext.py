@@ -64,6 +64,11 @@ def dumps(document: Any) -> str:
     return simplejson.dumps(document, use_decimal=True)
 
 
+def dumps_for_server(document: Any) -> str:
+    """A SQL_ASCII database refuses an escape such as \\u00e9, and takes the character itself."""
+    return simplejson.dumps(document, use_decimal=True, ensure_ascii=False)
+
+
 def why_unstorable(value: Any) -> str | None:
     """Give the reason, if jsonb would refuse what JSON allows."""
     if isinstance(value, dict | list):

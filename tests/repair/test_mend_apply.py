@@ -17,6 +17,7 @@ from helpers import (
     stored,
     write,
 )
+from playlist_normalizer import database, scratch
 
 
 @pytest.fixture
@@ -161,3 +162,20 @@ def test_a_plan_of_revision_2_applies(cli, db, path):
         ' []}, "after": {"track_ids": [{"track": 7, "time": 5}]}, "candidates": [3]}\n'
     )
     assert (cli("apply").code, cli("mend", "--apply", path).code, stored(db)) == (0, 0, [OTHER])
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_text_outside_ascii_in_a_database_that_is_not_utf8(run, server, admin, path, encoding):
+    provider = "LOCALE_PROVIDER libc" * (admin.info.server_version >= 150000)
+    admin.execute(f"CREATE DATABASE bytes ENCODING '{encoding}' {provider} TEMPLATE template0")
+    try:
+        with database.connect(server.dsn("bytes")) as db:
+            db.execute(scratch.example_schema())
+            before = write(db, '{"é": "$$ \'\\\\é", "track_ids": [7]}')
+            for words in ["apply"], ["mend", "--plan", path], ["mend", "--apply", path]:
+                assert run(*words, "--dsn", server.dsn("bytes")).code == 0
+            assert stored(db)[0].startswith(before.removesuffix("7]}") + '{"time"')
+            assert run("restore", "--all", "--dsn", server.dsn("bytes")).code == 0
+            assert stored(db) == [before]
+    finally:
+        admin.execute("DROP DATABASE bytes WITH (FORCE)")
