@@ -223,6 +223,17 @@ def test_a_url_means_what_sqlalchemy_meant_by_it(server, db, password):
         assert (found, connection.info.options) == ((password, "a b+c"), "-c jit=off")
 
 
+@pytest.mark.parametrize("scheme", ["postgresql+asyncpg", "postgresql"])
+def test_a_urls_options_tls_and_hosts_are_kept_or_refused(run, server, installed, scheme):
+    url = f"{scheme}://owner@/{installed.info.dbname}?host={server.folder}"
+    with database.connect(f"{url}&options=-csearch_path=a,b&ssl=require") as connection:
+        assert connection.execute("SHOW search_path").fetchone() == ("a,b",)
+        assert connection.info.get_parameters()["sslmode"] == "require"
+    for ending, advice in ("ssl=1", "sslmode=require"), (f"host={server.folder}", "host=a,b"):
+        refused = run("status", "--dsn", f"{url}&{ending}")
+        assert (is_one_sentence(refused, 2), advice in refused.err) == (True, True)
+
+
 def test_a_plus_in_libpqs_own_url_stays(server, db):
     url = f"postgresql://owner:a+b@/{db.info.dbname}?host={server.folder}&application_name=a+b"
     with database.connect(url) as connection:

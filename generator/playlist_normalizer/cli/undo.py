@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import psycopg
 
-from playlist_normalizer import database
 from playlist_normalizer.cli.output import complain
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, journal
+from playlist_normalizer.database import Connection, dsn_text, journal
 from playlist_normalizer.hints import Hints
 
 
@@ -25,7 +24,7 @@ def undo_from_now(
     connection: Connection, settings: Settings, hints: Hints, dsn: str | None
 ) -> Undo:
     now = journal.moment(connection, settings, timedelta())
-    where = ["--dsn", database.without_password(dsn)] if dsn else []
+    where = ["--dsn", dsn_text.without_password(dsn)] if dsn else []
     return Undo(now, hints.command("restore", "--since", now.isoformat(), *where))
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from playlist_normalizer.database import dsn_text
 from playlist_normalizer.errors import REFUSAL, BadInput, DatabaseFailure, Failure, Finding
 
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -24,13 +25,12 @@ EXACT_IDS = (
 
 def connect(dsn: str) -> Connection:
     """An empty `dsn` leaves everything to libpq's PG* variables."""
-    dsn = _without_driver(dsn)
-    given = _parse(dsn)
+    given = dsn_text.parse(dsn)
     options: dict[str, Any] = {}
     if "connect_timeout" not in given and "PGCONNECT_TIMEOUT" not in os.environ:
         options["connect_timeout"] = 10
     connection = psycopg.connect(
-        dsn,
+        make_conninfo(**given),
         autocommit=True,
         client_encoding="utf8",
         fallback_application_name="playlist-normalizer",
@@ -48,45 +48,6 @@ def reopener(connection: Connection) -> Callable[[], Connection]:
         item.keyword.decode(): item.val.decode() for item in connection.pgconn.info if item.val
     }
     return lambda: connect(make_conninfo(**given))
-
-
-def without_password(dsn: str) -> str:
-    given = _parse(_without_driver(dsn))
-    return make_conninfo(**{key: value for key, value in given.items() if "password" not in key})
-
-
-def _without_driver(dsn: str) -> str:
-    """Give libpq's URL for one of SQLAlchemy's, which names a driver: postgresql+psycopg2://.
-
-    SQLAlchemy leaves a space as it is, but in the query writes + for it. To libpq a + is itself.
-    """
-    url = re.fullmatch(r"(postgres(?:ql)?)\+\w+(://(?:[^@/]*@)?[^?]*)(.*)", dsn, re.DOTALL)
-    if not url:
-        return dsn
-    scheme, address, query = url.groups()
-    return (scheme + address + query.replace("+", " ")).replace(" ", "%20")
-
-
-def _parse(dsn: str) -> dict[str, Any]:
-    """libpq's errors quote the pieces of a string it misread, and a password may be among them."""
-    try:
-        given = conninfo_to_dict(dsn)
-    except (psycopg.ProgrammingError, UnicodeError) as error:
-        unknown = re.search(r'query parameter: "(\w+)"', str(error))
-        # Before an @, what looks like a parameter may be a part of the password.
-        if unknown and re.search(rf"[?&]{unknown[1]}=", dsn.rpartition("@")[2]):
-            raise BadInput(
-                f"PostgreSQL does not know the URL's parameter {unknown[1]}; leave it out."
-            ) from None
-        raise BadInput(
-            "The connection string is neither a postgresql:// URL nor key=value pairs."
-        ) from None
-    stray_at = re.match(r"\w+://[^@/]*(@[^/?]*|/[^?]*)@", dsn)
-    if stray_at or not re.fullmatch("[0-9, ]*", str(given.get("port", ""))):
-        raise BadInput(
-            "The connection string has a bad host or port; in a URL, write @ as %40 and / as %2F."
-        )
-    return given
 
 
 @contextmanager
