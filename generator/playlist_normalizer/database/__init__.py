@@ -1,16 +1,15 @@
 """Connecting, short transactions, and making sense of the server's errors."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.conninfo import make_conninfo
 
 from playlist_normalizer.database import dsn_text
-from playlist_normalizer.errors import REFUSAL, BadInput, DatabaseFailure, Failure, Finding
+from playlist_normalizer.errors import REFUSAL, DatabaseFailure, Failure, Finding
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 T = TypeVar("T")

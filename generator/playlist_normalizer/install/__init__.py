@@ -65,9 +65,11 @@ def _run(connection: Connection, settings: Settings, wait: float, block: str) ->
     def attempt() -> list[str]:
         said: list[str] = []
         # `apply` names the changed settings itself, and knows more of revision 1's.
-        with database.notices(connection, said.append, but_not=SETTINGS_CHANGED):
-            with connection.transaction():  # in READ COMMITTED, whatever the default is
-                connection.execute(block)
+        with (
+            database.notices(connection, said.append, but_not=SETTINGS_CHANGED),
+            connection.transaction(),  # in READ COMMITTED, whatever the default is
+        ):
+            connection.execute(block)
         return said
 
     return retry_on_lock(connection, settings, wait, attempt)
