@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from helpers import (
     FIXED,
     JUNK,
+    ROOT,
     SDK,
     hashid,
     is_one_sentence,
@@ -310,3 +311,18 @@ def test_a_lag_that_cannot_be_seen_is_not_0(run, db, admin, standby, tmp_path, m
     assert (result.code, json.loads(result.out)["replay_lag_seconds"]) == (0, None)
     assert "lag is unknown" in result.err
     assert re.search("^playlist_normalizer_replay_lag_seconds.* NaN$", path.read_text(), re.M)
+
+
+def test_the_apps_time_0_leads_to_the_settings_that_keep_the_alarm_quiet(cli, run, db, psql):
+    from_app = '[{"track_id": 7, "timestamp": 0, "metadata_timestamp": 5}]'
+    write(db, from_app)
+    assert "`fill_time_from`" in cli("audit").out
+    assert report(cli)["needs_fill_time_from"] == 1
+
+    audius = f"--config={ROOT / 'audius.toml'}"
+    assert psql("-f", ROOT / "sql/audius/first_install.sql").returncode == 0
+    assert "fill_time_from" not in cli("audit", audius).out
+    assert cli("backfill", audius).code == 0
+    write(db, from_app)
+    assert cli("audit", "--strict", audius).code == 0
+    assert run("generate", "--check", audius, "--out", ROOT / "sql/audius").code == 0

@@ -17,7 +17,8 @@ MANAGED = {"": "result table notices warnings"}
 FIELDS = {
     "audit --junction=playlist_tracks": {
         "": "playlists would_change verdicts problems junction examples junction_examples states"
-        " live lost findings no_time unknown_keys advice replay_lag_seconds next",
+        " live lost findings no_time unknown_keys advice replay_lag_seconds next"
+        " needs_fill_time_from",
         "lost": "playlists recovered recovered_guess candidates",
         "verdicts": "canonical repairable needs_person",
         "verdicts.canonical": "playlists fail_read",

@@ -69,6 +69,14 @@ def _entries(summary: AuditSummary) -> list[str]:
     if summary.no_time:
         have = counted(summary.no_time, "entry has", "entries have")
         lines += ["", f"{have} no time, which shows as 1969."]
+    if summary.unset_time:
+        have = counted(summary.unset_time, "live entry has", "live entries have")
+        lines += [
+            "",
+            f"{have} a time that is 0, negative or missing. The app sends 0 with every new track,"
+            " so the alarm will keep firing until you set `fill_time_from`. For Audius, apply"
+            ' audius.toml, which has `fill_time_from = "updated_at"`.',
+        ]
     if unknown := summary.unknown_keys.entries():
         counts = [f"`{key[:40]}` ({entries:,})" for key, entries in unknown.items()]
         lines += ["", f"Unknown keys, with their entries: {few(counts, _KEYS_SHOWN)}."]

@@ -35,6 +35,7 @@ def audit(summary: AuditSummary) -> Report:
         "lost": _lost(summary.lost),
         "findings": summary.findings,
         "no_time": summary.no_time,
+        "needs_fill_time_from": summary.unset_time,
         "unknown_keys": summary.unknown_keys.entries(),
         "advice": _advice(summary.unknown_keys.advice()),
     }

@@ -39,6 +39,7 @@ class Playlist:
     state: str = "live"  # or "history", or "deleted"
     faults: list[str] = field(default_factory=list)  # what readers get wrong today
     no_time: int = 0  # entries that would have no time after a backfill
+    unset_time: int = 0  # entries whose time `fill_time_from` would fill in, if it were set
     recovery: Recovery = field(default_factory=Recovery)  # of a live playlist
     fails_for_loss: bool = False  # it lacks a `recovered` track, and that counts as a finding
     has_list: bool = False  # under `list_key`
@@ -128,6 +129,7 @@ class AuditSummary:
     needs: Needs = field(default_factory=Needs)
     findings: int = 0
     no_time: int = 0
+    unset_time: int = 0
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
 
     def add(self, playlist: Playlist, unknown_keys: keys.KeyTally | None) -> None:
@@ -136,6 +138,7 @@ class AuditSummary:
         self.would_change += playlist.would_change
         self.findings += playlist.is_finding
         self.no_time += playlist.no_time
+        self.unset_time += playlist.unset_time
         self.lost.add(playlist.recovery)
         self.needs.add(playlist)
         self.verdicts[playlist.verdict].add(playlist)
@@ -190,6 +193,7 @@ def judge(
     if not SETTLED_BY_REPAIR.issuperset(playlist.codes):
         playlist.verdict = "needs_person"
     playlist.no_time = later.no_time
+    playlist.unset_time = later.unset_time if row.live and not settings.fill_time_from else 0
     if compared:
         _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
         playlist.recovery = lost_tracks.assess(row, later.tracks)

@@ -20,6 +20,7 @@ class Reading:
     hidden: int = 0  # entries that readers overlook
     hidden_list: bool = False  # the document holds something, but not where they look
     no_time: int = 0  # entries with a track, that show as 1969
+    unset_time: int = 0  # real tracks whose time is missing or not above 0
     wrong_time: int = 0  # entries whose time is a number, but no plausible one
 
     @property
@@ -57,6 +58,7 @@ def read(document: Any, settings: Settings) -> Reading:
         if type(track) is int and INT4_MIN <= track <= INT4_MAX:
             reading.tracks.append(track)
             reading.no_time += time is None
+            reading.unset_time += track > 0 and is_unset_time(time)
             if track and is_number(time):  # track 0 is reported as itself, whatever its time
                 reading.wrong_time += not is_plausible_time(time, settings)
         else:
@@ -76,6 +78,11 @@ def has_list_key(document: Any, settings: Settings) -> bool:
 def counts_seconds(settings: Settings) -> bool:
     """Only Audius's time field has a known unit."""
     return settings.time_field == Settings.time_field
+
+
+def is_unset_time(time: Any) -> bool:
+    """Tell a time that `fill_time_from` would fill in."""
+    return time is None or (is_number(time) and time <= 0)
 
 
 def is_plausible_time(time: Any, settings: Settings) -> bool:

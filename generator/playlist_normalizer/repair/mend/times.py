@@ -6,7 +6,12 @@ from math import floor
 from typing import Any
 
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose.readers import LAST_SECOND, counts_seconds, is_plausible_time
+from playlist_normalizer.diagnose.readers import (
+    LAST_SECOND,
+    counts_seconds,
+    is_plausible_time,
+    is_unset_time,
+)
 from playlist_normalizer.reference import is_number
 
 
@@ -31,7 +36,7 @@ def make_plausible(
     """Give a normalized entry with a time that readers can show, if one can be found."""
     _, time_field, metadata_time_field = settings.entry_fields
     time = entry.get(time_field)
-    if time is None or (is_number(time) and time <= 0):
+    if is_unset_time(time):
         offers = _as_seconds(entry.get(metadata_time_field), settings), row_time
         reason = "missing_time"
     elif _is_milliseconds(time, settings):
