@@ -247,8 +247,9 @@ def test_a_plus_in_libpqs_own_url_stays(server, db):
 def test_the_demo_tells_the_story_on_one_screen():
     environment = {**os.environ, "PGPORT": "1", "PGUSER": "nobody at all"}
     lines = subprocess.check_output([*COMMAND, "demo"], text=True, env=environment).splitlines()
-    assert [line.split()[2] for line in lines if "API finds" in line] == ["0", "2", "2", "0", "1"]
+    found = [line.partition("track(s)")[2].strip() for line in lines if "API finds" in line]
+    everything = "First Light, Night Bus, Low Tide, Paper Moon"
+    assert found == ["First Light, Night Bus", "", "", "Paper Moon", everything, "Low Tide"]
     assert any("unresolved_track" in line for line in lines)
-    assert any("2 entries hidden" in line for line in lines)
     assert lines[-1].endswith("add it to `track_keys`")
     assert len(lines) <= 24

@@ -1,4 +1,5 @@
 import dataclasses
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -6,11 +7,10 @@ import click
 import psycopg
 
 from playlist_normalizer import database, install, jsontext
-from playlist_normalizer.cli import explain, options
-from playlist_normalizer.cli.output import printable
+from playlist_normalizer.cli import next_step, options
+from playlist_normalizer.cli.output import complain, printable
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose import audit
-from playlist_normalizer.diagnose import explain as explaining
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import NO_CONFIG
@@ -23,6 +23,7 @@ from playlist_normalizer.repair.pacing import Pace
 from playlist_normalizer.scratch import example_schema, server
 
 _SQL = render.statements("cli/demo.sql")
+_THEN = 1700000000  # when the first two tracks were added
 
 
 @click.command()
@@ -35,7 +36,7 @@ def demo(settings: Settings) -> None:
     Example: playlist-normalizer demo
     """
     names = {key: getattr(DEFAULTS, key) for key in ("table", "column", "id_column", "schema")}
-    settings = dataclasses.replace(settings, **names, fill_time_from=None, backfill=True)
+    settings = dataclasses.replace(settings, **names, fill_time_from="updated_at", backfill=True)
     with server() as running, database.connect(running.dsn()) as connection:
         for line in _story(connection, settings):
             click.secho(printable(line), bold=not line.startswith(" "))
@@ -46,65 +47,71 @@ def _story(connection: database.Connection, settings: Settings) -> Iterator[str]
         cursor = connection.execute(_SQL(name, settings), arguments or None)
         return [row[0] for row in cursor] if cursor.description else []
 
-    def write(playlist: int, *ids: str, key: str = settings.sdk_keys[0]) -> None:
-        entries = [{key: hashid, settings.sdk_keys[1]: 1700000000} for hashid in ids]
-        run("write", playlist, jsontext.dumps({settings.list_key: entries}))
+    def edit(playlist: int, entries: list[dict[str, Any]], tracks: list[int]) -> None:
+        run("edit", playlist, jsontext.dumps({settings.list_key: entries}), tracks)
 
-    def show(playlist: int, *, stored: bool = True) -> Iterator[str]:
-        if stored:
-            yield f"   stored    {run('stored', playlist)[0]}"
+    def from_app(track: int, time: int = 0) -> dict[str, Any]:
+        return dict(zip(settings.sdk_keys, (codec(settings).encode(track), time), strict=True))
+
+    def show(playlist: int) -> str:
         try:
             titles = run("read", playlist)
         except psycopg.DataError as error:
-            yield f"   API fails {error.diag.message_primary}"
-        else:
-            yield f"   API finds {len(titles)} track(s) {', '.join(titles)}".rstrip()
+            return f"   API fails {error.diag.message_primary}"
+        return f"   API finds {len(titles)} track(s) {', '.join(titles)}".rstrip()
 
     connection.execute(example_schema())
     run("tracks")
-    hashids = [codec(settings).encode(track) for track in (28622946, 123456)]
+    old, third, fourth = [28622946, 123456], 90210, 4471
 
-    yield "1. The SDK writes playlist 1, with two tracks. No error, but it reads back empty."
-    write(1, *hashids)
-    yield from show(1)
+    yield "1. An owner has a playlist with two tracks."
+    edit(1, [{settings.track_field: track, settings.time_field: _THEN} for track in old], old)
+    yield show(1)
 
-    yield "2. The migration runs. The same write, as playlist 2, now reads back."
+    yield "2. They add a third in the app. The list is stored in the SDK's shape, and looks empty."
+    edit(1, [*(from_app(track, _THEN) for track in old), from_app(third)], [*old, third])
+    yield f"   stored    {run('last_entry', 1)[0]}"
+    yield show(1)
+
+    yield "3. They add a fourth. The app saw an empty list, so it sends that track alone."
+    edit(1, [from_app(fourth)], [fourth])
+    yield show(1)
+
+    yield "4. The trigger is installed, and `backfill` repairs the row. One track is left."
     install.apply(connection, settings)
-    write(2, *hashids)
-    yield from show(2)
+    deque(backfill.run(connection, settings), maxlen=0)
+    yield f"   stored    {run('last_entry', 1)[0]}"
+    yield show(1)
 
-    yield "3. An id that does not decode is kept as it was sent, with a warning."
+    yield "5. `mend` finds the lost tracks in the edit log, and brings them back in order."
+    _mend(connection, settings)
+    yield show(1)
+
+    yield "6. New writes are normalized. An id that does not decode is kept, with a warning."
     warnings: list[str] = []
     with database.notices(connection, warnings.append):
-        write(3, "no such id!", hashids[1])
-    yield from (f"   WARNING   {warning}" for warning in warnings)
+        edit(2, [{settings.sdk_keys[0]: "no such id!"}, from_app(third)], [third])
+    yield f"   WARNING   {warnings[0]}"
+    yield show(2)
 
-    yield "4. Playlist 1 is still broken. `explain` says why, and `backfill` repairs it."
-    explained = explain.as_lines(explaining.explain(connection, settings, "1", Scope(), can_mend))
-    yield from (f" {line}" for line in explained[1:3])
-    *_, totals = backfill.run(connection, settings)
-    yield f"   backfill  scanned {totals.scanned}, repaired {totals.repaired}"
-    yield from show(1, stored=False)
-
-    yield "5. Playlist 4 was edited while broken, and its track became 0. `mend` brings it back."
-    write(4, codec(settings).encode(0))
-    run("damage", 4)
-    yield from show(4, stored=False)
-    scope, planned = Scope("playlist_tracks", only_id="4"), plan.PlanSummary()
-    texts = plan.lines(connection, settings, scope, planned, force=True, allow_loss=False)
-    lines = plan_lines.read(
-        enumerate(map(jsontext.loads, filter(None, texts))), settings, warnings.append
-    )
-    list(mend.run(connection, settings, lines, Pace(), NO_CONFIG, lambda _: None))
-    yield from show(4, stored=False)
-
-    yield "6. `restore` undoes the backfill and the mend, from their journal."
+    yield "7. `restore` undoes the backfill and the mend, from their journal."
     *_, outcome = restore.run(connection, settings)
-    yield f"   restore   restored {outcome.written}"
+    yield f"   restore   undid {outcome.written} changes"
 
-    yield "7. The SDK renames a key, in playlist 5. The alarm, `audit --strict`, names it."
-    write(5, *hashids, key=f"{settings.sdk_keys[0]}_v2")
+    yield "8. The SDK renames a key. The alarm, `audit --strict`, names it."
+    edit(3, [{f"{settings.sdk_keys[0]}_v2": codec(settings).encode(third)}], [])
     summary = audit.AuditSummary()
     for playlist, unknown_keys in audit.scan(connection, settings, Scope(), can_mend):
         summary.add(playlist, unknown_keys)
     yield from (f"   advice    {advice}" for advice in summary.unknown_keys.advice())
+
+
+def _mend(connection: database.Connection, settings: Settings) -> None:
+    evidence = options.Evidence("playlist_tracks", "etl_manage_entities")
+    scope = next_step.look_around(connection, settings, NO_CONFIG, evidence).scope(connection)
+    texts = plan.lines(
+        connection, settings, scope, plan.PlanSummary(), force=True, allow_loss=False
+    )
+    planned = enumerate(map(jsontext.loads, filter(None, texts)))
+    lines = plan_lines.read(planned, settings, complain)
+    deque(mend.run(connection, settings, lines, Pace(), NO_CONFIG, lambda _: None), maxlen=0)
