@@ -1,11 +1,13 @@
 """Reading one row of the edit log."""
 
 import json
+from random import Random
 
 import pytest
 
 from playlist_normalizer import Settings
 from playlist_normalizer.database import edit_text
+from playlist_normalizer.reference import codec, read_track
 
 ENTRY = {"track_id": "5z9kr6", "timestamp": 0, "metadata_timestamp": 17}
 
@@ -28,7 +30,7 @@ def test_each_shape_gives_the_same_entries(contents, wrapped):
     ],
 )
 def test_an_entry_is_read_as_the_indexer_reads_it(sent, expected):
-    assert edit_text.read_entry(sent, Settings()) == expected
+    assert edit_text.EntryReader(Settings())(sent) == expected
 
 
 def test_a_long_list_may_be_larger_than_any_other_row():
@@ -38,3 +40,20 @@ def test_a_long_list_may_be_larger_than_any_other_row():
     assert edit_text.sent_entries(text, Settings()) == entries
     with pytest.raises(edit_text.UnusableEditError):
         edit_text.sent_entries(text, Settings(max_entries=99_999))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        Settings(),
+        Settings(salt="x", min_length=0, digit_strings="decimal-first"),
+        Settings(min_length=7, alphabet="0123456789abcdef+-"),
+    ],
+)
+def test_the_fast_decoder_agrees_with_the_reference(settings):
+    random, read = Random(0), edit_text.EntryReader(settings)
+    for _ in range(3000):
+        right = codec(settings).encode(random.randrange(2 ** random.randint(1, 32)))
+        place, letter = random.randrange(len(right)), random.choice(settings.alphabet)
+        for text in right, *(right[:place] + letter + right[place + cut :] for cut in (0, 1)):
+            assert read({"track_id": text}).track == read_track(text, settings), text

@@ -109,8 +109,11 @@ class EditLog:
         for block, made_at, text in rows:
             with suppress(UnusableEditError):
                 if (sent := edit_text.sent_entries(text, self.settings)) is not None:
-                    entries = [edit_text.read_entry(entry, self.settings) for entry in sent]
-                    yield Edit(block, made_at, entries)
+                    yield Edit(block, made_at, list(map(self._read_entry, sent)))
+
+    @cached_property
+    def _read_entry(self) -> edit_text.EntryReader:
+        return edit_text.EntryReader(self.settings)
 
     @cached_property
     def _edits_query(self) -> str:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
+from playlist_normalizer.generate import lookup
 from playlist_normalizer.jsontext import SIZE_LIMITS
-from playlist_normalizer.reference import is_number, list_of, read_track
+from playlist_normalizer.reference import list_of, read_track
 
 MAX_BYTES = SIZE_LIMITS["entry_bytes"] * SIZE_LIMITS["most_entries"]
 _CONTENTS_KEY = "playlist_contents"
@@ -44,23 +45,36 @@ def sent_entries(text: bytes | None, settings: Settings) -> list[dict[str, Any]]
     return entries
 
 
-def read_entry(sent: dict[str, Any], settings: Settings) -> LoggedEntry:
-    track = None
-    for key in reversed(settings.track_keys):  # the indexer reads `track_id` before `track`
-        if key in sent and (track := read_track(sent[key], settings)) is not None:
-            break
-    second_time_keys = (key for key in settings.metadata_time_keys if key != settings.sdk_keys[1])
-    return LoggedEntry(
-        track, first_time(sent, settings.time_keys), first_time(sent, second_time_keys)
-    )
+class EntryReader:
+    """Reads entries as the indexer does. A log has millions, so this decodes by the lookup."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._lookup = settings, lookup.build(settings)
+        self._track_keys = settings.track_keys[::-1]  # `track_id` comes before `track`
+        self._second_time_keys = [
+            key for key in settings.metadata_time_keys if key != settings.sdk_keys[1]
+        ]
+
+    def __call__(self, sent: dict[str, Any]) -> LoggedEntry:
+        track = None
+        for key in self._track_keys:
+            if key in sent and (track := self._track(sent[key])) is not None:
+                break
+        time = first_time(sent, self._settings.time_keys)
+        return LoggedEntry(track, time, first_time(sent, self._second_time_keys))
+
+    def _track(self, value: Any) -> int | None:
+        long_enough = isinstance(value, str) and len(value) >= self._settings.min_length
+        if long_enough and not value.lstrip("+-").isdigit():
+            return self._lookup.decode_unpadded(value) or read_track(value, self._settings)
+        return read_track(value, self._settings)
 
 
 def first_time(sent: dict[str, Any], keys: Iterable[str]) -> Any:
     for key in keys:
         time: Any = sent.get(key)
-        if is_number(time):
-            usable = 0 <= time <= _LAST_TIME and not jsontext.why_unstorable(time)
-            return time if usable else None
+        if type(time) is int or (type(time) is Decimal and not jsontext.why_unstorable(time)):
+            return time if 0 <= time <= _LAST_TIME else None
     return None
 
 
@@ -75,7 +89,7 @@ def _parse(text: bytes | None) -> Any:
         if len(text) > max_bytes or objects > max_objects:
             raise UnusableEditError
     try:
-        document = json.loads(text.decode(), parse_float=Decimal, parse_constant=_refuse)
+        document = _DECODER.decode(text.decode())
     except (ValueError, ArithmeticError, RecursionError):
         raise UnusableEditError from None
     if objects >= jsontext.FETCH_DEPTH and jsontext.depth_of(document) >= jsontext.FETCH_DEPTH:
@@ -85,3 +99,6 @@ def _parse(text: bytes | None) -> Any:
 
 def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not JSON")
+
+
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=_refuse)

@@ -75,5 +75,5 @@ def may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:
     """Tell quickly, without decoding an id, whether a logged edit can have lost a track."""
     if all(edit_text.first_time(entry, settings.time_keys) == 0 for entry in entries):
         return True
-    zero = zero_spellings(settings)
-    return any(entry.get(key) in zero for key in settings.track_keys for entry in entries)
+    ids = [entry[key] for key in settings.track_keys for entry in entries if key in entry]
+    return any(zero in ids for zero in zero_spellings(settings))

@@ -34,9 +34,29 @@ class Lookup:
     def base(self) -> int:
         return len(self.lotteries)
 
+    def decode_unpadded(self, hashid: str) -> int | None:
+        """Decode as the SQL does, ten times faster than the package. None may mean padding."""
+        lottery = self.lotteries.find(hashid[:1])
+        if lottery < 0 or not 2 <= len(hashid) <= self.max_digits + 1:
+            return None
+        alphabet, base, number = self.alphabets[lottery], self.base, 0
+        for character in hashid[1:]:
+            if (digit := alphabet.find(character)) < 0:
+                return None
+            number = number * base + digit
+        has_leading_zero = len(hashid) > 2 and hashid[1] == alphabet[0]
+        is_exact = number % 100 % base == lottery and number <= INT4_MAX and not has_leading_zero
+        return number if is_exact else None
+
+
+def build(settings: Settings) -> Lookup:
+    return _build(
+        Settings(salt=settings.salt, min_length=settings.min_length, alphabet=settings.alphabet)
+    )
+
 
 @cache
-def build(settings: Settings) -> Lookup:
+def _build(settings: Settings) -> Lookup:
     bare = Hashids(settings.salt, 0, settings.alphabet)
     base = next(n for n in count() if len(bare.encode(n)) == 3)
     max_digits = len(bare.encode(INT4_MAX)) - 1
