@@ -9,9 +9,12 @@ import click
 
 import harness
 from harness import heading, row
-from playlist_normalizer import install
-from playlist_normalizer.reference import DEFAULTS
+from playlist_normalizer import database, install
+from playlist_normalizer.reference import DEFAULTS, codec
 
+JUNCTION = "--junction=playlist_tracks"
+EDITS = f"{JUNCTION} --edits=etl_manage_entities"
+BASELINE = "`audit --junction`"
 LOAD = """
     INSERT INTO playlists (playlist_id, playlist_contents)
     SELECT id, ($2::jsonb[])[1 + id % cardinality($2::jsonb[])]
@@ -23,63 +26,99 @@ LINK = """
     FROM playlists,
         jsonb_to_recordset(playlist_contents -> 'track_ids') AS entry(track int, time int)
 """
+# Every tenth row is a playlist's whole list. One playlist in 20 has no edit, to make room for the
+# damaging edits that follow.
+LOG = """
+    INSERT INTO etl_manage_entities
+        (entity_type, entity_id, action, metadata, block_height, created_at)
+    SELECT CASE WHEN is_list THEN 'Playlist' ELSE 'Track' END, n / 10, 'Update',
+        CASE WHEN is_list THEN ($2::text[])[1 + n / 10 % cardinality($2::text[])]
+            ELSE '{"cid": "", "data": {"title": "' || md5(n::text) || '"}}' END,
+        n, '2029-01-01'
+    FROM generate_series(10, 10 * $1::integer + 9) AS n,
+        LATERAL (SELECT n % 10 = 0) AS kind(is_list)
+    WHERE n % 200 <> 10
+"""
+# Half of the damage is by a script, which leaves zeros, and half by an add in the app.
 DAMAGE = """
-    UPDATE playlist_tracks SET is_removed = true, updated_at = '2030-01-01'
+    UPDATE playlist_tracks SET is_removed = true, updated_at = '2030-01-01Z'
     WHERE playlist_id % 20 = 0;
     INSERT INTO playlist_tracks
-    SELECT playlist_id, 0, false, '2030-01-01', '2030-01-01'
+    SELECT playlist_id, playlist_id % 40, false, '2030-01-01Z', '2030-01-01Z'
     FROM playlists WHERE playlist_id % 20 = 0;
     UPDATE playlists SET playlist_contents = jsonb_build_object('track_ids', array_fill(
-        '{"track": 0, "time": 0, "metadata_time": 0}'::jsonb,
-        ARRAY[jsonb_array_length(playlist_contents -> 'track_ids')]))
-    WHERE playlist_id % 20 = 0
+        jsonb_build_object('track', playlist_id % 40, 'time', 0, 'metadata_time', 1893456000),
+        ARRAY[CASE playlist_id % 40 WHEN 0
+            THEN jsonb_array_length(playlist_contents -> 'track_ids') ELSE 1 END]))
+    WHERE playlist_id % 20 = 0;
+    INSERT INTO etl_manage_entities
+        (entity_type, entity_id, action, metadata, block_height, created_at)
+    SELECT 'Playlist', playlist_id, 'Update',
+        jsonb_build_object('playlist_contents', playlist_contents), 1e9, '2030-01-01'
+    FROM playlists WHERE playlist_id % 20 = 0
 """
+
+
+def as_logged(document: dict) -> str:
+    entries = [
+        {
+            "track_id": codec(DEFAULTS).encode(entry["track"]),
+            "timestamp": entry["time"],
+            "metadata_timestamp": entry["time"],
+        }
+        for entry in document["track_ids"]
+    ]
+    return json.dumps({"cid": "", "data": {"playlist_contents": entries}})
+
+
+def measure(
+    connection: database.Connection, dsn: str, playlists: int, rounds: int, folder: str
+) -> dict[str, list[tuple[float, float]]]:
+    random, damaged = Random(0), playlists // 20
+    documents = [harness.playlist("canonical", random.randint(1, 39), random) for _ in range(1009)]
+    connection.execute(LOAD, [playlists, list(map(json.dumps, documents))])
+    connection.execute(LINK)
+    connection.execute(LOG, [playlists, list(map(as_logged, documents))])
+    connection.execute("VACUUM ANALYZE")
+    healthy = [
+        harness.command(dsn, "audit --strict", "playlists", playlists) for _ in range(rounds)
+    ]
+    connection.execute(DAMAGE)
+    install.apply(connection, DEFAULTS)
+    connection.execute("VACUUM ANALYZE")
+
+    found = {"`audit`, before the damage": healthy, BASELINE: [], "`mend --plan --edits`": []}
+    _, audits, plans = found.values()
+    for _ in range(rounds):
+        audits.append(harness.command(dsn, f"audit {JUNCTION}", "playlists", playlists))
+        plans.append(
+            harness.command(dsn, f"mend --plan {folder}/plan {EDITS}", "proposed", damaged)
+        )
+    words = f"mend --apply {folder}/plan --only recovered --only missing_time"
+    found["`mend --apply`, once"] = [harness.command(dsn, words, "mended", damaged)]
+    return found
 
 
 @click.command(help=__doc__)
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
-@click.option("--playlists", type=click.IntRange(20), default=300_000, show_default=True)
+@click.option("--playlists", type=click.IntRange(200), default=300_000, show_default=True)
 def main(rounds: int, playlists: int) -> None:
-    random, junction = Random(0), "--junction=playlist_tracks"
-    documents = [
-        json.dumps(harness.playlist("canonical", random.randint(1, 39), random))
-        for _ in range(1000)
-    ]
-    with harness.server() as (connection, dsn), tempfile.TemporaryDirectory() as folder:
-        connection.execute(LOAD, [playlists, documents])
-        connection.execute(LINK)
-        connection.execute("VACUUM ANALYZE")
-        healthy = [
-            harness.command(dsn, "audit --strict", "playlists", playlists) for _ in range(rounds)
-        ]
-        connection.execute(DAMAGE)
-        install.apply(connection, DEFAULTS)
-        connection.execute("VACUUM ANALYZE")
-        found = {
-            "`audit`, before the damage": healthy,
-            "`audit --junction`": [],
-            "`mend --plan --junction`": [],
-        }
-        _, audits, plans = found.values()
-        for _ in range(rounds):
-            audits.append(harness.command(dsn, f"audit {junction}", "playlists", playlists))
-            plans.append(
-                harness.command(
-                    dsn, f"mend --plan {folder}/plan {junction}", "proposed", playlists // 20
-                )
-            )
-        words = f"mend --apply {folder}/plan --only recovered"
-        found["`mend --apply`, once"] = [harness.command(dsn, words, "mended", playlists // 20)]
+    found = {}
+    for size in playlists // 10, playlists:
+        with harness.server() as (connection, dsn), tempfile.TemporaryDirectory() as folder:
+            found[size] = measure(connection, dsn, size, rounds, folder)
 
-    heading("Work", "Seconds", "Against `audit --junction`", "Client MB")
-    for work, runs in found.items():
-        ratio = median(run[0] / audit[0] for run, audit in zip(runs, audits, strict=False))
-        row(
-            work,
-            f"{median(run[0] for run in runs):.1f}",
-            f"{ratio:.2f}",
-            f"{max(run[1] for run in runs):.0f}",
-        )
+    heading("Work", "Playlists", "Seconds", f"Against {BASELINE}", "Client MB")
+    for work in found[playlists]:
+        for size, runs in found.items():
+            pairs = zip(runs[work], runs[BASELINE], strict=False)
+            row(
+                work,
+                f"{size:,}",
+                f"{median(seconds for seconds, _ in runs[work]):.1f}",
+                f"{median(run[0] / audit[0] for run, audit in pairs):.2f}",
+                f"{max(megabytes for _, megabytes in runs[work]):.0f}",
+            )
 
 
 if __name__ == "__main__":

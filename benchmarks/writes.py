@@ -51,12 +51,12 @@ AGAINST_RELEASE = [
     ("integer `track_id`", "integer", "insert", "insert"),
     ("hashids, one bad entry", "one bad entry", "insert", "insert"),
 ]
-RELEASE = Path(__file__).parent.parent / "tests/released/2/defaults/install.sql"
+RELEASE = Path(__file__).parent.parent / "tests/released/3/defaults/install.sql"
 Turn = Callable[[], float]  # does a few writes, and gives the seconds that one took
 
 
 class Bench:
-    """`playlists` has the trigger, `plain` has none, and `released` has revision 2's."""
+    """`playlists` has the trigger, `plain` has none, and `released` has the last release's."""
 
     def __init__(self, connection: database.Connection, rounds: int) -> None:
         self.connection, self.rounds, self.ids, self.random = connection, rounds, count(), Random(0)
@@ -64,7 +64,7 @@ class Bench:
         connection.execute("SET enable_seqscan = off")  # plan as for a large table
         install.apply(connection, DEFAULTS)
         connection.execute("CREATE TABLE released (LIKE playlists INCLUDING ALL)")
-        renamed = re.sub(r"playlist_normalizer(?![.]bypass)", "revision_2", RELEASE.read_text())
+        renamed = re.sub(r"playlist_normalizer(?![.]bypass)", "last_release", RELEASE.read_text())
         connection.execute(re.sub(r"\bplaylists\b", "released", renamed))
         connection.prepare_threshold, self.cursor = 0, connection.cursor()
 
@@ -199,7 +199,7 @@ def main(rounds: int, chart: Path | None) -> None:
         bench = Bench(connection, rounds)
         tables = {"Against the hook floor": by_size(bench, "Against the hook floor", AGAINST_HOOK)}
         by_size(bench, "Against no trigger", AGAINST_NONE)
-        by_size(bench, "Against revision 2", AGAINST_RELEASE, "released")
+        by_size(bench, "Against the last release", AGAINST_RELEASE, "released")
         bench.set_fsync("on")
         title = "Against no trigger, with fsync on"
         tables[title] = by_size(bench, title, DURABLE)
