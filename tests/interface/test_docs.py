@@ -12,11 +12,11 @@ import pytest
 from helpers import ROOT, SDK, stored, write
 from playlist_normalizer import Settings, config, install
 from playlist_normalizer.cli import cli
-from playlist_normalizer.diagnose import audit
+from playlist_normalizer.diagnose import readers
 from playlist_normalizer.generate import formats, render
 from playlist_normalizer.install import status
 from playlist_normalizer.problems import Code
-from playlist_normalizer.repair.mend import proposals
+from playlist_normalizer.repair.mend.reasons import HoldBack, Reason
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -90,8 +90,8 @@ def test_every_setting_is_listed_with_its_default(tmp_path):
 
 
 def test_every_code_state_and_warning_is_explained():
-    assert {*Code, *audit.FAULTS} <= first_column(page("rules.md"))
-    assert [reason for reason in proposals.REASONS if reason not in page("commands.md")] == []
+    assert {*Code, *readers.FAULTS} <= first_column(page("rules.md"))
+    assert {*Reason, *HoldBack} <= first_column(page("commands.md"))
     assert set(formats.FORMATS) == first_column(page("runners.md")) - {"--format"}
     warnings = re.findall(
         r"SELECT '(\w+)',", render.statements("install/cautions.sql")("install", Settings())

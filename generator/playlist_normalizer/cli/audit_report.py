@@ -3,16 +3,9 @@
 from playlist_normalizer.cli import lost_report
 from playlist_normalizer.cli.output import counted, few
 from playlist_normalizer.diagnose.audit import UNREADABLE, AuditSummary, PlaylistCount
+from playlist_normalizer.diagnose.readers import FAULTS
 from playlist_normalizer.diagnose.rows import Scope
 
-FAULTS = {
-    "fails_read": ("fails the read", "fail the read"),
-    "hides_entries": ("hides entries", "hide entries"),
-    "zero_track": ("holds track 0", "hold track 0"),
-    "negative_track": ("holds a track below 0", "hold a track below 0"),
-    "no_time": ("lacks a time", "lack a time"),
-    "wrong_time": ("has an impossible time", "have an impossible time"),
-}
 _VERDICTS = {"canonical": "canonical", "repairable": "repairable", "needs_person": "need a person"}
 _KEYS_SHOWN = 10
 
@@ -91,7 +84,11 @@ def _ending(summary: AuditSummary) -> list[str]:
     ]
     if unreadable := summary.problems.get(UNREADABLE):
         lines += [f"{counted(unreadable.playlists, 'is', 'are')} too large or too deep to judge."]
-    faults = [counted(n, *FAULTS[fault]) for fault, n in summary.live.faults.items() if n]
+    faults = [
+        counted(n, FAULTS[name].said_of_one, FAULTS[name].said_of_many)
+        for name, n in summary.live.faults.items()
+        if n
+    ]
     wrong = counted(summary.live.wrong, "live playlist is", "live playlists are")
     lines += [f"{wrong} still wrong{':' if faults else '.'}"]
     return lines + [f"  {', '.join(faults)}."] * bool(faults)

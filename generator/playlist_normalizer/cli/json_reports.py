@@ -9,7 +9,7 @@ from playlist_normalizer.diagnose.keys import Advice
 from playlist_normalizer.diagnose.lost_tracks import KINDS, LostCount
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.repair.mend.plan import PlanSummary
-from playlist_normalizer.repair.mend.proposals import HOLDS
+from playlist_normalizer.repair.mend.reasons import HoldBack
 
 Report = dict[str, Any]
 
@@ -65,7 +65,7 @@ def plan(summary: PlanSummary) -> Report:
         "still_wrong": summary.still_wrong,
         "still_wrong_ids": summary.still_wrong_ids,
         "salt_doubt": summary.salt_doubt and summary.salt_doubt.evidence,
-        "held_back": {why: summary.held_back[why] for why in HOLDS},
+        "held_back": {why: summary.held_back[why] for why in HoldBack},
         "lost": _lost(summary.lost),
         "spared_by": summary.spared_by,
         "advice": _advice(summary.unknown_keys.advice()),

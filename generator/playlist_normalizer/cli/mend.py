@@ -8,7 +8,7 @@ from playlist_normalizer.cli.output import (
 )
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.repair.mend.proposals import REASONS
+from playlist_normalizer.repair.mend.reasons import Reason
 from playlist_normalizer.repair.pacing import Pace
 
 
@@ -21,7 +21,7 @@ from playlist_normalizer.repair.pacing import Pace
 @click.option("--allow-loss", is_flag=True, help="Also propose the drops that may lose a track.")
 @click.option(
     "--only",
-    type=click.Choice(list(REASONS)),
+    type=click.Choice([reason.value for reason in Reason]),
     metavar="REASON",
     multiple=True,
     help="Apply only the lines that have no other reason. Repeat it for more reasons.",

@@ -21,7 +21,7 @@ from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.mend import plan as planning
-from playlist_normalizer.repair.mend.proposals import HOLDS, REASONS
+from playlist_normalizer.repair.mend.reasons import HoldBack, Reason
 
 
 def run(
@@ -62,7 +62,7 @@ def run(
     say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
     say(*(f"The earlier file is now {copy}." for copy in kept))
     say_wrapped(*_findings(summary, scope))
-    if summary.held_back["zero_track"] and setup.likely_junction:
+    if summary.held_back[HoldBack.ZERO_TRACK] and setup.likely_junction:
         sentence = "Next, plan with the junction, which may know the tracks behind those zeros:"
         say_step(sentence, [setup.plan(str(path), to_recover=True)])
     elif summary.proposed:
@@ -80,15 +80,15 @@ def run(
 
 
 def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
-    for reason, meaning in REASONS.items():
+    for reason in Reason:
         if summary.reasons[reason]:
             playlists = counted(summary.reasons[reason], "playlist", "playlists")
-            yield f"  {reason} ({playlists}): {meaning}"
+            yield f"  {reason} ({playlists}): {reason.meaning}"
     yield from lost_report.counts(summary.lost)
     yield from lost_report.blind_spots(scope)
-    for why, meaning in HOLDS.items():
+    for why in HoldBack:
         if drops := summary.held_back[why]:
-            yield f"Held back {counted(drops, 'drop', 'drops')}: {meaning}."
+            yield f"Held back {counted(drops, 'drop', 'drops')}, because {why.meaning}."
     if summary.held_back:
         yield "Those playlists keep failing a strict audit. --allow-loss proposes the drops."
     if doubt := summary.salt_doubt:

@@ -18,7 +18,6 @@ from playlist_normalizer.reference import entries_of
 EXAMPLES = 3
 UNREADABLE = "unreadable"
 VERDICTS = ("canonical", "repairable", "needs_person")
-FAULTS = ("fails_read", "hides_entries", "zero_track", "negative_track", "no_time", "wrong_time")
 JUNCTION_RESULTS = ("agrees", "stored_empty", "differs", "nothing_resolves")
 
 # Tells whether `mend --plan` has a proposal for a row and its parsed document.
@@ -82,7 +81,7 @@ class PlaylistCount:
 @dataclass
 class Live:
     wrong: int = 0  # for a reader, today
-    faults: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(FAULTS, 0)))
+    faults: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(readers.FAULTS, 0)))
     would_change: int = 0
     broken: int = 0  # wrong, or a finding
 

@@ -4,8 +4,9 @@ One is SQL that joins on (entry ->> 'track')::int. The other is a struct of an i
 floats. docs/rules.md describes them.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from playlist_normalizer.config import INT4_MAX, INT4_MIN, Settings
 from playlist_normalizer.reference import entries_of, is_number, list_of
@@ -25,15 +26,29 @@ class Reading:
 
     @property
     def faults(self) -> list[str]:
-        found = {
-            "fails_read": self.fails,
-            "hides_entries": self.hidden or self.hidden_list,
-            "zero_track": 0 in self.tracks,
-            "negative_track": any(track < 0 for track in self.tracks),
-            "no_time": self.no_time,
-            "wrong_time": self.wrong_time,
-        }
-        return [fault for fault, applies in found.items() if applies]
+        return [name for name, fault in FAULTS.items() if fault.applies(self)]
+
+
+class ReaderFault(NamedTuple):
+    applies: Callable[[Reading], object]
+    said_of_one: str
+    said_of_many: str
+
+
+FAULTS = {
+    "fails_read": ReaderFault(lambda r: r.fails, "fails the read", "fail the read"),
+    "hides_entries": ReaderFault(
+        lambda r: r.hidden or r.hidden_list, "hides entries", "hide entries"
+    ),
+    "zero_track": ReaderFault(lambda r: 0 in r.tracks, "holds track 0", "hold track 0"),
+    "negative_track": ReaderFault(
+        lambda r: min(r.tracks, default=0) < 0, "holds a track below 0", "hold a track below 0"
+    ),
+    "no_time": ReaderFault(lambda r: r.no_time, "lacks a time", "lack a time"),
+    "wrong_time": ReaderFault(
+        lambda r: r.wrong_time, "has an impossible time", "have an impossible time"
+    ),
+}
 
 
 def read(document: Any, settings: Settings) -> Reading:

@@ -14,7 +14,8 @@ from playlist_normalizer.diagnose import junction_recovery, keys, readers, rows
 from playlist_normalizer.diagnose.lost_tracks import LostCount
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.repair import salt
-from playlist_normalizer.repair.mend.proposals import RESTING_ON_JUNCTION, Policy, Proposal, propose
+from playlist_normalizer.repair.mend.proposals import Policy, Proposal, propose
+from playlist_normalizer.repair.mend.reasons import HoldBack, Reason
 
 _IDS_KEPT = 10
 
@@ -32,11 +33,11 @@ class _Planned(NamedTuple):
 class PlanSummary:
     scanned: int = 0
     proposed: int = 0
-    reasons: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[Reason] = field(default_factory=Counter)
     still_wrong: int = 0
     still_wrong_ids: list[str] = field(default_factory=list)  # the first few
     salt_doubt: salt.Doubt | None = None
-    held_back: Counter[str] = field(default_factory=Counter)
+    held_back: Counter[HoldBack] = field(default_factory=Counter)
     spared_by: Counter[str] = field(default_factory=Counter)
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
     lost: LostCount = field(default_factory=LostCount)
@@ -109,7 +110,9 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     listed = {0, *reading.tracks}
     if removed := [link.track for link in links if link.is_removed and link.track not in listed]:
         line["candidates"] = removed
-    if junction is not None and (scope.log or not RESTING_ON_JUNCTION.isdisjoint(proposal.reasons)):
+    if junction is not None and (
+        scope.log or any(why.rests_on_junction for why in proposal.reasons)
+    ):
         line["junction"] = {"table": junction, "rows": list(map(list, links))}
     if scope.log:
         line["edits"] = {"table": scope.log.name, "last_id": scope.log.last_id}

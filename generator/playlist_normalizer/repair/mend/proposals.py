@@ -14,30 +14,7 @@ from playlist_normalizer.reference import entries_of, normalize, read_track
 from playlist_normalizer.repair import salt
 from playlist_normalizer.repair.mend import placement, times
 from playlist_normalizer.repair.mend.placement import Entry
-
-REASONS = {
-    "parsed": "a document that was encoded twice is parsed",
-    "bare_id": "a bare id becomes an entry",
-    "time_string": "a time that is a string of digits becomes a number",
-    "time_iso": "a time in ISO 8601 text becomes seconds",
-    "time_milliseconds": "a time in milliseconds becomes seconds",
-    "missing_time": "a missing time comes from the entry's other time, or the time column",
-    "dropped_unresolved": "an entry that can never resolve is dropped",
-    "dropped_zero_track": "an entry of track 0 is dropped",
-    "rebuilt_order_guessed": "an empty list is rebuilt from the junction; its order is a guess",
-    "recovered": "lost tracks come back, and the zeros that replaced them go",
-    "recovered_guess": "tracks come back that the owner may have removed on purpose",
-}
-RESTING_ON_JUNCTION = {
-    *("recovered", "recovered_guess", "rebuilt_order_guessed"),
-    *("dropped_unresolved", "dropped_zero_track"),  # it can hold these back
-}
-# Why a drop is held back unless the user allows loss.
-HOLDS = {
-    "zero_track": "track 0 marks a lost track, and nothing comes back in its place",
-    "in_junction": "the junction has a live track that the list would lack",
-    "empties_list": "the list would be left with no track",
-}
+from playlist_normalizer.repair.mend.reasons import HoldBack, Reason
 
 
 class Policy(NamedTuple):
@@ -47,8 +24,8 @@ class Policy(NamedTuple):
 
 @dataclass
 class Proposal:
-    reasons: list[str] = field(default_factory=list)
-    held_back: Counter[str] = field(default_factory=Counter)  # one of HOLDS: drops
+    reasons: list[Reason] = field(default_factory=list)
+    held_back: Counter[HoldBack] = field(default_factory=Counter)  # entries
     spared_by: Counter[str] = field(default_factory=Counter)  # key: entries that it kept
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
     recovery: Recovery = field(default_factory=Recovery)
@@ -61,7 +38,7 @@ def propose(row: Row, before: Any, settings: Settings, policy: Policy) -> tuple[
     after = None if row.is_null else mender.document(before)
     if after is None or not mender.reasons:
         return row.repaired(before, settings)[0], mender.proposal
-    mender.proposal.reasons = [reason for reason in REASONS if reason in mender.reasons]
+    mender.proposal.reasons = [reason for reason in Reason if reason in mender.reasons]
     return after, mender.proposal
 
 
@@ -75,14 +52,14 @@ class _Mender:
         self.links = sorted(row.links, key=junction_recovery.oldest_first)
         self.live = [link for link in self.links if link.track and not link.is_removed]
         self.row_time = row.row_time
-        self.proposal, self.reasons = Proposal(), set[str]()
+        self.proposal, self.reasons = Proposal(), set[Reason]()
 
     def document(self, before: Any) -> Any:
         """Give the mended document, or None if there can be no proposal."""
         settings = self.settings
         document = encoded.parse(before, settings)
         if document is not before:
-            self.reasons.add("parsed")
+            self.reasons.add(Reason.PARSED)
         self.proposal.unknown_keys = keys.tally(document, settings, self.row.fill_time)
         if any(item.setting == "time_keys" for item in self.proposal.unknown_keys.advice()):
             self.row_time = None  # it would hide the true times, which that setting brings back
@@ -92,7 +69,7 @@ class _Mender:
         if not self.policy.trust_salt and any(salt.track_strings(sent, settings)):
             return None  # normalizing could turn a hashid into a wrong track
         if empty and self.live:
-            self.reasons.add("rebuilt_order_guessed")
+            self.reasons.add(Reason.REBUILT_ORDER_GUESSED)
             sent = [placement.from_junction(link, settings).value for link in self.live]
 
         entries = self._drop(self._recover([self._entry(entry) for entry in sent]))
@@ -106,7 +83,7 @@ class _Mender:
         settings = self.settings
         entry, reasons = sent, set()
         if read_track(sent, settings) is not None:
-            entry, reasons = {settings.track_field: sent}, {"bare_id"}
+            entry, reasons = {settings.track_field: sent}, {Reason.BARE_ID}
         if not isinstance(entry, dict):
             return Entry(sent, None)
         entry, from_texts = times.read_texts(entry, settings)
@@ -132,9 +109,9 @@ class _Mender:
         missing, earlier = found.missing, found.still_removed
         spare_zeros = found.log.zeros_are_spare and any(entry.is_zero for entry in entries)
         if missing.guessed or any(kind < Certainty.CERTAIN for kind in earlier):
-            self.reasons.add("recovered_guess")
+            self.reasons.add(Reason.RECOVERED_GUESS)
         if missing.certain or Certainty.CERTAIN in earlier or spare_zeros:
-            self.reasons.add("recovered")
+            self.reasons.add(Reason.RECOVERED)
         if (found.log.lists and (missing.returning or earlier)) or spare_zeros:
             return placement.by_log(entries, found, self.settings)
         if missing.returning:
@@ -147,16 +124,19 @@ class _Mender:
         listed = {entry.track for entry in entries}
         hold = None
         if any(link.track not in listed for link in self.live):
-            hold = "in_junction"
+            hold = HoldBack.IN_JUNCTION
         elif all(entry.may_be_dropped for entry in entries):
-            hold = "empties_list"
+            hold = HoldBack.EMPTIES_LIST
         kept = []
         for entry in entries:
+            why = HoldBack.ZERO_TRACK if entry.track == 0 else hold
             if not entry.may_be_dropped:
                 kept.append(entry)
-            elif (why := "zero_track" if entry.track == 0 else hold) and not self.policy.allow_loss:
+            elif why and not self.policy.allow_loss:
                 self.proposal.held_back[why] += 1
                 kept.append(entry)
             else:
-                self.reasons.add("dropped_zero_track" if entry.track == 0 else "dropped_unresolved")
+                self.reasons.add(
+                    Reason.DROPPED_ZERO_TRACK if entry.track == 0 else Reason.DROPPED_UNRESOLVED
+                )
         return kept

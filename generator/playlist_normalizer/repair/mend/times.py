@@ -13,9 +13,10 @@ from playlist_normalizer.diagnose.readers import (
     is_unset_time,
 )
 from playlist_normalizer.reference import is_number
+from playlist_normalizer.repair.mend.reasons import Reason
 
 
-def read_texts(entry: dict[str, Any], settings: Settings) -> tuple[dict[str, Any], set[str]]:
+def read_texts(entry: dict[str, Any], settings: Settings) -> tuple[dict[str, Any], set[Reason]]:
     """Give the entry with a number for each time that is text, and the reasons."""
     entry, reasons = dict(entry), set()
     for key in settings.any_time_keys:
@@ -23,24 +24,24 @@ def read_texts(entry: dict[str, Any], settings: Settings) -> tuple[dict[str, Any
             continue
         if re.fullmatch("[0-9]{1,19}", text):
             entry[key] = int(text)
-            reasons.add("time_string")
+            reasons.add(Reason.TIME_STRING)
         elif (seconds := _iso_seconds(text)) is not None:
             entry[key] = seconds
-            reasons.add("time_iso")
+            reasons.add(Reason.TIME_ISO)
     return entry, reasons
 
 
 def make_plausible(
     entry: dict[str, Any], settings: Settings, row_time: int | None
-) -> tuple[dict[str, Any], set[str]]:
+) -> tuple[dict[str, Any], set[Reason]]:
     """Give a normalized entry with a time that readers can show, if one can be found."""
     _, time_field, metadata_time_field = settings.entry_fields
     time = entry.get(time_field)
     if is_unset_time(time):
         offers = _as_seconds(entry.get(metadata_time_field), settings), row_time
-        reason = "missing_time"
+        reason = Reason.MISSING_TIME
     elif _is_milliseconds(time, settings):
-        offers, reason = (_as_seconds(time, settings), None), "time_milliseconds"
+        offers, reason = (_as_seconds(time, settings), None), Reason.TIME_MILLISECONDS
     else:
         return entry, set()
     best = next((offer for offer in offers if is_plausible_time(offer, settings)), None)
@@ -49,7 +50,7 @@ def make_plausible(
     entry, reasons = entry | {time_field: best}, {reason}
     if _is_milliseconds(entry.get(metadata_time_field), settings):
         entry[metadata_time_field] = _as_seconds(entry[metadata_time_field], settings)
-        reasons.add("time_milliseconds")
+        reasons.add(Reason.TIME_MILLISECONDS)
     return entry, reasons
 
 
