@@ -939,9 +939,7 @@ BEGIN
     SET LOCAL row_security = off;  -- a hidden row is an error
     SET LOCAL jit = off;
     -- Under these three, an id's text reads back as the same id.
-    SET LOCAL DateStyle = iso;
-    SET LOCAL IntervalStyle = postgres;
-    SET LOCAL extra_float_digits = 1;
+    SET LOCAL DateStyle = iso; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 1;
     -- An extension's type, such as citext, is compared by its own operators.
     PERFORM set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), operator_schema), true)
     FROM (

@@ -8,18 +8,13 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.conninfo import make_conninfo
 
+from playlist_normalizer import limits
 from playlist_normalizer.database import dsn_text
 from playlist_normalizer.errors import REFUSAL, DatabaseFailure, Failure, Finding
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 T = TypeVar("T")
 R = TypeVar("R")
-
-# Under these settings an id's text reads back as the same id.
-EXACT_IDS = (
-    "SET LOCAL DateStyle = iso; SET LOCAL IntervalStyle = postgres;"
-    "SET LOCAL extra_float_digits = 1;"
-)
 
 
 def connect(dsn: str) -> Connection:
@@ -58,7 +53,7 @@ def reading(connection: Connection) -> Iterator[None]:
             "SET LOCAL search_path = pg_catalog, pg_temp;"
             "SET LOCAL quote_all_identifiers = off; SET LOCAL row_security = off;"
             "SET LOCAL jit = off; SET LOCAL lock_timeout = '5s';"
-            f"SET LOCAL TimeZone = UTC; SET LOCAL bytea_output = hex; {EXACT_IDS}"
+            f"SET LOCAL TimeZone = UTC; SET LOCAL bytea_output = hex; {limits.EXACT_IDS}"
         )
         yield
 

@@ -9,16 +9,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from playlist_normalizer import database, encoded
+from playlist_normalizer import database, encoded, limits
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, paging, table
 from playlist_normalizer.generate import render
 from playlist_normalizer.reference import entries_of, read_decimal, read_hashid
 
 _SQL = render.statements("repair/salt.sql")
-_SAMPLES = 1000
-_SAMPLES_IN_A_ROW = 20
-_ENOUGH_STRINGS = 20  # to tell a table of decimals
 
 
 class Doubt(NamedTuple):
@@ -44,7 +41,7 @@ class _Sample:
         self.strings += other.strings
         self.decimals += other.decimals
         self.ambiguous += other.ambiguous
-        self.hashids = (self.hashids + other.hashids)[:_SAMPLES]
+        self.hashids = (self.hashids + other.hashids)[: limits.SALT_SAMPLES]
 
 
 def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False) -> Doubt | None:
@@ -54,11 +51,11 @@ def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False)
     def read(page: paging.Page) -> _Sample:
         query = _SQL("strings", settings, **page.slots, for_mend=for_mend)
         rows = page.connection.cursor().stream(query, page.arguments)
-        return _sample(rows, settings, _SAMPLES - len(found.hashids))
+        return _sample(rows, settings, limits.SALT_SAMPLES - len(found.hashids))
 
     for some in paging.walk(connection, settings, table.describe(connection, settings), read):
         found.add(some)
-    if found.ambiguous and _ENOUGH_STRINGS <= found.strings < 2 * found.decimals:
+    if found.ambiguous and limits.SALT_FEWEST_STRINGS <= found.strings < 2 * found.decimals:
         return Doubt(
             f"{found.decimals} of {found.strings} strings are plain decimals,"
             f" but {found.ambiguous} more would be read as hashids",
@@ -70,12 +67,14 @@ def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False)
         return None
     has_journal = journal.is_readable(connection, settings)
     with database.reading(connection):
-        [(strays,)] = connection.execute(_SQL("strays", settings))
-        if len(found.hashids) < strays:
+        [(fewest,)] = connection.execute(_SQL("fewest_samples", settings))
+        if len(found.hashids) < fewest:
             return None
         if has_journal:  # a repaired table has only bad strings left, so its old values count too
             query = _SQL("strings", settings, in_page=None, for_mend=for_mend)
-            earlier = _sample(connection.cursor().stream(query), settings, _SAMPLES).hashids
+            earlier = _sample(
+                connection.cursor().stream(query), settings, limits.SALT_SAMPLES
+            ).hashids
             if _decoded(earlier, settings) * 2 >= max(1, len(earlier)):
                 return None
     return Doubt(f"only {decoded} of {tried} sampled hashids decode")
@@ -97,7 +96,7 @@ def _sample(rows: Iterable[tuple[Any, ...]], settings: Settings, room: int) -> _
         found.strings += len(strings)
         if len(found.hashids) < room:
             likely = (string for string in strings if _looks_like_hashid(string, settings))
-            found.hashids += sorted(likely)[:_SAMPLES_IN_A_ROW]
+            found.hashids += sorted(likely)[: limits.SALT_SAMPLES_PER_ROW]
         if settings.digit_strings == "hashid-first":
             for string in strings:
                 if string < ":" and (decimal := read_decimal(string)) is not None:
@@ -110,11 +109,10 @@ def _sample(rows: Iterable[tuple[Any, ...]], settings: Settings, room: int) -> _
 
 def _looks_like_hashid(string: str, settings: Settings) -> bool:
     """A decimal is none, and nor is a word, such as "undefined"."""
-    is_word = re.search("[^a-z]", settings.alphabet) and re.fullmatch(
-        "[A-Za-z][a-z]{3,}|[A-Z]{4,}", string
-    )
+    is_word = re.search("[^a-z]", settings.alphabet) and re.fullmatch(limits.WORD, string)
+    shortest, longest = limits.hashid_lengths(settings.min_length)
     return (
-        min(4, max(2, settings.min_length)) <= len(string) <= max(100, settings.min_length)
+        shortest <= len(string) <= longest
         and not (is_word or re.fullmatch("[+-]*[0-9]*", string))
         and bool(re.fullmatch("[0-9A-Za-z]+", string) or set(string) <= set(settings.alphabet))
     )

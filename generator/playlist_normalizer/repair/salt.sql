@@ -22,7 +22,7 @@ FROM (
         FROM {{ table }} AS playlist WHERE {{ in_page }} ORDER BY playlist.{{ id }} OFFSET 0
 {% else %}
         SELECT coalesce(old_contents -> {{ list.text }}, old_contents)
-        FROM {{ journal }} ORDER BY row_id, change_id LIMIT 5000
+        FROM {{ journal }} ORDER BY row_id, change_id LIMIT {{ limits.SALT_JOURNAL_ROWS }}
 {% endif %}
     ) AS stored(entries)
     WHERE CASE jsonb_typeof(entries) WHEN 'array' THEN jsonb_array_length(entries) <= {{ max_entries }}
@@ -32,7 +32,7 @@ FROM (
 WHERE strpos(found COLLATE "C", '"') > 0 AND octet_length(found) <= 32000000
 {% endblock %}
 
-{# So few strings that do not decode prove nothing. #}
-{% block strays %}
-SELECT count(*) / 2 FROM (SELECT FROM {{ table }} LIMIT 6) AS first_rows
+{# The fewest samples that can speak against the salt. #}
+{% block fewest_samples %}
+SELECT count(*) / 2 FROM (SELECT FROM {{ table }} LIMIT {{ 2 * limits.SALT_FEWEST_SAMPLES }}) AS first_rows
 {% endblock %}

@@ -10,12 +10,12 @@
     WHERE jsonb_typeof(entry -> key) = 'string'
 {% endcall %}
 
--- Up to 20 of them that look like hashids. A decimal is none, and nor is a word such as "undefined".
+-- Up to {{ limits.SALT_SAMPLES_PER_ROW }} of them that look like hashids. A decimal is none, and nor is a word such as "undefined".
 {% call routine("hashid_samples", {"contents": "jsonb"}, returns="TABLE(string text)", language="sql") %}
     SELECT bytes FROM (SELECT string COLLATE "C" FROM {{ schema }}.track_strings(contents)) AS strings(bytes)
-    WHERE length(bytes) BETWEEN {{ [4, [2, min_length] | max] | min }} AND {{ [100, min_length] | max }} AND bytes !~ '^([+-]*[0-9]*{{ "|[A-Za-z][a-z]{3,}|[A-Z]{4,}" if not hashids_look_like_words }})$'
+    WHERE length(bytes) BETWEEN {{ limits.hashid_lengths(min_length) | join(" AND ") }} AND bytes !~ '^([+-]*[0-9]*{{ "|" ~ limits.WORD if not hashids_look_like_words }})$'
         AND (bytes ~ '^[0-9A-Za-z]+$' OR translate(bytes, {{ alphabet_text }}, '') = '')
-    ORDER BY 1 LIMIT 20
+    ORDER BY 1 LIMIT {{ limits.SALT_SAMPLES_PER_ROW }}
 {% endcall %}
 
 -- Refuses if the stored strings speak against the settings, under which a few of them would then
@@ -33,7 +33,7 @@ BEGIN
             IS NOT NULL THEN {{ schema }}.decode_hashid(stored.string) END
         FROM {{ table }} AS playlist, {{ schema }}.track_strings(playlist.{{ column }}) AS stored OFFSET 0
     ) AS readings(number, hashid);
-    IF seen.strings >= 20 AND seen.decimals * 2 > seen.strings AND seen.ambiguous > 0 THEN
+    IF seen.strings >= {{ limits.SALT_FEWEST_STRINGS }} AND seen.decimals * 2 > seen.strings AND seen.ambiguous > 0 THEN
         RAISE EXCEPTION '% of % strings are plain decimals, but % more would be read as hashids, so nothing '
             'was written: set digit_strings to decimal-first, or force the backfill',
             seen.decimals, seen.strings, seen.ambiguous USING ERRCODE = '{{ refusal }}';
@@ -43,12 +43,12 @@ BEGIN
     SELECT count(*) AS samples, count(DISTINCT string) AS tried,
         count(DISTINCT {{ schema }}.decode_hashid(string)) AS decoded INTO seen
     FROM (SELECT stored.string FROM {{ table }} AS playlist, {{ schema }}.hashid_samples(playlist.{{ column }}) AS stored
-        ORDER BY playlist.{{ id }} LIMIT 1000) AS sample;
+        ORDER BY playlist.{{ id }} LIMIT {{ limits.SALT_SAMPLES }}) AS sample;
     IF seen.decoded * 2 < seen.tried
-        AND seen.samples >= (SELECT count(*) / 2 FROM (SELECT FROM {{ table }} LIMIT 6) AS first_rows)
+        AND seen.samples >= (SELECT count(*) / 2 FROM (SELECT FROM {{ table }} LIMIT {{ 2 * limits.SALT_FEWEST_SAMPLES }}) AS first_rows)
         AND (SELECT count({{ schema }}.decode_hashid(string)) * 2 < greatest(1, count(*)) FROM (
-            SELECT string FROM (SELECT * FROM {{ journal }} ORDER BY row_id, change_id LIMIT 5000) AS earlier,
-                {{ schema }}.hashid_samples(old_contents) LIMIT 1000) AS sample)
+            SELECT string FROM (SELECT * FROM {{ journal }} ORDER BY row_id, change_id LIMIT {{ limits.SALT_JOURNAL_ROWS }}) AS earlier,
+                {{ schema }}.hashid_samples(old_contents) LIMIT {{ limits.SALT_SAMPLES }}) AS sample)
     THEN
         RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
             'and alphabet, or force the backfill', seen.decoded, seen.tried USING ERRCODE = '{{ refusal }}';

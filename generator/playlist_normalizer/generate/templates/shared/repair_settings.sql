@@ -2,6 +2,4 @@
     SET LOCAL row_security = off;  -- a hidden row is an error
     SET LOCAL jit = off;
     -- Under these three, an id's text reads back as the same id.
-    SET LOCAL DateStyle = iso;
-    SET LOCAL IntervalStyle = postgres;
-    SET LOCAL extra_float_digits = 1;
+    {{ limits.EXACT_IDS }}
