@@ -1381,12 +1381,12 @@ END IF;
 -- A file replaces all of the settings, so say which it has changed.
 IF jsonb_typeof(installed -> 'settings') = 'object' THEN
     FOR item IN
-        SELECT key, value AS was, wanted -> key AS becomes
+        SELECT key, value AS old_value, wanted -> key AS new_value
         FROM jsonb_each(installed -> 'settings'), (SELECT playlist_normalizer.manifest() -> 'settings') AS manifest(wanted)
         WHERE value <> wanted -> key
     LOOP
         RAISE WARNING 'playlist-normalizer: changed the setting %, from % to %',
-            item.key, item.was, item.becomes USING ERRCODE = '01PN4';
+            item.key, item.old_value, item.new_value USING ERRCODE = '01PN4';
     END LOOP;
 ELSIF trigger_function IS NOT NULL AND installed ->> 'fingerprint' IS DISTINCT FROM 'd89eacef0ebeeea0' THEN
     RAISE WARNING 'playlist-normalizer: the earlier install had no record of its settings, so any may have changed'

@@ -109,7 +109,9 @@ def test_it_comes_back_five_times_for_one_locked_row_of_a_playlist(repair, db):
     ("blocked", "tries", "repaired"),
     [("true", 6 * 50, 0), ("NEW.playlist_id % 2 = 1", 60 + 5 * 50, 60)],
 )
-def test_a_round_stops_trying_after_50_stalls_in_a_row(repair, db, blocked, tries, repaired):
+def test_a_round_stops_trying_after_50_consecutive_lock_conflicts(
+    repair, db, blocked, tries, repaired
+):
     write_many(db, SDK, 120)
     db.execute("CREATE SEQUENCE tries")
     add_trigger(db, f"IF {blocked} THEN PERFORM nextval('tries'); LOCK TABLE tracks NOWAIT; END IF")

@@ -126,7 +126,7 @@ def test_what_would_miss_rows_is_an_error(broken, change, arguments, message):
     assert journaled(broken) == 0
 
 
-def test_it_and_its_undo_succeed_beside_a_trigger_that_stamps(cli, broken):
+def test_the_procedure_and_its_undo_succeed_beside_a_trigger_that_stamps(cli, broken):
     add_trigger(broken, "NEW.playlist_contents['stamp'] := to_jsonb(random())")
     call(broken)
     assert (cli("restore", "--all").out, journaled(broken)) == ("Restored 200.\n", 0)

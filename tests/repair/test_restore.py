@@ -196,17 +196,19 @@ def test_a_row_that_holds_its_old_value_is_no_failure(cli, repaired, txhash):
         assert journaled(repaired) == left
 
 
-@pytest.mark.parametrize("held", ['[{"track_id": 1}]', '{"track_ids": [{"track": 1}]}'])
-def test_so_is_one_that_was_put_back_past_one_of_two_changes_or_both(cli, db, config, held):
+@pytest.mark.parametrize("reverted_to", ['[{"track_id": 1}]', '{"track_ids": [{"track": 1}]}'])
+def test_a_manual_revert_of_one_or_both_changes_counts_as_already_restored(
+    cli, db, config, reverted_to
+):
     before = write(db, '[{"track_id": 1}]')
     for settings in config(""), config('fill_time_from = "updated_at"'):
         cli("apply", settings)
         cli("backfill", settings)
-    put_back(db, held)
+    put_back(db, reverted_to)
     assert (cli("restore", "--all").code, stored(db), journaled(db)) == (0, [before], 0)
 
 
-def test_so_is_one_that_was_put_back_and_repaired_again(cli, repaired):
+def test_a_row_that_was_reverted_by_hand_and_repaired_again_is_restored(cli, repaired):
     put_back(repaired, SDK, txhash="'moved'")
     cli("backfill")
     assert (cli("restore", "--all").code, stored(repaired), journaled(repaired)) == (

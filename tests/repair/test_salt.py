@@ -140,7 +140,9 @@ def test_a_table_of_decimals_is_not_read_as_hashids(cli, db, config, tmp_path):
         (DECIMALS, False),
     ],
 )
-def test_it_takes_most_of_twenty_strings_and_one_that_decodes(db, strings, doubted):
+def test_the_decimal_check_needs_20_strings_mostly_decimal_and_one_that_decodes(
+    db, strings, doubted
+):
     write_lists(db, [[string] for string in strings])
     install.apply(db, Settings())
     assert (bool(python_doubt(db)), bool(sql_doubt(db))) == (doubted, doubted)

@@ -59,7 +59,7 @@ def test_a_file_names_each_setting_that_it_changes(ship, config):
     assert fill == 'fill_time_from, from "updated_at" to null'
 
 
-def test_so_it_does_over_revision_1_as_far_as_that_knows(ship, psql, db, config):
+def test_a_file_over_revision_1_warns_of_the_changes_that_it_can_know(ship, psql, db, config):
     first = (ROOT / "tests/released/1/defaults/install.sql").read_text()
     db.execute(first)
     assert ship("1_a") == ""

@@ -47,19 +47,19 @@ def normalize(path: str, settings: Settings) -> None:
 
 def _documents(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """Give the lines as they are, unless the first opens a document that the last one closes."""
-    held = [first] if (first := next(lines, None)) else []
+    first_lines = [first] if (first := next(lines, None)) else []
     if first and first[1].lstrip().startswith(("{", "[")) and not _is_json(first[1]):
         try:
             for numbered in lines:
-                held.append(numbered)
-                if all(_is_json(line) for _, line in held[-2:]):
+                first_lines.append(numbered)
+                if all(_is_json(line) for _, line in first_lines[-2:]):
                     break  # no one document has two values with nothing between them
         except BadInput:
-            yield from held
+            yield from first_lines
             raise
-        if _is_json(whole := "\n".join(line for _, line in held)):
-            held = [(first[0], whole)]
-    yield from chain(held, lines)
+        if _is_json(whole := "\n".join(line for _, line in first_lines)):
+            first_lines = [(first[0], whole)]
+    yield from chain(first_lines, lines)
 
 
 def _is_json(text: str) -> bool:

@@ -215,9 +215,9 @@ def excerpt(value: Any) -> str:
 
 def _example(document: Any, result: Any, settings: Settings) -> list[str] | None:
     pairs = zip(entries_of(document, settings), entries_of(result, settings), strict=True)
-    for was, becomes in pairs:
-        if was is not becomes and readers.differs([was], [becomes], settings):
-            return [excerpt(was), excerpt(becomes)]
+    for old, new in pairs:
+        if old is not new and readers.differs([old], [new], settings):
+            return [excerpt(old), excerpt(new)]
     return None
 
 

@@ -107,10 +107,10 @@ def is_plausible_time(time: Any, settings: Settings) -> bool:
 def differs(document: Any, result: Any, settings: Settings) -> bool:
     """Tell whether normalizing changed the bytes. To Python, as to jsonb, 200.0 equals 200."""
     return bool(document != result) or any(
-        type(was.get(key)) is not type(becomes.get(key))
-        for was, becomes in zip(
+        type(old.get(key)) is not type(new.get(key))
+        for old, new in zip(
             entries_of(document, settings), entries_of(result, settings), strict=True
         )
-        if was is not becomes
+        if old is not new
         for key in settings.entry_fields
     )

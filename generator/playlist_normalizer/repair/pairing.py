@@ -12,7 +12,7 @@ MANY_TWINS = "null"  # in place of their keys, where there were more than five
 class Change(NamedTuple):
     change_id: int
     key: str
-    twin_keys: list[str]  # of the rows that held the new value already
+    twin_keys: list[str]  # of the rows that unclaimed_values the new value already
     old: int  # each value is a number that stands for its bytes
     new: int
     evidence: dict[str, Any] | None = None  # what a recovery of lost tracks rested on
@@ -26,40 +26,42 @@ class RowState:
     value: int
     is_current: bool
     undone: list[Change] = field(default_factory=list)  # newest first
-    needless: list[Change] = field(default_factory=list)  # those that someone had undone already
+    already_undone: list[Change] = field(default_factory=list)  # by someone else
 
     @property
     def settled(self) -> list[Change]:
-        return self.undone + self.needless
+        return self.undone + self.already_undone
 
 
-def undo(changes: list[Change], rows: list[RowState]) -> str | None:
-    """Move each change into its row's `undone` or `needless`. Give why any are left."""
-    left = {change.change_id: change for change in sorted(changes, reverse=True)}
-    while left:  # a row that was changed twice takes two turns
-        pairs = list(_pairs(list(left.values()), rows))
+def assign(changes: list[Change], rows: list[RowState]) -> str | None:
+    """Move each change into its row's `undone` or `already_undone`. If any is left over, give the reason."""
+    unpaired = {change.change_id: change for change in sorted(changes, reverse=True)}
+    while unpaired:  # a row that was changed twice takes two turns
+        pairs = list(_pairs(list(unpaired.values()), rows))
         for change, row in pairs:
-            row.undone.append(left.pop(change.change_id))
+            row.undone.append(unpaired.pop(change.change_id))
             row.value = change.old
         if not pairs:
             break
-    for change in sorted(left.values()):
-        if holder := _holder_of_old(change, rows):
-            holder.needless.append(left.pop(change.change_id))
-    if not left:
+    for change in sorted(unpaired.values()):
+        if holder := _row_with_old_value(change, rows):
+            holder.already_undone.append(unpaired.pop(change.change_id))
+    if not unpaired:
         return None
     if not rows:
         return "deleted"
     keys = {row.key for row in rows} - {NO_KEY}
-    held = {row.value for row in rows if not row.settled}
-    twins = {key for change in left.values() for key in change.twin_keys} & keys
-    held &= {row.value for row in rows if row.key not in twins}
-    unsure = any(change.key not in keys and change.new in held for change in left.values())
+    unclaimed_values = {row.value for row in rows if not row.settled}
+    twins = {key for change in unpaired.values() for key in change.twin_keys} & keys
+    unclaimed_values &= {row.value for row in rows if row.key not in twins}
+    unsure = any(
+        change.key not in keys and change.new in unclaimed_values for change in unpaired.values()
+    )
     return "ambiguous" if unsure else "edited"
 
 
 def copies(row: RowState, rows: list[RowState]) -> list[RowState]:
-    """After `undo`: give the other current rows that got a repaired value from `row`.
+    """After `assign`: give the other current rows that got a repaired value from `row`.
 
     A writer that keeps history makes a new row for a rename, and copies the contents into it.
     """
@@ -82,7 +84,7 @@ def copies(row: RowState, rows: list[RowState]) -> list[RowState]:
     return found
 
 
-def _holder_of_old(change: Change, rows: list[RowState]) -> RowState | None:
+def _row_with_old_value(change: Change, rows: list[RowState]) -> RowState | None:
     """Give the change's row, if it holds the old value, or has been taken back past that."""
     own = [row for row in rows if row.key == change.key != NO_KEY]
     if not own and len(rows) > 1:  # its key has moved, and a history row may always have been so
@@ -99,18 +101,18 @@ def _holder_of_old(change: Change, rows: list[RowState]) -> RowState | None:
 def _pairs(changes: list[Change], rows: list[RowState]) -> Iterator[tuple[Change, RowState]]:
     """A change belongs to the row with its key, if there still is one."""
     by_key = {row.key: row for row in rows if row.key != NO_KEY}
-    free = dict(by_key)
+    unpaired_rows = dict(by_key)
     moved: dict[int, list[Change]] = defaultdict(list)
     for change in changes:
         if change.key not in by_key:
             moved[change.new].append(change)
-        elif change.key in free and free[change.key].value == change.new:
-            yield change, free.pop(change.key)
+        elif change.key in unpaired_rows and unpaired_rows[change.key].value == change.new:
+            yield change, unpaired_rows.pop(change.key)
 
     # Else it belongs to a row that holds its result, but only where no choice could be wrong.
     holders: dict[int, list[RowState]] = defaultdict(list)
     for row in rows:
-        if row.key == NO_KEY or row.key in free:
+        if row.key == NO_KEY or row.key in unpaired_rows:
             holders[row.value].append(row)
     for value, group in moved.items():
         twins = {key for change in group for key in change.twin_keys}

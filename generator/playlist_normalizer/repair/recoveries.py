@@ -45,7 +45,7 @@ class RecoveryCheck:
             elif change in row.undone:
                 undo.skip_reason = reason
                 row.undone = row.undone[: row.undone.index(change)]
-                row.needless = [other for other in row.needless if other > change]
+                row.already_undone = [other for other in row.already_undone if other > change]
                 break
         if described:
             were_removed = {track: is_removed for track, is_removed, *_ in wanted}

@@ -80,7 +80,7 @@ class _Restorer(Job):
         playlists, writes = self._changes_and_rows([task.id for task in tasks]), []
         for task in tasks:
             changes, rows = playlists[task.id]
-            if reason := pairing.undo(changes, rows) if changes else "not_in_journal":
+            if reason := pairing.assign(changes, rows) if changes else "not_in_journal":
                 outcome.skipped[reason].append(task.id)
             sized = task._replace(rows=max(1, sum(bool(row.settled) for row in rows)))
             for row in rows:
@@ -138,7 +138,7 @@ def _write(
             f"playlist {task.id}: left the live row with key {key}, a copy of the repair"
             for key in dict.fromkeys(copy.key for copy in copies)
         ]
-    elif row.needless:
+    elif row.already_undone:
         outcome.skipped["already"].append(task.id)
     fields = {"row_key": row.key, "forget": forget, **undo.fields}
     if row.undone:
