@@ -52,7 +52,7 @@ FIELDS = {
     "mend --apply=empty.jsonl": {
         "": "mended edited deleted locked rejected already left_out undo dry_run diffs"
         " junction_changed"
-        " respelled"
+        " respelled reasons"
     },
     "backfill": {"": "scanned repaired locked failed dry_run warnings undo", "warnings": CAUTION},
     "restore --all": {

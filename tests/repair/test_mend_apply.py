@@ -85,6 +85,8 @@ def test_only_takes_the_lines_that_have_no_other_reason(cli, db, path):
     lines = (json.loads(plan_line(n)) | {"reasons": some} for n, some in enumerate(reasons, 1))
     path.write_text("\n".join(map(json.dumps, lines)))
     cli("apply")
+    dry_run = cli("mend", "--apply", path, "--dry-run").out
+    assert "  parsed                 3 playlists, 1 with no other reason\n" in dry_run
     first = cli("mend", "--apply", path, "--only=parsed")
     assert (first.code, "Left out 4 lines" in first.out) == (0, True)
     assert stored(db) == [OTHER] + [JUNK] * 4
@@ -114,6 +116,9 @@ def test_a_dry_run_shows_the_entries_that_would_change_and_writes_nothing(cli, d
         '+ document  {"track_ids": ["..."]}',
         "",
         "Would mend 2.",
+        "By reason, which --only can pick:",
+        "  recovered              1 playlist, 1 with no other reason",
+        "  parsed                 1 playlist, 1 with no other reason",
     ]
     assert (result.code, db.execute(versions).fetchall(), journaled(db)) == (0, before, 0)
 

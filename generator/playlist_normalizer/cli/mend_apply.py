@@ -1,6 +1,6 @@
 """`mend --apply`."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from playlist_normalizer.repair.mend.plan_diff import diff
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
 from playlist_normalizer.repair.pacing import Pace
 
+_NO_REASON = "no reason given"
 _SKIPS = {
     "edited": "edited since the plan was made",
     "respelled": "where `before` only spells a number differently, as jq writes 1.50 as 1.5"
@@ -46,13 +47,15 @@ def run(
             else:
                 left_out += 1
 
-    diffs = []
+    diffs, with_reason, with_it_alone = [], Counter[str](), Counter[str]()
 
     def preview(line: PlanLine) -> None:
+        with_reason.update(line.reasons or [_NO_REASON])
+        with_it_alone.update(line.reasons if len(line.reasons) == 1 else [])
         if as_json:
             diffs.append({"id": line.id, "reasons": line.reasons, "diff": diff(line, settings)})
         else:
-            say(f"Playlist {line.id}: {', '.join(line.reasons) or 'no reason given'}")
+            say(f"Playlist {line.id}: {', '.join(line.reasons) or _NO_REASON}")
             say(*diff(line, settings), "")
 
     verb = "Would mend" if pace.dry_run else "Mended"
@@ -75,11 +78,17 @@ def run(
                 **extras,
                 "dry_run": pace.dry_run,
                 "diffs": diffs,
+                "reasons": with_reason,
             }
         )
     else:
         say(f"{verb} {outcome.written:,}.", *repair.skips(outcome, _SKIPS))
         if left_out:
-            say(f"Left out {counted(left_out, 'line', 'lines')} with another reason, or none.")
+            others = counted(left_out, "line", "lines")
+            say(f"Left out {others} whose reasons are not all in your --only list.")
+        say(*["By reason, which --only can pick:"] * bool(with_reason))
+        for reason, count in with_reason.most_common():
+            alone = f", {with_it_alone[reason]:,} with no other reason" * (reason != _NO_REASON)
+            say(f"  {reason:<23}{counted(count, 'playlist', 'playlists')}{alone}")
         say(*["To undo this run:", f"  {undo.command}"] * wrote)
     repair.exit_if_skipped(outcome)

@@ -12,7 +12,7 @@ MANY_TWINS = "null"  # in place of their keys, where there were more than five
 class Change(NamedTuple):
     change_id: int
     key: str
-    twin_keys: list[str]  # of the rows that unclaimed_values the new value already
+    twin_keys: list[str]  # of the rows that held the new value already
     old: int  # each value is a number that stands for its bytes
     new: int
     evidence: dict[str, Any] | None = None  # what a recovery of lost tracks rested on
@@ -34,7 +34,7 @@ class RowState:
 
 
 def assign(changes: list[Change], rows: list[RowState]) -> str | None:
-    """Move each change into its row's `undone` or `already_undone`. If any is left over, give the reason."""
+    """Put each change into its row's `undone` or `already_undone`, or give why one fits no row."""
     unpaired = {change.change_id: change for change in sorted(changes, reverse=True)}
     while unpaired:  # a row that was changed twice takes two turns
         pairs = list(_pairs(list(unpaired.values()), rows))
