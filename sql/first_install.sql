@@ -16,7 +16,7 @@
 -- Grants   USAGE on a new schema to PUBLIC, who can call every function but the trigger's.
 -- Locks    SHARE ROW EXCLUSIVE on the table, at the end and until the commit: writers wait for it.
 --          It waits 500 ms for that lock at a time, and tries again for 10 s.
--- Mind     An UPDATE that lists a key column now waits for open inserts of rows that refer to it,
+-- Note     An UPDATE that lists a key column now waits for open inserts of rows that refer to it,
 --          and ALTER COLUMN ... TYPE on the column needs an uninstall first.
 -- Later    install.sql upgrades this, and adds CALL backfill(). uninstall.sql removes it.
 
@@ -30,7 +30,7 @@ DECLARE
     item record;
 BEGIN
 
--- Nobody can plant a function on this path. DDL runs under the caller's, for event triggers.
+-- Queries run under this safe path. DDL runs under the caller's, which event triggers may need.
 SET LOCAL search_path = pg_catalog, pg_temp;
 
 IF current_setting('server_version_num')::integer < 140000 THEN
@@ -282,7 +282,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     END
 $body$;
 
--- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
+-- A string of ASCII digits that fits int4. The first two tests rule out most hashids cheaply.
 CREATE OR REPLACE FUNCTION playlist_normalizer.read_decimal(string text)
 RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
@@ -313,7 +313,7 @@ DECLARE
     in_track integer := playlist_normalizer.read_track(entry -> 'track');
     in_track_id integer := playlist_normalizer.read_track(entry -> 'track_id');
     first_track integer := coalesce(in_track, in_track_id);
-    track integer := CASE WHEN first_track <> 0 THEN first_track  -- 0 gives way to a real track
+    track integer := CASE WHEN first_track <> 0 THEN first_track  -- a real track wins over 0
         WHEN in_track > 0 THEN in_track WHEN in_track_id > 0 THEN in_track_id ELSE first_track END;
     chosen jsonb := CASE track
         WHEN in_track THEN entry -> 'track'
@@ -331,7 +331,7 @@ BEGIN
         RETURN;
     END IF;
 
-    -- The other track keys go, and so do the other time keys, unless they hold something odd.
+    -- The other track keys go, and so do the other time keys, unless they hold neither a number nor null.
     normalized := entry - ARRAY[
         CASE WHEN type_of_timestamp IN ('number', 'null') THEN 'timestamp' END,
         CASE WHEN type_of_metadata_timestamp IN ('number', 'null') THEN 'metadata_timestamp' END,
@@ -369,7 +369,7 @@ END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- Two shortcuts for the common cases. Each may decline, and read_entry then gives the answer.
+-- Two shortcuts for the common cases. What they cannot handle goes through read_entry.
 ---------------------------------------------------------------------------------------------------
 
 -- True only if nothing would change and nothing be reported: no key to rename, times that are
@@ -396,7 +396,7 @@ $body$;
 
 -- Rewrites the plain entries of a list: those with one track key, no problem, and only numbers for
 -- times. `result` is a document with their tracks and times, and `other_keys` has the rest of each.
--- Both hold null for an entry that is not plain. `complete` tells that `result` lacks nothing.
+-- Both hold null for an entry that is not plain. `complete` is true if `result` needs nothing more.
 -- Turning rows into JSON is the fastest way to build it. OFFSET 0 has each step computed only once.
 CREATE OR REPLACE FUNCTION playlist_normalizer.rewrite_plain_entries(
     entries jsonb, OUT result jsonb, OUT other_keys jsonb[], OUT complete boolean)
@@ -555,7 +555,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
         ELSE (playlist_normalizer.examine(contents)).result END
 $body$;
 
--- API. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
+-- API. A document's problems. Entries count from 0; index and entry are NULL for a whole document.
 CREATE OR REPLACE FUNCTION playlist_normalizer.problems(contents jsonb)
 RETURNS TABLE(entry_index integer, code text, entry jsonb)
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
@@ -670,11 +670,11 @@ CREATE TABLE playlist_normalizer.journal (
 );
 SET LOCAL search_path = pg_catalog, pg_temp;
 IF EXISTS (SELECT FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer') THEN
-    RAISE NOTICE 'a publication takes in the journal: `playlist-normalizer status` says what its subscribers need';
+    RAISE NOTICE 'a publication includes the journal: `playlist-normalizer status` says what its subscribers need';
 END IF;
 
 ---------------------------------------------------------------------------------------------------
--- The self-test. PostgreSQL accepts a function that calls a missing one, so only a call tells.
+-- The self-test. PostgreSQL accepts a function that calls a missing one, so it must be tried.
 -- It fires the trigger function on a table of its own, and then rolls that table back.
 ---------------------------------------------------------------------------------------------------
 

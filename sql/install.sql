@@ -32,7 +32,7 @@
 --          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
 --          tries again for 10 s. Inside a transaction, the lock lasts until that commits.
 --          ACCESS EXCLUSIVE on the journal, only to add a column to that of an earlier release.
--- Mind     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
+-- Note     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
 --          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
 -- Undo     uninstall.sql
@@ -157,8 +157,8 @@ LOOP
 END LOOP;
 
 ---------------------------------------------------------------------------------------------------
--- This has the default decoder, which must not replace yours by accident: under another
--- decoder a few ids would be stored as the wrong track.
+-- Refuse to overwrite custom hashid settings with the defaults. Under the wrong hashid settings,
+-- a few ids would be stored as the wrong track.
 ---------------------------------------------------------------------------------------------------
 
 DECLARE
@@ -335,8 +335,8 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
 $body$;
 SET LOCAL search_path = pg_catalog, pg_temp;
 
--- Drop what CREATE OR REPLACE cannot mend: a routine that only the old install had, or one whose
--- arguments or result differ. One that bears our name, but that we did not make, stops the run.
+-- Drop each routine that CREATE OR REPLACE cannot update: one that only the old install had, or one
+-- whose arguments or result differ. Stop if someone else has made a routine with one of our names.
 ddl := '';
 FOR item IN
     SELECT pg_proc.oid::regprocedure AS routine,
@@ -494,7 +494,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     END
 $body$;
 
--- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
+-- A string of ASCII digits that fits int4. The first two tests rule out most hashids cheaply.
 CREATE OR REPLACE FUNCTION playlist_normalizer.read_decimal(string text)
 RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
@@ -525,7 +525,7 @@ DECLARE
     in_track integer := playlist_normalizer.read_track(entry -> 'track');
     in_track_id integer := playlist_normalizer.read_track(entry -> 'track_id');
     first_track integer := coalesce(in_track, in_track_id);
-    track integer := CASE WHEN first_track <> 0 THEN first_track  -- 0 gives way to a real track
+    track integer := CASE WHEN first_track <> 0 THEN first_track  -- a real track wins over 0
         WHEN in_track > 0 THEN in_track WHEN in_track_id > 0 THEN in_track_id ELSE first_track END;
     chosen jsonb := CASE track
         WHEN in_track THEN entry -> 'track'
@@ -543,7 +543,7 @@ BEGIN
         RETURN;
     END IF;
 
-    -- The other track keys go, and so do the other time keys, unless they hold something odd.
+    -- The other track keys go, and so do the other time keys, unless they hold neither a number nor null.
     normalized := entry - ARRAY[
         CASE WHEN type_of_timestamp IN ('number', 'null') THEN 'timestamp' END,
         CASE WHEN type_of_metadata_timestamp IN ('number', 'null') THEN 'metadata_timestamp' END,
@@ -581,7 +581,7 @@ END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- Two shortcuts for the common cases. Each may decline, and read_entry then gives the answer.
+-- Two shortcuts for the common cases. What they cannot handle goes through read_entry.
 ---------------------------------------------------------------------------------------------------
 
 -- True only if nothing would change and nothing be reported: no key to rename, times that are
@@ -608,7 +608,7 @@ $body$;
 
 -- Rewrites the plain entries of a list: those with one track key, no problem, and only numbers for
 -- times. `result` is a document with their tracks and times, and `other_keys` has the rest of each.
--- Both hold null for an entry that is not plain. `complete` tells that `result` lacks nothing.
+-- Both hold null for an entry that is not plain. `complete` is true if `result` needs nothing more.
 -- Turning rows into JSON is the fastest way to build it. OFFSET 0 has each step computed only once.
 CREATE OR REPLACE FUNCTION playlist_normalizer.rewrite_plain_entries(
     entries jsonb, OUT result jsonb, OUT other_keys jsonb[], OUT complete boolean)
@@ -767,7 +767,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
         ELSE (playlist_normalizer.examine(contents)).result END
 $body$;
 
--- API. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
+-- API. A document's problems. Entries count from 0; index and entry are NULL for a whole document.
 CREATE OR REPLACE FUNCTION playlist_normalizer.problems(contents jsonb)
 RETURNS TABLE(entry_index integer, code text, entry jsonb)
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
@@ -880,7 +880,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     WHERE jsonb_typeof(entry -> key) = 'string'
 $body$;
 
--- Up to 20 of them that look like hashids. A decimal is none, and nor is a word such as "undefined".
+-- Up to 20 of them that look like hashids. That leaves out decimals, and words such as "undefined".
 CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_samples(contents jsonb)
 RETURNS TABLE(string text)
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
@@ -890,9 +890,9 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     ORDER BY 1 LIMIT 20
 $body$;
 
--- Refuses if the stored strings speak against the settings, under which a few of them would then
--- decode to a wrong track. One or two strays in a larger table prove nothing. A repaired table has
--- only bad strings left, so the journal's old values can vouch for the salt too.
+-- Refuses if the stored strings suggest that the hashid settings are wrong, since a few ids would then
+-- decode to a wrong track. One or two bad strings in a larger table prove nothing. A repaired table
+-- has only bad strings left, so the check also passes if the journal's old values decode.
 CREATE OR REPLACE FUNCTION playlist_normalizer.check_salt()
 RETURNS void
 LANGUAGE plpgsql AS $body$
@@ -1206,7 +1206,7 @@ END IF;
 SET LOCAL search_path = pg_catalog, pg_temp;
 
 FOR item IN
-    SELECT format('publication %I takes in the journal, so the first repair stops every subscriber '
+    SELECT format('publication %I includes the journal, so the first repair stops every subscriber '
         'that lacks it or one of its columns; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
         'CREATE TABLE IF NOT EXISTS %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, '
         'twin_keys jsonb[], old_contents jsonb, new_contents jsonb, changed_at timestamptz, '
@@ -1222,9 +1222,9 @@ END LOOP;
 -- Ownership and grants
 ---------------------------------------------------------------------------------------------------
 
--- All belongs to the table's owner, so the trigger never runs as a superuser who applied this.
--- What writes starts out for that owner alone, whatever default privileges would grant. Grants that
--- you make later are kept, but for those on the SECURITY DEFINER function.
+-- Everything belongs to the table's owner, so the trigger never runs as a superuser who applied this.
+-- At first only that owner may use the journal and the backfill, whatever default privileges would
+-- grant. Grants that you make later are kept, except those on the SECURITY DEFINER function.
 WITH ours(object, owner, to_revoke) AS (
     SELECT 'ROUTINE ' || oid::regprocedure, proowner,
         CASE WHEN prosecdef OR provolatile = 'v' AND oid <> ALL (old_routines)
@@ -1248,7 +1248,7 @@ EXECUTE ddl;
 SET LOCAL search_path = pg_catalog, pg_temp;
 
 ---------------------------------------------------------------------------------------------------
--- The self-test. PostgreSQL accepts a function that calls a missing one, so only a call tells.
+-- The self-test. PostgreSQL accepts a function that calls a missing one, so it must be tried.
 -- It fires the trigger function on a table of its own, and then rolls that table back.
 ---------------------------------------------------------------------------------------------------
 
@@ -1302,7 +1302,7 @@ END;
 -- The triggers. Only this step makes anyone wait, and only if a trigger has to change.
 ---------------------------------------------------------------------------------------------------
 
--- Ours, but renamed or copied by hand, or left on a table that was swapped for this one.
+-- Find triggers of ours that were renamed or copied by hand, or left on a table that was swapped out.
 SELECT string_agg(format('DROP TRIGGER %I ON %s;', tgname, tgrelid::regclass), '') INTO drop_strays
 FROM pg_trigger
 WHERE tgfoid = trigger_function AND (tgrelid = former_table OR tgrelid = target
@@ -1315,7 +1315,7 @@ LOOP
         deadline timestamptz := clock_timestamp() + interval '500 ms';
         member regclass := target;
     BEGIN
-        -- The guard: both triggers are there, just as they would be created.
+        -- Take no lock if both triggers are there, just as they would be created.
         EXIT WHEN drop_strays IS NULL AND NOT EXISTS (
             SELECT name, format(
                 'CREATE TRIGGER %1$I BEFORE ' || event || ' EXECUTE FUNCTION %4$I.normalize_row()',

@@ -186,3 +186,11 @@ def test_a_deleted_playlist_with_live_junction_rows_needs_nobody(cli, db, conten
     for flags in [], ["--strict"]:
         result = cli("audit", JUNCTION, *flags)
         assert (result.code, "must decide" in " ".join(result.out.split())) == (0, False)
+
+
+def test_before_there_is_a_plan_nothing_speaks_of_rejecting_it(cli, db):
+    write(db, entries(7))
+    cli("apply")
+    cli("backfill")
+    said = cli("audit").out
+    assert ("mend --plan" in said, "reject" in said, "decide" in said) == (True, False, False)

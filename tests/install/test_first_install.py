@@ -139,7 +139,7 @@ def test_a_runners_transaction_gets_its_role_and_settings_back(admin, db):
         admin.execute("SET LOCAL lock_timeout = '7s'; SET LOCAL search_path = public")
         admin.execute(FIRST_INSTALL.read_text())
         assert admin.execute(own).fetchone() == ("postgres", "public", "7s")
-    assert (write(db, SDK), said[0].startswith("a publication takes in")) == (FIXED, True)
+    assert (write(db, SDK), said[0].startswith("a publication includes")) == (FIXED, True)
 
 
 def test_it_tries_again_for_its_lock_and_lets_writers_through(db, connect):

@@ -177,7 +177,7 @@ def test_a_publication_of_the_journal_is_named_with_ddl_that_fits(cli, admin, db
     write(db, SDK)
     admin.execute("CREATE PUBLICATION everything FOR ALL TABLES")
     applied = cli("apply").out
-    assert applied.count("publication everything takes in the journal") == 1
+    assert applied.count("publication everything includes the journal") == 1
     assert "publication everything" in cli("status").out
     backfilled = cli("backfill")
     assert (backfilled.code, stored(db)) == (0, [FIXED])

@@ -46,7 +46,8 @@ from playlist_normalizer.errors import BadInput, Failure
 def cli() -> None:
     """Keep playlist entries in the shape that their readers expect, with a PostgreSQL trigger.
 
-    Exit codes: 0 fine, 1 a finding, 2 bad usage or input, 3 a database failure.
+    It exits with 0 if all is well, 1 if it found something wrong or refused to do harm, 2 for bad
+    usage or input, and 3 if the database failed.
     """
 
 
@@ -63,7 +64,7 @@ def main() -> None:
         error.show()
         sys.exit(BadInput.exit_code)
     except click.Abort:
-        complain("Interrupted; every change made so far is whole.")
+        complain("Interrupted. What was committed stays, and the rest was rolled back.")
         sys.exit(130)
     except click.ClickException as error:
         failure = BadInput(" ".join(error.format_message().split()))

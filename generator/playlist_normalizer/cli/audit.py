@@ -29,7 +29,9 @@ from playlist_normalizer.repair.mend.proposals import can_mend
     help="In place of the summary, print a JSON line for each playlist that needs attention.",
 )
 @click.option(
-    "--strict", is_flag=True, help="Exit 1 if any live playlist is wrong, and only for live ones."
+    "--strict",
+    is_flag=True,
+    help="Exit 1 if any live playlist is wrong for a reader. Ignore deleted and old rows.",
 )
 @click.option(
     "--since", type=options.Moment(), help="Look only at rows changed since then, such as 1h."
@@ -39,7 +41,7 @@ from playlist_normalizer.repair.mend.proposals import can_mend
     "--prometheus",
     "metrics",
     type=options.FILE,
-    help="Also write the counts for node_exporter's textfile collector.",
+    help="Also write the counts to this file, for node_exporter's textfile collector.",
 )
 @options.dsn
 @options.as_json

@@ -43,8 +43,8 @@ def _junction(summary: AuditSummary) -> list[str]:
         f" {count['differs']:,} differ.",
     ]
     if unproven := count["nothing_resolves"]:
-        more = counted(unproven, "more resolves", "more resolve")
-        lines += [f"  {more} to nothing, beside an empty junction."]
+        more = counted(unproven, "more has", "more have")
+        lines += [f"  {more} no track in the list or in the junction, which proves nothing."]
     return lines + [
         f"  playlist {playlist.id}: only in the junction [{few(playlist.only_in_junction, 5)}],"
         f" only in the contents [{few(playlist.only_in_contents, 5)}]"
@@ -72,7 +72,10 @@ def _entries(summary: AuditSummary) -> list[str]:
         ]
     if unknown := summary.unknown_keys.entries():
         counts = [f"`{key[:40]}` ({entries:,})" for key, entries in unknown.items()]
-        lines += ["", f"Unknown keys, with their entries: {few(counts, _KEYS_SHOWN)}."]
+        lines += [
+            "",
+            f"Unknown keys, and how many entries have each: {few(counts, _KEYS_SHOWN)}.",
+        ]
     return lines + [f"{advice}." for advice in summary.unknown_keys.advice()]
 
 
@@ -83,7 +86,9 @@ def _ending(summary: AuditSummary) -> list[str]:
         f"A backfill would change {summary.would_change:,} of {summary.playlists:,} playlists.",
     ]
     if unreadable := summary.problems.get(UNREADABLE):
-        lines += [f"{counted(unreadable.playlists, 'is', 'are')} too large or too deep to judge."]
+        lines += [
+            f"{counted(unreadable.playlists, 'row is', 'rows are')} too large or too deep to judge."
+        ]
     faults = [
         counted(n, FAULTS[name].said_of_one, FAULTS[name].said_of_many)
         for name, n in summary.live.faults.items()

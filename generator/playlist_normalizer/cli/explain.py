@@ -39,8 +39,9 @@ def explain(
 ) -> None:
     """Show what readers get from a playlist, and why.
 
-    An integer id can also be given as its hashid. It only reads, and needs nothing installed. It
-    exits 1 for a playlist that is broken, or that is not there.
+    An integer id can also be given as its hashid, the short string that the API shows. This command
+    only reads, and needs nothing installed. It exits 1 for a playlist that is broken, has lost a
+    track, or does not exist. Only --edits can show a loss through the app.
 
     Example: playlist-normalizer explain 7eP5n --junction playlist_tracks
     """
@@ -93,9 +94,9 @@ def as_lines(playlist: Explanation) -> list[str]:
     if playlist.junction is not None:
         lines += [f"  junction        {_tracks(playlist.junction['tracks'])}"]
         if removed := playlist.junction["removed"]:
-            lines += [f"  removed there   {_tracks(removed)}"]
+            lines += [f"  marked removed  {_tracks(removed)}"]
     if not playlist.journal:
-        nothing = "none, or not for this role to read" if playlist.journal is None else "no change"
+        nothing = "none, or this role may not read it" if playlist.journal is None else "no change"
         return [*lines, f"  journal         {nothing}"]
     return lines + [
         f"  journal         changed at {change.changed_at};"
@@ -115,7 +116,7 @@ def _version(row: Version) -> list[str]:
     if len(row.problems) > _SHOWN:
         lines += [f"  problem         and {len(row.problems) - _SHOWN:,} more; --json lists all"]
     if 0 in row.after_backfill.tracks:
-        lines += ["  lost tracks     track 0 is what an edit made of a hidden entry"]
+        lines += ["  lost tracks     each track 0 is a hidden entry that an edit overwrote"]
     loss = row.verdict.recovery.missing
     labels = {"can come back": loss.certain, "may come back": loss.guessed}
     for label, links in (labels | {"candidates": loss.candidates}).items():
@@ -129,7 +130,7 @@ def _reading(reading: Reading) -> str:
         return "an error"
     notes = {
         counted(reading.hidden, "entry hidden", "entries hidden"): reading.hidden,
-        "no list where they look": reading.hidden_list,
+        "no list under the key that readers look for": reading.hidden_list,
         f"{reading.no_time:,} with no time, shown as 1969": reading.no_time,
         f"{reading.wrong_time:,} with an impossible time": reading.wrong_time,
     }

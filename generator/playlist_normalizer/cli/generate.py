@@ -28,7 +28,8 @@ from playlist_normalizer.hints import Hints
     type=click.Choice(["sql", *formats.FORMATS]),
     default="sql",
     show_default=True,
-    help="sql is install.sql and uninstall.sql, to run by hand. Any other is a runner's one file.",
+    help="sql writes install.sql and uninstall.sql, to run by hand. The others write one file for"
+    " that migration runner.",
 )
 @click.option(
     "--first-install",
@@ -39,7 +40,9 @@ from playlist_normalizer.hints import Hints
 @click.option("--name", metavar="NAME", help="The migration's name, with or without its version.")
 @click.option("--down-revision", metavar="ID", help="The Alembic revision that this one follows.")
 @click.option(
-    "--down-config", type=options.FILE, help="Going down installs these earlier settings again."
+    "--down-config",
+    type=options.FILE,
+    help="Make the down step install the earlier settings in this file.",
 )
 @options.settings
 @click.pass_obj

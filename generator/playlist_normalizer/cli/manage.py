@@ -29,8 +29,8 @@ def apply(
 ) -> None:
     """Install, upgrade or repair the trigger.
 
-    It runs the steps of install.sql, and tries again while the table is locked. With no settings
-    file, it refuses to replace other settings.
+    It runs the steps of install.sql, and tries again while the table is locked. If you give no
+    settings file, it refuses to replace an install that has other settings than the defaults.
 
     Example: playlist-normalizer apply --dsn postgresql:///audius
     """
@@ -93,7 +93,7 @@ def disable(hints: Hints, wait: float, dsn: str | None, as_json: bool, settings:
 
 
 @click.command()
-@click.option("--always", is_flag=True, help="Fire for logical replication's writes too.")
+@click.option("--always", is_flag=True, help="Also normalize the writes of logical replication.")
 @options.wait
 @options.dsn
 @options.as_json
@@ -115,7 +115,7 @@ def enable(
 
 @click.command()
 @click.option(
-    "--purge", is_flag=True, help="Drop the backfill's journal too, and with it the undo."
+    "--purge", is_flag=True, help="Also drop the journal, after which no repair can be undone."
 )
 @options.wait
 @options.dsn

@@ -18,13 +18,17 @@ from playlist_normalizer.repair.pacing import Pace
 @options.evidence
 @options.time_column
 @options.force
-@click.option("--allow-loss", is_flag=True, help="Also propose the drops that may lose a track.")
+@click.option(
+    "--allow-loss",
+    is_flag=True,
+    help="Also propose to drop entries that may stand for a lost track.",
+)
 @click.option(
     "--only",
     type=click.Choice([reason.value for reason in Reason]),
     metavar="REASON",
     multiple=True,
-    help="Apply only the lines that have no other reason. Repeat it for more reasons.",
+    help="Apply only the lines whose reasons are all in your list. Repeat it for each reason.",
 )
 @click.option("--dry-run", is_flag=True, help="Show what --apply would change, as a diff.")
 @options.pacing
@@ -52,10 +56,11 @@ def mend(
 ) -> None:
     """Propose repairs that need a person, and apply those approved.
 
-    --plan writes a JSON line for each live playlist that it has a proposal for. Delete or edit
-    lines, and give the file to --apply, which journals each change and exits 1 if it skips any.
+    --plan writes a file with one JSON line for each playlist that it proposes to change. Delete or
+    edit lines as you like, and give the file to --apply. That records each change for `restore`,
+    and exits 1 if it had to skip a line. To bring back lost tracks, give --junction and --edits.
 
-    Example: playlist-normalizer mend --plan plan.jsonl --junction playlist_tracks
+    Example: playlist-normalizer mend --apply plan.jsonl --only recovered --only missing_time
     """
     if plan and not (approved or only or dry_run):
         with options.connect(dsn) as connection:

@@ -21,7 +21,7 @@ _SKIPS = {
     "respelled": "where `before` only spells a number differently, as jq writes 1.50 as 1.5"
     " (edit the plan as text, or use --only)",
     "junction_changed": "whose rows in the junction have changed since the plan was made",
-    "deleted": "with no live row",
+    "deleted": "that are deleted, or have no current row",
     **repair.ROW_SKIPS,
     "already": "already as planned",
 }

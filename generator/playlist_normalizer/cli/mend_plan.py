@@ -39,7 +39,8 @@ def run(
     setup = next_step.look_around(connection, settings, hints, evidence, time_column)
     if setup.forgot_config:
         raise Finding(
-            "A plan under the wrong settings would lose tracks: pass the install's --config."
+            "No plan was written, because the trigger was installed with other settings, and a plan"
+            " made under the wrong ones could lose tracks: pass the --config of the install."
         )
     scope = setup.scope(connection)
     summary, kept = planning.PlanSummary(), list[Path]()
@@ -69,7 +70,7 @@ def run(
         change = "" if settings.backfill else "remove `backfill = false`, "
         words = "mend", "--apply", str(path)
         say_step(
-            f"Where you reject a proposal, {next_step.DECIDE}."
+            f"If you reject a proposal for a playlist that is wrong, {next_step.DECIDE}."
             f" Next, {change}review the changes, delete or edit lines, and apply the rest:",
             [
                 *setup.switch_on(new_settings=not settings.backfill),
@@ -90,7 +91,7 @@ def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
         if drops := summary.held_back[why]:
             yield f"Held back {counted(drops, 'drop', 'drops')}, because {why.meaning}."
     if summary.held_back:
-        yield "Those playlists keep failing a strict audit. --allow-loss proposes the drops."
+        yield "Those playlists will keep failing `audit --strict`. --allow-loss proposes the drops."
     if doubt := summary.salt_doubt:
         yield f"Nothing is decoded or dropped, because {doubt.evidence}: {doubt.remedy}."
     advice = summary.unknown_keys.advice()
@@ -99,11 +100,12 @@ def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
         if key not in {item.key for item in advice}:
             yield (
                 f"{counted(entries, 'entry is', 'entries are')} not dropped, because"
-                f" `{key[:40]}` resolves. If that is the track, put it first in `track_keys`."
+                f" `{key[:40]}` reads as a track id. If it is the track, put it first in"
+                " `track_keys`."
             )
     if scope.time_column is None:
-        yield "No missing time is proposed: name a timestamp column with --time-column."
+        yield "To fill in missing times from a timestamp column, name it with --time-column."
     if summary.still_wrong:
         ids = few(summary.still_wrong_ids, len(summary.still_wrong_ids), summary.still_wrong)
-        yield f"{summary.still_wrong:,} would still be wrong: {ids}."
-        yield f"`explain` shows why. Unless the above helps, {next_step.DECIDE}."
+        yield f"After this plan, {summary.still_wrong:,} would still be wrong: {ids}."
+        yield f"`explain` shows why. If no advice above applies, {next_step.DECIDE}."

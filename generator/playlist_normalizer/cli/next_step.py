@@ -1,6 +1,6 @@
 """What to run next, for `audit`, `explain` and `mend --plan`.
 
-Each step either makes progress, or says what a person must decide. None leads back to itself alone.
+Following the steps ends in a healthy table, or in a sentence on what a person must decide.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions, manifest, status
 
 DECIDE = (
-    "a person must decide what each such playlist should hold, and write that as a plan's line,"
+    "a person must decide what each such playlist should hold, and add it to a plan as a line"
     " with `id`, `before` and `after`"
 )
 
@@ -61,7 +61,7 @@ class Setup:
         return Scope(junction_name, self.time_column, log=self.log, outages=outages)
 
     def switch_on(self, *, new_settings: bool = False) -> list[str]:
-        """Give the commands that must run before a repair, or else writes go on breaking rows."""
+        """Give the commands that put the trigger in place, which must come before any repair."""
         names = ["apply"] * (self.needs_apply or new_settings) + ["enable"] * self.needs_enable
         return [self.hints.command(name, needs_config=new_settings) for name in names]
 
@@ -146,12 +146,14 @@ def choose(setup: Setup, needs: Needs, advice: list[Advice]) -> Step:
     first = setup.switch_on(new_settings=not journaled)
     change = "" if journaled else "remove `backfill = false`, and "
     if needs.backfill:
-        caveat = "If many differ from the junction, check the salt first. " * needs.look_at_salt
+        caveat = (
+            "If many playlists differ from the junction, check the salt first. "
+            * needs.look_at_salt
+        )
         return Step(f"{caveat}Next, {change}run:", [*first, hints.command("backfill")])
     if needs.mend or (needs.recovery and setup.likely_junction):
         return Step(
-            f"A backfill cannot help. Where you have rejected a proposal, {DECIDE}."
-            f" Next, {change}see what can be proposed:",
+            f"A backfill cannot repair these playlists. Next, {change}write a plan to review:",
             [*first, setup.plan(to_recover=needs.recovery)],
         )
     return _ending(setup, needs)
@@ -161,16 +163,18 @@ def _ending(setup: Setup, needs: Needs) -> Step:
     """No repair is left to run."""
     commands = setup.switch_on()
     sentences = {
-        "Track 0 marks a lost track: --junction TABLE may bring it back.": (
+        "Each zero marks a lost track, which --junction TABLE may be able to bring back.": (
             needs.recovery and setup.evidence.junction is None
         ),
-        "`mend --plan` drops such zeros only with --allow-loss.": needs.recovery,
-        "If many differ from the junction, check the salt.": needs.look_at_salt,
-        f"Nothing can be proposed, so {DECIDE}.": needs.decision,
-        "A person must decide on the unreadable rows, by hand.": needs.look_at_unreadable,
+        "To drop the zeros instead, run `mend --plan` with --allow-loss.": needs.recovery,
+        "If many playlists differ from the junction, the salt may be wrong.": needs.look_at_salt,
+        f"`mend` has no proposal for what is still wrong, so {DECIDE}.": needs.decision,
+        "A person must decide what to do with the unreadable rows.": needs.look_at_unreadable,
         "The candidates may have been lost, or removed on purpose. No plan brings them back unless"
         " the edit log and an --outage show that their list was hidden.": needs.look_at_candidates,
-        "Writes are not normalized as these settings say.": bool(commands),
+        "The trigger is missing, off or out of date, so new writes can break playlists.": bool(
+            commands
+        ),
     }
     if needs.look_at_unreadable:
         commands.append(setup.audit("--list"))

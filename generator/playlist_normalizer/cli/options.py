@@ -143,12 +143,14 @@ settings = click.option(
     metavar="FILE",
     callback=_load,
     envvar="PLAYLIST_NORMALIZER_CONFIG",
-    help="Settings, in TOML. Else the file in PLAYLIST_NORMALIZER_CONFIG, else Audius's defaults.",
+    help="The settings file, in TOML. Without it, the file that PLAYLIST_NORMALIZER_CONFIG names"
+    " is used, or else the defaults.",
 )
 dsn = click.option(
     "--dsn",
     metavar="DSN",
-    help="A postgresql:// URL or key=value pairs. Else DATABASE_URL, else the PG* variables.",
+    help="The database, as a postgresql:// URL or key=value pairs. Without it, DATABASE_URL is used,"
+    " or else the PG* variables.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Report in JSON.")
 wait = click.option(
@@ -161,9 +163,13 @@ wait = click.option(
 time_column = click.option(
     "--time-column",
     metavar="COLUMN",
-    help=f"The timestamp of a row's last change.  [default: {TIME_COLUMN}]",
+    help=f"The column with the time of a row's last change.  [default: {TIME_COLUMN}]",
 )
-force = click.option("--force", is_flag=True, help="Go on even if the salt check fails.")
+force = click.option(
+    "--force",
+    is_flag=True,
+    help="Go on even if the stored ids suggest that the hashid settings are wrong.",
+)
 
 
 def pacing(command: Command) -> Command:
@@ -172,7 +178,7 @@ def pacing(command: Command) -> Command:
         "ignored",
         metavar="NAME",
         multiple=True,
-        help="Let --max-lag pass over this application_name, such as a delayed standby's.",
+        help="Make --max-lag ignore the replica with this application_name, such as a delayed one.",
     )(command)
     command = click.option(
         "--max-lag", type=Seconds(), help="Pause while a replica is further behind than this."

@@ -25,14 +25,16 @@ ROW_SKIPS = {
     "locked": "locked by other sessions",
     "rejected": "rejected by a constraint or trigger",
 }
-_REFUSED = "A person must decide whether the constraint or trigger gives way, or those rows stay."
+_REFUSED = (
+    "A person must decide whether to change that constraint or trigger, or to leave the rows."
+)
 _RESTORE_SKIPS = {
     "edited": "edited since the backfill",
     "deleted": "deleted since the backfill",
     "saved": "whose owner has saved the recovered tracks since, so that undoing the mend would lose"
     " them for good",
     "unchecked": "whose recovery cannot be checked, because its junction or edit log is gone",
-    "ambiguous": "where rows share the id and the contents, and no key tells which was changed",
+    "ambiguous": "where rows have the same id and contents, and no key tells which was changed",
     "copied": "whose live row is a later copy of the repaired one, and stays as it is",
     **ROW_SKIPS,
     "not_in_journal": "not in the journal",
@@ -62,7 +64,8 @@ def backfill(
 ) -> None:
     """Repair old playlists, and journal each change.
 
-    It is safe beside live writers. If it is stopped, run it again. It exits 1 if repairable rows
+    The journal is a table of the old values, from which `restore` undoes the changes. The backfill
+    is safe beside live writers. If it is stopped, run it again. It exits 1 if repairable rows
     remain.
 
     Example: playlist-normalizer backfill --batch-size 200 --delay 0.1
@@ -127,8 +130,9 @@ def restore(
 ) -> None:
     """Put back what a backfill or a mend replaced.
 
-    It skips playlists whose contents were edited since, and then exits 1. An integer id can also
-    be given as its hashid.
+    It reads the old values from the journal. It skips a playlist that was edited since, or whose
+    owner has saved its recovered tracks, and then exits 1. An integer id can also be given as its
+    hashid.
 
     Example: playlist-normalizer restore 17 4211
     """
@@ -157,7 +161,7 @@ def announce(
     harmful = any(caution.code in cautions.HARM_REPLICATION for caution in found)
     at_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
     if ask and harmful and at_terminal and not click.confirm("Go on?", err=True):
-        raise Finding("Stopped at your word; nothing was changed.")
+        raise Finding("You chose to stop, so nothing was changed.")
     return found
 
 

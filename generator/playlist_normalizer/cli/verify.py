@@ -43,13 +43,20 @@ def _id_range(_context: click.Context, _option: click.Parameter, value: str | No
     help="How many documents to generate.",
 )
 @click.option(
-    "--sample", type=click.IntRange(0, 1_000_000), metavar="N", default=0, help="Add N real rows."
+    "--sample",
+    type=click.IntRange(0, 1_000_000),
+    metavar="N",
+    default=0,
+    help="Also compare N rows of the real table.",
 )
 @click.option(
     "--ids", metavar="FROM:TO", callback=_id_range, help="Decode every id in this inclusive range."
 )
 @click.option(
-    "--cases", "cases_file", type=options.FILE, help="Add your own JSON Lines of input and output."
+    "--cases",
+    "cases_file",
+    type=options.FILE,
+    help="Also check your own cases: JSON Lines with input and output.",
 )
 @click.option("--junit", type=options.FILE, help="Also write a JUnit report.")
 @options.dsn

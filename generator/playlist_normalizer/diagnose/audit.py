@@ -50,7 +50,7 @@ class Playlist:
 
     @property
     def is_finding(self) -> bool:
-        """Whether it makes a plain audit exit 1. A backfill may change an unreadable row."""
+        """Whether a plain audit exits 1 for it. An unreadable row counts, as it may need repair."""
         disagrees = self.junction_disagrees or self.fails_for_loss
         return self.would_change or disagrees or UNREADABLE in self.codes
 

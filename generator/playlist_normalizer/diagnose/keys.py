@@ -141,7 +141,7 @@ def _is_filled_over(
 
 
 def _claim(key: str, value: Any, index: int) -> int:
-    """Rank the claim of a key whose value resolves. Most whole numbers do, so names count."""
+    """Rank how likely a key is to hold the track. Most numbers could be one, so names count."""
     if not _ID_NAME.search(key) and is_number(value):
         is_position = value in (index, index + 1)
         named = _TRACK_NAME.search(key) and not _TIME_NAME.search(key)

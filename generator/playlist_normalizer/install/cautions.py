@@ -1,4 +1,4 @@
-"""What in the database can get round the trigger, or be upset by it or by a repair."""
+"""Warnings about things that bypass the trigger, or that it or a repair can disturb."""
 
 from dataclasses import dataclass
 
@@ -48,7 +48,7 @@ def of_repair(connection: Connection, settings: Settings, hints: Hints) -> list[
     if names:
         detail = (
             f"each change fires your UPDATE triggers ({', '.join(names)}), "
-            "and no restore brings back what they change"
+            "and `restore` does not undo what they change"
         )
         found.append(Caution("update_triggers", detail))
     return found

@@ -30,14 +30,14 @@ SELECT 'inheritance_child', format('child table %s does not inherit the triggers
 FROM family JOIN pg_inherits ON inhparent = member JOIN pg_class ON oid = inhrelid
 WHERE NOT relispartition
 UNION ALL
-SELECT 'subscription', format('a logical subscription writes to %s past the triggers: run', member),
+SELECT 'subscription', format('a logical subscription writes to %s without firing the triggers: run', member),
     ARRAY['enable', '--always']
 FROM subscribed WHERE passed_by AND NOT EXISTS (SELECT FROM subscribed WHERE NOT has_key)
 UNION ALL
 SELECT 'keyless_subscriber', format('a logical subscription writes to %s, which has no key apart '
     'from its contents, so later changes to a row that was normalized here are lost: %s', member,
     CASE WHEN passed_by THEN 'normalize on the publisher, or add a primary key first'
-        ELSE 'add a primary key, or go back with' END),
+        ELSE 'add a primary key, or stop normalizing its writes with' END),
     CASE WHEN NOT passed_by THEN ARRAY['enable'] END
 FROM subscribed WHERE NOT has_key
 UNION ALL
@@ -48,7 +48,7 @@ WHERE setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_da
     AND setting IN ('{{ bypass }}=on', '{{ bypass }}=direct', 'session_replication_role=replica')
 UNION ALL
 SELECT 'check_constraint',
-    format('CHECK %I on %s sees the normalized value, and fails the write if it objects', conname, member), NULL
+    format('CHECK %I on %s sees the normalized value, and fails the write if that value breaks it', conname, member), NULL
 FROM contents
 JOIN pg_constraint ON conrelid = member AND contype = 'c' AND conislocal AND number = ANY (conkey)
 UNION ALL

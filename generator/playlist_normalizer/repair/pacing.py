@@ -58,9 +58,9 @@ class ReplicaWatch:
             self._warn(f"--ignore-replica: no replica is named {name}")
         replicas = [each for each in replicas if each.name not in self.pace.ignored_replicas]
         if any(replica.state is None for replica in replicas):
-            self._warn("--max-lag pauses nothing while this role lacks pg_monitor, to see the lag")
+            self._warn("--max-lag has no effect, because this role needs pg_monitor to see the lag")
         elif all(replica.replayed is None for replica in replicas):
-            self._warn("--max-lag pauses nothing while no replica is connected that replays")
+            self._warn("--max-lag has no effect while no replica is connected and replaying")
 
         lags, oldest = [], position
         for replica in replicas:
@@ -83,11 +83,11 @@ class _Replica(NamedTuple):
 
 
 class BatchSizer:
-    """Learns how many rows take about a tenth of a second, on top of a batch's fixed cost."""
+    """Learns how many rows take about a tenth of a second, not counting a batch's fixed cost."""
 
     def __init__(self, limit: int) -> None:
         self.limit, self.rows = limit, min(_FIRST_BATCH, limit)
-        self._for_one: float | None = None  # the least that one row has taken, or more rows since
+        self._for_one: float | None = None  # the shortest batch since one row was timed alone
 
     def shrink(self, rows: int) -> None:
         """A batch of so many rows has missed its deadline."""
@@ -98,7 +98,7 @@ class BatchSizer:
             self._for_one = min(seconds, self._for_one or seconds)
         fitting = rows * BATCH_SECONDS / seconds
         if self._for_one is None:
-            if fitting < 2 * _FIRST_BATCH:  # slow rows, or a fixed cost? One row alone tells.
+            if fitting < 2 * _FIRST_BATCH:  # timing one row shows if the cost is fixed
                 fitting = 1
         elif self._for_one > BATCH_SECONDS / 2:
             allowed = max(BATCH_SECONDS, self._for_one / 4)  # a large cost also varies more

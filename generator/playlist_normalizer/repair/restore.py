@@ -135,7 +135,7 @@ def _write(
         forget = []  # so that the next restore names the copy again
         outcome.skipped["copied"].append(task.id)
         outcome.notes += [
-            f"playlist {task.id}: left the live row with key {key}, a copy of the repair"
+            f"playlist {task.id}: left the live row with key {key}, which is a copy of the repair"
             for key in dict.fromkeys(copy.key for copy in copies)
         ]
     elif row.already_undone:

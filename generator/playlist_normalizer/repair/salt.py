@@ -1,4 +1,4 @@
-"""The salt check: whether the stored strings speak against the decoder's settings.
+"""The salt check: whether the stored strings suggest that the hashid settings are wrong.
 
 `CALL backfill()` has the same rule in SQL, in routines/salt.sql.
 """
@@ -108,7 +108,7 @@ def _sample(rows: Iterable[tuple[Any, ...]], settings: Settings, room: int) -> _
 
 
 def _looks_like_hashid(string: str, settings: Settings) -> bool:
-    """A decimal is none, and nor is a word, such as "undefined"."""
+    """This leaves out decimals, and words such as "undefined"."""
     is_word = re.search("[^a-z]", settings.alphabet) and re.fullmatch(limits.WORD, string)
     shortest, longest = limits.hashid_lengths(settings.min_length)
     return (

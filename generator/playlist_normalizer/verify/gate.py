@@ -57,7 +57,7 @@ def run(
     on_ids: Callable[[int], None] | None = None,
     hints: Hints = NO_CONFIG,
 ) -> Iterator[Check]:
-    """`on_ids` hears how many of `ids` are done."""
+    """`on_ids` is called with the number of `ids` that are done."""
     # Samples cannot rule out a hand edit that touches one id, so the install must be current too.
     began = time.monotonic()
     faults = status.find_faults(connection, settings, hints)

@@ -13,7 +13,7 @@
 -- Grants   USAGE on a new schema to PUBLIC, who can call every function but the trigger's.
 -- Locks    SHARE ROW EXCLUSIVE on the table, at the end and until the commit: writers wait for it.
 --          It waits 500 ms for that lock at a time, and tries again for {{ patience }} s.
--- Mind     An UPDATE that lists a key column now waits for open inserts of rows that refer to it,
+-- Note     An UPDATE that lists a key column now waits for open inserts of rows that refer to it,
 --          and ALTER COLUMN ... TYPE on the column needs an uninstall first.
 -- Later    install.sql upgrades this{{ ", and adds CALL backfill()" if with_backfill }}. uninstall.sql removes it.
 
@@ -27,7 +27,7 @@ DECLARE
     item record;
 BEGIN
 
--- Nobody can plant a function on this path. DDL runs under the caller's, for event triggers.
+-- Queries run under this safe path. DDL runs under the caller's, which event triggers may need.
 SET LOCAL search_path = pg_catalog, pg_temp;
 
 {% include "steps/one_at_a_time.sql" +%}
@@ -82,7 +82,7 @@ REVOKE ALL ON FUNCTION {{ schema }}.normalize_row() FROM PUBLIC;
 SET LOCAL search_path = pg_catalog, pg_temp;
 {% if with_backfill %}
 IF EXISTS (SELECT FROM pg_publication_tables WHERE schemaname = {{ schema_text }}) THEN
-    RAISE NOTICE 'a publication takes in the journal: `playlist-normalizer status` says what its subscribers need';
+    RAISE NOTICE 'a publication includes the journal: `playlist-normalizer status` says what its subscribers need';
 END IF;
 {% endif %}
 

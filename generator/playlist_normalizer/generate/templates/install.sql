@@ -43,7 +43,7 @@
 {% if with_backfill %}
 --          ACCESS EXCLUSIVE on the journal, only to add a column to that of an earlier release.
 {% endif %}
--- Mind     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
+-- Note     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
 --          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
 -- Undo     uninstall.sql

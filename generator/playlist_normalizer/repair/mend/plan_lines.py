@@ -52,22 +52,24 @@ def read(
             raise BadInput(f"line {number}: {error}") from None
         digest = hashlib.sha256(json.dumps([line.id, line.before]).encode()).digest()
         if (first := seen.setdefault(digest, number)) != number:
-            raise BadInput(f"line {number}: line {first} has the same id and before.")
+            raise BadInput(
+                f"line {number}: line {first} already has this `id` and `before`: delete one."
+            )
         yield line
 
 
 def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None]) -> PlanLine:
     if not isinstance(line, dict) or not {"id", "before", "after"} <= line.keys():
-        raise BadInput("a plan's line needs id, before and after.")
+        raise BadInput("each line of a plan needs `id`, `before` and `after`.")
     if type(line["id"]) not in (str, int):
-        raise BadInput("id must be a string or a whole number.")
+        raise BadInput("`id` must be a string or a whole number.")
     if reason := jsontext.why_unstorable([line["id"], line["before"], line["after"]]):
         raise BadInput(f"{reason}.")
     after, problems = normalize(line["after"], settings)
     if not after or any(index is None for index, _ in problems):
-        raise BadInput("after has no list of entries that can be read.")
+        raise BadInput("`after` has no list of entries that can be read.")
     for index, code in problems[:1]:
-        tell(f"line {number}: after still has {code} at entry {index}")
+        tell(f"warning: line {number}: `after` still has the problem {code} at entry {index}.")
     reasons = line.get("reasons")  # a line that a person wrote can have any, or none
     return PlanLine(
         number,
@@ -88,7 +90,7 @@ def _junction(junction: Any) -> tuple[str | None, list[Any]]:
         case {"table": str(table), "rows": list(rows)} if all(map(_is_junction_row, rows)):
             split_table(table, "the junction's table")
             return table, json.loads(jsontext.dumps(rows))
-    raise BadInput("junction must have a table and its rows, as the plan gave them.")
+    raise BadInput("`junction` needs `table` and `rows`, as `mend --plan` wrote them.")
 
 
 def _is_junction_row(row: Any) -> bool:
@@ -102,4 +104,4 @@ def _edits(line: dict[str, Any]) -> dict[str, Any] | None:
         case {"table": str(table), "last_id": int(last_id)} if line.get("junction"):
             split_table(table, "the edit log's table")
             return {"table": table, "last_id": last_id}
-    raise BadInput("edits must have a table and a last_id, beside junction, as the plan gave them.")
+    raise BadInput("`edits` needs `table`, `last_id` and `junction`, as `mend --plan` wrote them.")

@@ -74,7 +74,7 @@ END
         ELSE ({{ schema }}.examine(contents)).result END
 {% endcall %}
 
--- API. What needs a look. Entries count from 0; index and entry are NULL for a whole document.
+-- API. A document's problems. Entries count from 0; index and entry are NULL for a whole document.
 {% call routine("problems", {"contents": "jsonb"}, returns="TABLE(entry_index integer, code text, entry jsonb)") %}
 DECLARE
     entries jsonb := {{ schema }}.entries_of(contents);

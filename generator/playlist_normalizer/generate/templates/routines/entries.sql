@@ -11,7 +11,7 @@
     END
 {% endcall %}
 
--- A string of ASCII digits that fits int4. The first two tests spare most hashids the regex.
+-- A string of ASCII digits that fits int4. The first two tests rule out most hashids cheaply.
 {% call routine("read_decimal", {"string": "text"}, returns="integer", language="sql") %}
     SELECT CASE WHEN string COLLATE "C" < ':' AND right(string, 1) COLLATE "C" < ':'
         AND string COLLATE "C" ~ '^[+-]{0,1}[0-9]{1,18}$' THEN
@@ -37,7 +37,7 @@ DECLARE
     in_{{ key.word }} integer := {{ schema }}.read_track(entry -> {{ key.text }});
 {% endfor %}
     first_track integer := coalesce({% for key in track_keys %}in_{{ key.word }}{{ ", " if not loop.last }}{% endfor %});
-    track integer := CASE WHEN first_track <> 0 THEN first_track  -- 0 gives way to a real track
+    track integer := CASE WHEN first_track <> 0 THEN first_track  -- a real track wins over 0
         {%+ for key in track_keys %}WHEN in_{{ key.word }} > 0 THEN in_{{ key.word }} {% endfor %}ELSE first_track END;
     chosen jsonb := CASE track
 {% for key in track_keys %}
@@ -55,7 +55,7 @@ BEGIN
         RETURN;
     END IF;
 
-    -- The other track keys go, and so do the other time keys, unless they hold something odd.
+    -- The other track keys go, and so do the other time keys, unless they hold neither a number nor null.
     normalized := entry - ARRAY[
 {% for key in any_time_keys if not key.own %}
         CASE WHEN type_of_{{ key.word }} IN ('number', 'null') THEN {{ key.text }} END,

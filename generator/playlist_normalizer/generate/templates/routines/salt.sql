@@ -10,7 +10,7 @@
     WHERE jsonb_typeof(entry -> key) = 'string'
 {% endcall %}
 
--- Up to {{ limits.SALT_SAMPLES_PER_ROW }} of them that look like hashids. A decimal is none, and nor is a word such as "undefined".
+-- Up to {{ limits.SALT_SAMPLES_PER_ROW }} of them that look like hashids. That leaves out decimals, and words such as "undefined".
 {% call routine("hashid_samples", {"contents": "jsonb"}, returns="TABLE(string text)", language="sql") %}
     SELECT bytes FROM (SELECT string COLLATE "C" FROM {{ schema }}.track_strings(contents)) AS strings(bytes)
     WHERE length(bytes) BETWEEN {{ limits.hashid_lengths(min_length) | join(" AND ") }} AND bytes !~ '^([+-]*[0-9]*{{ "|" ~ limits.WORD if not hashids_look_like_words }})$'
@@ -18,9 +18,9 @@
     ORDER BY 1 LIMIT {{ limits.SALT_SAMPLES_PER_ROW }}
 {% endcall %}
 
--- Refuses if the stored strings speak against the settings, under which a few of them would then
--- decode to a wrong track. One or two strays in a larger table prove nothing. A repaired table has
--- only bad strings left, so the journal's old values can vouch for the salt too.
+-- Refuses if the stored strings suggest that the hashid settings are wrong, since a few ids would then
+-- decode to a wrong track. One or two bad strings in a larger table prove nothing. A repaired table
+-- has only bad strings left, so the check also passes if the journal's old values decode.
 {% call routine("check_salt", returns="void", volatile=true) %}
 DECLARE
     seen record;

@@ -1,5 +1,5 @@
 ---------------------------------------------------------------------------------------------------
--- Two shortcuts for the common cases. Each may decline, and read_entry then gives the answer.
+-- Two shortcuts for the common cases. What they cannot handle goes through read_entry.
 ---------------------------------------------------------------------------------------------------
 
 -- True only if nothing would change and nothing be reported: no key to rename, times that are
@@ -13,7 +13,7 @@
 {% macro values_of(keys) %}{% for key in keys %}in_{{ key.word }}{{ ", " if not loop.last }}{% endfor %}{% endmacro %}
 -- Rewrites the plain entries of a list: those with one track key, no problem, and only numbers for
 -- times. `result` is a document with their tracks and times, and `other_keys` has the rest of each.
--- Both hold null for an entry that is not plain. `complete` tells that `result` lacks nothing.
+-- Both hold null for an entry that is not plain. `complete` is true if `result` needs nothing more.
 -- Turning rows into JSON is the fastest way to build it. OFFSET 0 has each step computed only once.
 {% call routine("rewrite_plain_entries", {"entries": "jsonb"}, returns="record",
     out={"result": "jsonb", "other_keys": "jsonb[]", "complete": "boolean"}) %}

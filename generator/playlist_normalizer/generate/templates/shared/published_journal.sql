@@ -1,5 +1,5 @@
-{# A sentence for each publication that takes in the journal. #}
-    SELECT format('publication %I takes in the journal, so the first repair stops every subscriber '
+{# A sentence for each publication that includes the journal. #}
+    SELECT format('publication %I includes the journal, so the first repair stops every subscriber '
         'that lacks it or one of its columns; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
         'CREATE TABLE IF NOT EXISTS %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, '
         'twin_keys jsonb[], old_contents jsonb, new_contents jsonb, changed_at timestamptz, '

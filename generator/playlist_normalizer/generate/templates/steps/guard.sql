@@ -1,7 +1,7 @@
 {% set by_command = guard == "settings" %}
 ---------------------------------------------------------------------------------------------------
--- This has the default {{ "settings, which" if by_command else "decoder, which" }} must not replace yours by accident: under another
--- decoder a few ids would be stored as the wrong track.
+-- Refuse to overwrite custom {{ "settings" if by_command else "hashid settings" }} with the defaults. Under the wrong hashid settings,
+-- a few ids would be stored as the wrong track.
 ---------------------------------------------------------------------------------------------------
 
 DECLARE

@@ -8,8 +8,8 @@
 {{ manifest -}}
 {% endcall +%}
 
--- Drop what CREATE OR REPLACE cannot mend: a routine that only the old install had, or one whose
--- arguments or result differ. One that bears our name, but that we did not make, stops the run.
+-- Drop each routine that CREATE OR REPLACE cannot update: one that only the old install had, or one
+-- whose arguments or result differ. Stop if someone else has made a routine with one of our names.
 ddl := '';
 FOR item IN
     SELECT pg_proc.oid::regprocedure AS routine,

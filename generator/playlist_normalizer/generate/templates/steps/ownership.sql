@@ -3,9 +3,9 @@
 -- Ownership and grants
 ---------------------------------------------------------------------------------------------------
 
--- All belongs to the table's owner, so the trigger never runs as a superuser who applied this.
--- What writes starts out for that owner alone, whatever default privileges would grant. Grants that
--- you make later are kept, but for those on the SECURITY DEFINER function.
+-- Everything belongs to the table's owner, so the trigger never runs as a superuser who applied this.
+-- At first only that owner may use the journal and the backfill, whatever default privileges would
+-- grant. Grants that you make later are kept, except those on the SECURITY DEFINER function.
 WITH ours(object, owner, to_revoke) AS (
     SELECT 'ROUTINE ' || oid::regprocedure, proowner,
         CASE WHEN prosecdef OR provolatile = 'v' AND oid <> ALL (old_routines)

@@ -1,6 +1,6 @@
 {% from "steps/macros.sql" import as_caller %}
 ---------------------------------------------------------------------------------------------------
--- The self-test. PostgreSQL accepts a function that calls a missing one, so only a call tells.
+-- The self-test. PostgreSQL accepts a function that calls a missing one, so it must be tried.
 -- It fires the trigger function on a table of its own, and then rolls that table back.
 ---------------------------------------------------------------------------------------------------
 

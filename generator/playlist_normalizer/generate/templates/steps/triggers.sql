@@ -3,14 +3,14 @@
 -- The triggers. Only this step makes anyone wait, and only if a trigger has to change.
 ---------------------------------------------------------------------------------------------------
 
--- Ours, but renamed or copied by hand, or left on a table that was swapped for this one.
+-- Find triggers of ours that were renamed or copied by hand, or left on a table that was swapped out.
 SELECT string_agg(format('DROP TRIGGER %I ON %s;', tgname, tgrelid::regclass), '') INTO drop_strays
 FROM pg_trigger
 WHERE tgfoid = trigger_function AND (tgrelid = former_table OR tgrelid = target
     AND tgname NOT IN ({{ insert_trigger_text }}, {{ update_trigger_text }}));
 
 {% call retry_on_lock() %}
-        -- The guard: both triggers are there, just as they would be created.
+        -- Take no lock if both triggers are there, just as they would be created.
         EXIT WHEN drop_strays IS NULL AND NOT EXISTS (
 {% include "shared/triggers.sql" %}
             EXCEPT
