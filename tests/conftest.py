@@ -158,6 +158,15 @@ def warnings(db):
 
 
 @pytest.fixture
+def client_far_from_utc():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.fixture
 def no_pauses(monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda _: None)
 

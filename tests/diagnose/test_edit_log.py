@@ -266,6 +266,20 @@ def test_it_prints_the_logs_beginning_and_an_outage_that_can_be_pasted(cli, play
     assert lost == {"playlists": 3, "recovered": 2, "recovered_guess": 1, "candidates": 0}
 
 
+def test_an_outage_with_no_zone_is_utc_wherever_the_client_is(play, loss, client_far_from_utc):
+    play([B, A], [])
+    assert loss(WHOLE_TIME.replace("Z", "")) == GUESS
+
+
+@pytest.mark.parametrize("column", ["created_at", "updated_at"])
+@pytest.mark.parametrize("options", [EVIDENCE, EVIDENCE[:1]], ids=["log", "junction"])
+def test_nothing_is_recovered_beside_a_junction_row_with_no_time(cli, db, play, column, options):
+    play([B, A], [ZERO, ZERO, C])
+    db.execute(f"ALTER TABLE playlist_tracks ALTER {column} DROP NOT NULL")
+    db.execute(f"UPDATE playlist_tracks SET {column} = NULL WHERE track_id = 3")
+    assert json.loads(cli("audit", *options, "--json").out)["lost"]["playlists"] == 0
+
+
 def test_the_plans_summary_counts_tracks_and_playlists_apart(cli, play, tmp_path):
     play([C, B, A], [add(4)])
     said = cli("mend", "--plan", tmp_path / "plan", *EVIDENCE).out

@@ -13,6 +13,7 @@ from helpers import (
     listing,
     plan_line,
     stored,
+    tracks_of,
     write,
 )
 
@@ -265,3 +266,16 @@ def test_a_plan_keeps_each_earlier_file_with_its_mode(cli, db, path):
 def test_a_plan_replaces_nothing_but_a_regular_file(cli, path):
     os.mkfifo(path)
     assert (is_one_sentence(cli("mend", "--plan", path), 2), path.is_fifo()) == (True, True)
+
+
+def test_a_time_with_no_zone_is_utc_wherever_the_client_is(db, plan, client_far_from_utc):
+    write(db, json.dumps(entries({"track": 7, "time": "2023-11-14 22:13:20"})))
+    assert plan()[0][0]["after"] == entries({"track": 7, "time": NOW})
+
+
+def test_live_rows_that_share_an_id_get_one_line_for_each_different_value(cli, db, plan, path):
+    for txhash, contents in enumerate(["[7]", "[7]", "[8]"]):
+        write(db, contents, 1, str(txhash))
+    assert sorted(line["before"] for line in plan()[0]) == [[7], [8]]
+    assert (cli("apply").code, cli("mend", "--apply", path).code) == (0, 0)
+    assert tracks_of(db) == [[7], [7], [8]]

@@ -78,6 +78,15 @@ def test_one_bad_line_stops_it_before_any_write(cli, db, path, bad):
     assert ("line 2" in refused.err, stored(db)) == (True, [JUNK])
 
 
+def test_an_after_that_still_has_a_problem_gets_a_warning(cli, db, path):
+    write(db, OTHER)
+    cli("apply")
+    path.write_text(plan_line(1, OTHER, JUNK))
+    result = cli("mend", "--apply", path)
+    assert "line 1: `after` still has the problem unresolved_track at entry 0" in result.err
+    assert (result.code, stored(db)) == (0, [JUNK])
+
+
 def test_only_takes_the_lines_that_have_no_other_reason(cli, db, path):
     reasons = [["parsed"], ["bare_id"], ["parsed", "bare_id"], ["parsed", "recovered_guess"], []]
     for _ in reasons:

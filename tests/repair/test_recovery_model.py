@@ -79,16 +79,14 @@ def test_lost_tracks_come_back_and_no_wrong_one(cli, db, tmp_path, seed):
     assert (cli("restore", "--since", began.isoformat()).code, stored(db)) == (0, before)
 
 
-def test_one_removal_on_purpose_leaves_the_same_rows_as_a_pure_loss(db):
-    """So no rule can tell them apart. docs/recovery.md states this limit."""
-    pure, on_purpose = Owner(db, 1), Owner(db, 2)
-    for owner in pure, on_purpose:
+def test_only_the_log_could_tell_one_removal_on_purpose_from_a_loss(cli, db):
+    """Both histories leave the same junction rows. docs/recovery.md states this limit."""
+    lost, on_purpose = Owner(db, 1), Owner(db, 2)
+    for owner in lost, on_purpose:
         owner.edit("old", add=[5])
-    pure.edit("sdk", add=[6])
-    pure.edit("sdk")
+    lost.edit("sdk", add=[6])
+    lost.edit("sdk")
     on_purpose.edit("mixed", add=[6, 6])
     on_purpose.edit("sdk", remove=5)
-    rows = "SELECT track_id, is_removed, created_at, updated_at FROM playlist_tracks"
-    first, second = (set(db.execute(f"{rows} WHERE playlist_id = {n}")) for n in (1, 2))
-    assert (first, stored(db)[0]) == (second, stored(db)[1])
-    assert (pure.meant, on_purpose.meant) == ([5, 6], [6, 6])
+    listed = map(json.loads, cli("audit", "--list", JUNCTION).out.splitlines())
+    assert [row["recovered"] for row in listed] == [[5, 6], [5, 6]]

@@ -137,7 +137,7 @@ def test_an_id_can_be_given_as_its_hashid(cli, repaired):
     assert stored(repaired) == [SDK, FIXED, SDK, FIXED]
 
 
-def test_since_leaves_earlier_changes(cli, repaired):
+def test_since_leaves_earlier_changes(cli, repaired, client_far_from_utc):
     repaired.execute(
         "UPDATE playlist_normalizer.journal SET changed_at = '2020-01-01 12:00+00'"
         " WHERE row_id < '3'"

@@ -149,8 +149,8 @@ settings = click.option(
 dsn = click.option(
     "--dsn",
     metavar="DSN",
-    help="The database, as a postgresql:// URL or key=value pairs. Without it, DATABASE_URL is used,"
-    " or else the PG* variables.",
+    help="The database, as a postgresql:// URL or key=value pairs. Without it, DATABASE_URL is"
+    " used, or else the PG* variables.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Report in JSON.")
 wait = click.option(
