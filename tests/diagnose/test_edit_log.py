@@ -280,6 +280,20 @@ def test_nothing_is_recovered_beside_a_junction_row_with_no_time(cli, db, play, 
     assert json.loads(cli("audit", *options, "--json").out)["lost"]["playlists"] == 0
 
 
+def test_an_edit_in_which_no_id_resolves_is_ignored(indexer, play, loss):
+    play([B, A])
+    indexer.log(1, '{"playlist_contents": [{"track_id": "no such id!", "timestamp": 0}]}')
+    play([add(3)])
+    assert loss() == SURE
+
+
+def test_guesses_that_no_plan_can_hold_are_not_called_nothing(cli, play, config):
+    short = config("max_entries = 2")
+    cli("apply", short)
+    play([B, A], [], [add(3)])
+    assert "must decide" in " ".join(cli("audit", *EVIDENCE, WHOLE_TIME, short).out.split())
+
+
 def test_the_plans_summary_counts_tracks_and_playlists_apart(cli, play, tmp_path):
     play([C, B, A], [add(4)])
     said = cli("mend", "--plan", tmp_path / "plan", *EVIDENCE).out

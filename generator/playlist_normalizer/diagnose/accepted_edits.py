@@ -60,7 +60,7 @@ def _was_refused(
     edit: Edit, named: set[int], previous: set[int], links: Mapping[int, Link]
 ) -> bool:
     """An accepted edit gives each of its tracks a row, and touches each row that disagrees."""
-    if not named <= links.keys():
+    if not named <= links.keys() or (edit.entries and not named):
         return True
     disagreeing = [links[track] for track in named if track and links[track].is_removed]
     disagreeing += [links[track] for track in previous - named if not links[track].is_removed]

@@ -108,7 +108,8 @@ class Needs:
         if UNREADABLE in playlist.codes:
             self.look_at_unreadable = True
         else:
-            self.decision |= live and playlist.is_broken
+            has_guesses = bool(playlist.recovery.missing.guessed)
+            self.decision |= live and (playlist.is_broken or has_guesses)
 
 
 @dataclass
