@@ -65,8 +65,8 @@ FOR item IN SELECT fault FROM (
     LEFT JOIN pg_class AS relation ON relation.oid = to_regclass('public.playlists')
     LEFT JOIN pg_attribute ON attrelid = relation.oid AND attname = name AND NOT attisdropped
 ) AS checks WHERE fault IS NOT NULL LOOP
-    RAISE EXCEPTION 'nothing was changed, because the table is not as the settings say (%): correct them, '
-        'as install.sql needs that too', item.fault USING ERRCODE = 'PN001';
+    RAISE EXCEPTION 'nothing was changed, because the table is not as the settings say (%): correct the '
+        'settings; install.sql would refuse too', item.fault USING ERRCODE = 'PN001';
 END LOOP;
 
 SELECT pg_get_userbyid(relowner) AS owner, ours.oid AS our_schema, CASE

@@ -1036,8 +1036,11 @@ BEGIN
         current_id := NULL;
         FOR page IN SELECT array_agg(id ORDER BY n) FROM unnest(ids) WITH ORDINALITY AS listed(id, n) GROUP BY (n - 1) / 60 ORDER BY min(n) LOOP
         WHILE page <> '{}' LOOP
+            -- Wait for any DDL now, while no row is locked.
             IF dry_run IS NOT TRUE AND has_table_privilege('public.playlists', 'UPDATE') THEN
-                LOCK TABLE public.playlists IN ROW EXCLUSIVE MODE;  -- waits for DDL now, while no row is locked
+                LOCK TABLE public.playlists IN ROW EXCLUSIVE MODE;
+            ELSE
+                PERFORM FROM public.playlists LIMIT 0;
             END IF;
             SET LOCAL lock_timeout = '50ms';  -- gives way before a writer's deadlock check runs
             SET LOCAL client_min_messages = error;

@@ -132,6 +132,25 @@ def test_the_procedure_and_its_undo_succeed_beside_a_trigger_that_stamps(cli, br
     assert (cli("restore", "--all").out, journaled(broken)) == ("Restored 200.\n", 0)
 
 
+def test_a_dry_run_waits_for_a_lock_that_comes_between_two_commits(broken, connect):
+    caller = connect()
+    caller.execute("""
+        CREATE FUNCTION public.pg_sleep(float8) RETURNS void LANGUAGE sql
+        AS 'SELECT pg_advisory_xact_lock(1) WHERE $1 IS NULL';
+        SET search_path = public, pg_catalog
+    """)
+    waiting = "SELECT count(*) FROM pg_locks WHERE locktype = $1"
+    waiting += " AND waitstart < clock_timestamp() - '0.2 s'::interval"
+    broken.execute("SELECT pg_advisory_lock(1)")
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(call, caller, "dry_run => true")
+        wait_until(lambda: one(broken, waiting, "advisory"))
+        with broken.transaction():
+            broken.execute("LOCK TABLE playlists; SELECT pg_advisory_unlock(1)")
+            wait_until(lambda: one(broken, waiting, "relation") or running.done())
+    assert (running.result(), journaled(broken)) == (None, 0)
+
+
 def test_it_waits_for_a_table_lock_and_goes_on(broken, connect):
     caller = connect()
     record_pauses(caller)

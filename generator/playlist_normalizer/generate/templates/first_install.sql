@@ -34,8 +34,8 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 FOR item IN SELECT fault FROM (
 {% include "shared/table_faults.sql" %}
 ) AS checks WHERE fault IS NOT NULL LOOP
-    RAISE EXCEPTION 'nothing was changed, because the table is not as the settings say (%): correct them, '
-        'as install.sql needs that too', item.fault USING ERRCODE = '{{ refusal }}';
+    RAISE EXCEPTION 'nothing was changed, because the table is not as the settings say (%): correct the '
+        'settings; install.sql would refuse too', item.fault USING ERRCODE = '{{ refusal }}';
 END LOOP;
 
 SELECT pg_get_userbyid(relowner) AS owner, ours.oid AS our_schema, CASE
