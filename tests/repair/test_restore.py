@@ -291,7 +291,8 @@ def test_changes_that_leave_the_journal_during_the_run_fail_it(cli, db, monkeypa
         return writes
 
     monkeypatch.setattr(restore._Restorer, "prepare", prepare_then_delete)
-    assert cli("restore", "--all").code == 1
+    result = cli("restore", "--all", "--json")
+    assert (result.code, json.loads(result.out)["restored"]) == (1, stored(db).count(SDK))
     assert (set(stored(db)), stored(db).count(FIXED)) == (
         {SDK, FIXED},
         1 if moment == "prepare" else 10,

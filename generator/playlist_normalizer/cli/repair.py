@@ -174,7 +174,8 @@ def follow(running: Iterator[Outcome], verb: str) -> Outcome:
 
 def exit_if_skipped(outcome: Outcome) -> None:
     """A row that holds what it should already is no failure."""
-    exit_if(any(ids for reason, ids in outcome.skipped.items() if reason != "already"))
+    skipped = any(ids for reason, ids in outcome.skipped.items() if reason != "already")
+    exit_if(skipped or outcome.failed)
 
 
 def skips(outcome: Outcome, reasons: Mapping[str, str]) -> Iterator[str]:

@@ -63,7 +63,7 @@ class Write(NamedTuple):
 @dataclass
 class Outcome:
     written: int = 0
-    failed: int = 0  # rows that a constraint or trigger rejected
+    failed: int = 0  # rows that were rejected, or whose undo has gone from the journal
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # reason: ids
     notes: list[str] = field(default_factory=list)  # for the user
 

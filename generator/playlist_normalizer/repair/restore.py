@@ -36,12 +36,6 @@ def run(
     tasks = restorer.chosen(chosen) if ids else restorer.everything()
     restorer.engine.totals.skipped["not_in_journal"] = sorted(x for x in found if not found[x])
     yield from restorer.engine.run(restorer, tasks)
-    if restorer.vanished:
-        raise Finding(
-            f"The changes of {restorer.vanished:,} playlist(s) left the journal during this run, so"
-            f" this run undid only {restorer.engine.totals.written:,}. Another restore may have"
-            " undone them, or someone deleted them."
-        )
 
 
 class _Restorer(Job):
@@ -52,7 +46,6 @@ class _Restorer(Job):
         self.connection, self.settings = engine.connection, engine.settings
         self.has_evidence = journal.has_evidence_column(self.connection, self.settings)
         self.recoveries = RecoveryCheck(engine)
-        self.vanished = 0  # playlists that were in the journal at the start, and never came up
 
     def spellings(self, typed: str) -> list[str]:
         table = self.engine.table
@@ -74,7 +67,12 @@ class _Restorer(Job):
             last, tasks = page[-1][0], [Task(row_id, size) for row_id, size in page if size]
             expected -= len(tasks)
             yield from tasks
-        self.vanished = max(0, expected)
+        if expected > 0:
+            self.engine.totals.failed += expected
+            self.engine.pace.tell(
+                f"The changes of {expected:,} playlist(s) left the journal during this run, before"
+                " it could undo them. Another restore has undone them, or someone deleted them."
+            )
 
     def prepare(self, tasks: Sequence[Task], outcome: Outcome) -> list[Write]:
         playlists, writes = self._changes_and_rows([task.id for task in tasks]), []
