@@ -988,7 +988,8 @@ DECLARE
     origin text;
     note text;
     ids text[];                    -- to look at in this round
-    page text[];                   -- those of them for this transaction
+    done integer;                  -- how many of them are finished
+    page text[];                   -- the next of them, for this transaction
     resume_at integer;             -- the position of current_id in the page
     must_commit boolean;           -- the transaction ends before the page does
     busy text[];                   -- to look at in the next round
@@ -1026,7 +1027,8 @@ BEGIN
         PERFORM playlist_normalizer.check_salt();
     END IF;
     ids := ARRAY(SELECT playlist.playlist_id::text FROM public.playlists AS playlist
-        WHERE (NOT playlist_normalizer.is_canonical(playlist.playlist_contents)) GROUP BY playlist.playlist_id ORDER BY playlist.playlist_id);
+        WHERE (NOT playlist_normalizer.is_canonical(playlist.playlist_contents))
+        GROUP BY playlist.playlist_id ORDER BY playlist.playlist_id);
 
     FOREACH pause IN ARRAY ARRAY[0, 0.25, 0.5, 1, 2, 4] LOOP  -- later rounds come back for locked rows
         EXIT WHEN ids = '{}';
@@ -1034,8 +1036,12 @@ BEGIN
         busy := '{}';
         conflicts := 0;
         current_id := NULL;
-        FOR page IN SELECT array_agg(id ORDER BY n) FROM unnest(ids) WITH ORDINALITY AS listed(id, n) GROUP BY (n - 1) / 60 ORDER BY min(n) LOOP
-        WHILE page <> '{}' LOOP
+        done := 0;
+        WHILE done < cardinality(ids) LOOP  -- one transaction each time round
+            page := '{}';
+            FOR n IN 1..least(60, cardinality(ids) - done) LOOP
+                page[n] := ids[done + n];
+            END LOOP;
             -- Wait for any DDL now, while no row is locked.
             IF dry_run IS NOT TRUE AND has_table_privilege('public.playlists', 'UPDATE') THEN
                 LOCK TABLE public.playlists IN ROW EXCLUSIVE MODE;
@@ -1063,10 +1069,12 @@ BEGIN
                 EXIT WHEN must_commit;
                 BEGIN
                     SELECT playlist.playlist_contents AS old_value, playlist_normalizer.normalize_contents(playlist.playlist_contents) AS new_value
-                    INTO change FROM public.playlists AS playlist WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address;
+                    INTO change FROM public.playlists AS playlist
+                    WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address;
                     CONTINUE WHEN FOUND AND record_image_eq(ROW(change.old_value), ROW(change.new_value));
                     IF FOUND AND dry_run IS NOT TRUE THEN  -- waiting could make a writer the victim of a deadlock
-                        PERFORM FROM public.playlists AS playlist WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address
+                        PERFORM FROM public.playlists AS playlist
+                        WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address
                             AND conflicts < 50 AND turns >= 0 FOR NO KEY UPDATE SKIP LOCKED;
                     END IF;
                     must_commit := NOT FOUND AND written > 0;  -- a trigger of yours may have moved it
@@ -1078,19 +1086,24 @@ BEGIN
                     ELSE
                         commit_at := CASE WHEN written = 0 THEN clock_timestamp() + interval '0.1 s' ELSE commit_at END;
                         SET CONSTRAINTS ALL DEFERRED;
-                        UPDATE public.playlists AS playlist SET playlist_contents = change.new_value WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address
+                        UPDATE public.playlists AS playlist SET playlist_contents = change.new_value
+                        WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address
                         RETURNING playlist.tableoid AS part, playlist.ctid AS address INTO landed;
                         SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
-                        SELECT playlist.playlist_contents AS contents, item.key, landed.part, landed.address INTO latest FROM public.playlists AS playlist
+                        SELECT playlist.playlist_contents AS contents, item.key, landed.part, landed.address
+                        INTO latest FROM public.playlists AS playlist
                         WHERE playlist.playlist_id = item.id AND playlist.tableoid = landed.part AND playlist.ctid = landed.address AND item.row_count = 1;
                         twins := '{}';
                         IF NOT FOUND AND landed.address IS NOT NULL THEN  -- it shares its id, or a trigger has updated it again
-                            EXECUTE $query$SELECT playlist.playlist_contents AS contents, $query$ || row_key || $query$ AS key, playlist.tableoid AS part, playlist.ctid AS address
+                            EXECUTE $query$SELECT playlist.playlist_contents AS contents, $query$ || row_key || $query$ AS key,
+                                    playlist.tableoid AS part, playlist.ctid AS address
                                 FROM public.playlists AS playlist WHERE playlist.playlist_id = $1 AND age(playlist.xmin) <= 0
                                 ORDER BY (playlist.tableoid, playlist.ctid) = ($3, $4) DESC, $query$ || row_key || $query$ = $2 DESC, age(playlist.xmin) LIMIT 1$query$
                             INTO latest USING item.id, item.key, landed.part, landed.address;
                             EXECUTE $query$SELECT CASE WHEN count(*) <= 5 THEN coalesce(array_agg(twin), '{}') ELSE ARRAY['null'::jsonb] END FROM (
-                                    SELECT $query$ || row_key || $query$ FROM public.playlists AS playlist WHERE playlist.playlist_id = $1 AND (playlist.tableoid, playlist.ctid) <> ($2, $3) AND playlist.playlist_contents = $5
+                                    SELECT $query$ || row_key || $query$ FROM public.playlists AS playlist
+                                    WHERE playlist.playlist_id = $1 AND (playlist.tableoid, playlist.ctid) <> ($2, $3)
+                                        AND playlist.playlist_contents = $5
                                     EXCEPT ALL
                                     SELECT earlier.row_key FROM playlist_normalizer.journal AS earlier
                                     WHERE earlier.row_id = $4 AND earlier.changed_at >= $6 AND earlier.new_contents = $5
@@ -1105,8 +1118,10 @@ BEGIN
                         ELSIF jsonb_typeof(change.old_value) <> 'object' AND latest.contents <> change.new_value THEN
                             -- A trigger has stamped a key into the new value, and the old one is no object that could take it.
                             BEGIN
-                                UPDATE public.playlists AS playlist SET playlist_contents = change.old_value WHERE playlist.tableoid = latest.part AND playlist.ctid = latest.address;
-                                PERFORM FROM public.playlists AS playlist WHERE playlist.playlist_id = item.id AND age(playlist.xmin) <= 0 AND playlist.playlist_contents = change.old_value;
+                                UPDATE public.playlists AS playlist SET playlist_contents = change.old_value
+                                WHERE playlist.tableoid = latest.part AND playlist.ctid = latest.address;
+                                PERFORM FROM public.playlists AS playlist
+                                WHERE playlist.playlist_id = item.id AND age(playlist.xmin) <= 0 AND playlist.playlist_contents = change.old_value;
                                 RAISE EXCEPTION 'a trigger on the table would keep `restore` from putting the old value back'
                                     USING ERRCODE = CASE WHEN FOUND THEN 'PN000' ELSE 'P0001' END;
                             EXCEPTION WHEN SQLSTATE 'PN000' THEN
@@ -1156,8 +1171,7 @@ BEGIN
             since_delay := since_delay % batch_size;
             warnings := '{}';
             turns := turns - 1;
-            page := CASE WHEN must_commit THEN page[resume_at:] ELSE '{}' END;
-        END LOOP;
+            done := done + CASE WHEN must_commit THEN resume_at - 1 ELSE cardinality(page) END;
         END LOOP;
         ids := ARRAY(SELECT id FROM unnest(busy) WITH ORDINALITY AS listed(id, n) GROUP BY id ORDER BY min(n));
     END LOOP;

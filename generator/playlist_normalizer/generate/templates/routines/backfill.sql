@@ -47,7 +47,8 @@ DECLARE
     origin text;
     note text;
     ids text[];                    -- to look at in this round
-    page text[];                   -- those of them for this transaction
+    done integer;                  -- how many of them are finished
+    page text[];                   -- the next of them, for this transaction
     resume_at integer;             -- the position of current_id in the page
     must_commit boolean;           -- the transaction ends before the page does
     busy text[];                   -- to look at in the next round
@@ -80,7 +81,8 @@ BEGIN
         PERFORM {{ schema }}.check_salt();
     END IF;
     ids := ARRAY(SELECT playlist.{{ id }}::text FROM {{ table }} AS playlist
-        WHERE {{ is_suspect("playlist." ~ column) }} GROUP BY playlist.{{ id }} ORDER BY playlist.{{ id }});
+        WHERE {{ is_suspect("playlist." ~ column) }}
+        GROUP BY playlist.{{ id }} ORDER BY playlist.{{ id }});
 
     FOREACH pause IN ARRAY ARRAY[0, {{ limits.RETRY_PAUSES | join(", ") }}] LOOP  -- later rounds come back for locked rows
         EXIT WHEN ids = '{}';
@@ -88,8 +90,12 @@ BEGIN
         busy := '{}';
         conflicts := 0;
         current_id := NULL;
-        FOR page IN SELECT array_agg(id ORDER BY n) FROM unnest(ids) WITH ORDINALITY AS listed(id, n) GROUP BY (n - 1) / {{ rows_per_transaction }} ORDER BY min(n) LOOP
-        WHILE page <> '{}' LOOP
+        done := 0;
+        WHILE done < cardinality(ids) LOOP  -- one transaction each time round
+            page := '{}';
+            FOR n IN 1..least({{ rows_per_transaction }}, cardinality(ids) - done) LOOP
+                page[n] := ids[done + n];
+            END LOOP;
             -- Wait for any DDL now, while no row is locked.
             IF dry_run IS NOT TRUE AND has_table_privilege({{ table_text }}, 'UPDATE') THEN
                 LOCK TABLE {{ table }} IN ROW EXCLUSIVE MODE;
@@ -117,10 +123,12 @@ BEGIN
                 EXIT WHEN must_commit;
                 BEGIN
                     SELECT playlist.{{ column }} AS old_value, {{ repaired() }} AS new_value
-                    INTO change FROM {{ table }} AS playlist WHERE {{ this_row }};
+                    INTO change FROM {{ table }} AS playlist
+                    WHERE {{ this_row }};
                     CONTINUE WHEN FOUND AND record_image_eq(ROW(change.old_value), ROW(change.new_value));
                     IF FOUND AND dry_run IS NOT TRUE THEN  -- waiting could make a writer the victim of a deadlock
-                        PERFORM FROM {{ table }} AS playlist WHERE {{ this_row }}
+                        PERFORM FROM {{ table }} AS playlist
+                        WHERE {{ this_row }}
                             AND conflicts < {{ limits.MAX_CONFLICTS }} AND turns >= 0 FOR NO KEY UPDATE SKIP LOCKED;
                     END IF;
                     must_commit := NOT FOUND AND written > 0;  -- a trigger of yours may have moved it
@@ -132,10 +140,12 @@ BEGIN
                     ELSE
                         commit_at := CASE WHEN written = 0 THEN clock_timestamp() + interval '{{ limits.BATCH_SECONDS }} s' ELSE commit_at END;
                         SET CONSTRAINTS ALL DEFERRED;
-                        UPDATE {{ table }} AS playlist SET {{ column }} = change.new_value WHERE {{ this_row }}
+                        UPDATE {{ table }} AS playlist SET {{ column }} = change.new_value
+                        WHERE {{ this_row }}
                         RETURNING playlist.tableoid AS part, playlist.ctid AS address INTO landed;
                         SET CONSTRAINTS ALL IMMEDIATE;  -- at COMMIT, no handler could catch a deferred trigger's error
-                        SELECT playlist.{{ column }} AS contents, item.key, landed.part, landed.address INTO latest FROM {{ table }} AS playlist
+                        SELECT playlist.{{ column }} AS contents, item.key, landed.part, landed.address
+                        INTO latest FROM {{ table }} AS playlist
                         WHERE {{ has_id }} AND playlist.tableoid = landed.part AND playlist.ctid = landed.address AND item.row_count = 1;
                         twins := '{}';
                         IF NOT FOUND AND landed.address IS NOT NULL THEN  -- it shares its id, or a trigger has updated it again
@@ -193,8 +203,7 @@ BEGIN
             since_delay := since_delay % batch_size;
             warnings := '{}';
             turns := turns - 1;
-            page := CASE WHEN must_commit THEN page[resume_at:] ELSE '{}' END;
-        END LOOP;
+            done := done + CASE WHEN must_commit THEN resume_at - 1 ELSE cardinality(page) END;
         END LOOP;
         ids := ARRAY(SELECT id FROM unnest(busy) WITH ORDINALITY AS listed(id, n) GROUP BY id ORDER BY min(n));
     END LOOP;
