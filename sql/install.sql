@@ -812,10 +812,15 @@ BEGIN
         -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
         -- value 'direct' is for our own repairs. What your triggers then write is still normalized,
         -- unless it leaves the list as it is: normalizing that would undo a restore.
-        IF current_setting('playlist_normalizer.bypass', true) = 'direct' AND TG_OP = 'UPDATE' AND (pg_trigger_depth() = 1
-                OR record_image_eq(ROW(coalesce(NEW.playlist_contents -> 'track_ids', NEW.playlist_contents)),
-                    ROW(coalesce(OLD.playlist_contents -> 'track_ids', OLD.playlist_contents))))
-            OR playlist_normalizer.is_canonical(NEW.playlist_contents)
+        IF current_setting('playlist_normalizer.bypass', true) = 'direct' THEN
+            IF TG_OP = 'UPDATE' AND (pg_trigger_depth() = 1 OR record_image_eq(
+                ROW(coalesce(NEW.playlist_contents -> 'track_ids', NEW.playlist_contents)),
+                ROW(coalesce(OLD.playlist_contents -> 'track_ids', OLD.playlist_contents))))
+            THEN
+                RETURN NEW;
+            END IF;
+        END IF;
+        IF playlist_normalizer.is_canonical(NEW.playlist_contents)
             OR current_setting('playlist_normalizer.bypass', true) = 'on'
         THEN
             RETURN NEW;

@@ -22,10 +22,15 @@ BEGIN
         -- The bypass is tested here, because a WHEN clause is parsed anew for every statement. Its
         -- value 'direct' is for our own repairs. What your triggers then write is still normalized,
         -- unless it leaves the list as it is: normalizing that would undo a restore.
-        IF current_setting('{{ bypass }}', true) = 'direct' AND TG_OP = 'UPDATE' AND (pg_trigger_depth() = 1
-                OR record_image_eq(ROW(coalesce(NEW.{{ column }} -> {{ list.text }}, NEW.{{ column }})),
-                    ROW(coalesce(OLD.{{ column }} -> {{ list.text }}, OLD.{{ column }}))))
-            OR {{ schema }}.is_canonical(NEW.{{ column }})
+        IF current_setting('{{ bypass }}', true) = 'direct' THEN
+            IF TG_OP = 'UPDATE' AND (pg_trigger_depth() = 1 OR record_image_eq(
+                ROW(coalesce(NEW.{{ column }} -> {{ list.text }}, NEW.{{ column }})),
+                ROW(coalesce(OLD.{{ column }} -> {{ list.text }}, OLD.{{ column }}))))
+            THEN
+                RETURN NEW;
+            END IF;
+        END IF;
+        IF {{ schema }}.is_canonical(NEW.{{ column }})
 {% if fill %}
                 AND NOT {{ schema }}.lacks_times(NEW.{{ column }})
 {% endif %}
