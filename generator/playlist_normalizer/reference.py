@@ -13,6 +13,7 @@ from playlist_normalizer.problems import Code
 
 DEFAULTS = Settings()
 SANE_DIGITS = 40  # a time that is carried over has at most so many, on each side of its point
+_NUMBERS = int | float | Decimal
 
 
 class Problem(NamedTuple):
@@ -164,7 +165,7 @@ def _fill_time(
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+    return isinstance(value, _NUMBERS) and not isinstance(value, bool)
 
 
 def _is_number_or_null(value: Any) -> bool:

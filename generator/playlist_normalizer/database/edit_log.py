@@ -39,6 +39,7 @@ _COLUMNS = {  # name: how the name of its type may begin
 
 
 class Edit(NamedTuple):
+    playlist: int
     block: int
     made_at: int  # the block's time, in microseconds since 1970
     entries: list[LoggedEntry]
@@ -102,22 +103,19 @@ class EditLog:
             if playlist in kept:
                 self.row_ids[playlist].append(row_id)
 
-    def edits(self, connection: Connection, playlist: int) -> Iterator[Edit]:
-        """Give a playlist's noted edits, and any that arrived since, oldest first."""
-        arguments = [playlist, self.row_ids.get(playlist, []), self.last_id]
-        rows = connection.cursor(binary=True).stream(self._edits_query, arguments)
-        for block, made_at, text in rows:
+    def edits(self, connection: Connection, playlists: list[int]) -> Iterator[Edit]:
+        """Give the noted edits, and any that arrived since, playlist by playlist, oldest first."""
+        row_ids = [row_id for playlist in playlists for row_id in self.row_ids.get(playlist, ())]
+        query = _SQL("edits", self.paged_as, **_SLOTS)
+        rows = connection.cursor(binary=True).stream(query, [playlists, row_ids, self.last_id])
+        for playlist, block, made_at, text in rows:
             with suppress(UnusableEditError):
                 if (sent := edit_text.sent_entries(text, self.settings)) is not None:
-                    yield Edit(block, made_at, list(map(self._read_entry, sent)))
+                    yield Edit(playlist, block, made_at, list(map(self._read_entry, sent)))
 
     @cached_property
     def _read_entry(self) -> edit_text.EntryReader:
         return edit_text.EntryReader(self.settings)
-
-    @cached_property
-    def _edits_query(self) -> str:
-        return _SQL("edits", self.paged_as, **_SLOTS)
 
 
 def describe(connection: Connection, settings: Settings, of: table.Table, name: str) -> EditLog:

@@ -13,12 +13,12 @@ FROM {{ table }} AS playlist
 WHERE {{ in_page }} AND {{ is_playlist_edit }} AND ($4::bigint[] IS NULL OR entity_id = ANY ($4))
 {% endblock %}
 
-{# The edits of playlist $1: those with the ids $2, and any that arrived after id $3. #}
+{# The edits of the playlists $1: those with the ids $2, and any that arrived after id $3. #}
 {% block edits %}
 {% from "database/edit_text.sql" import edit_text with context %}
-SELECT block_height::bigint, (extract(epoch FROM created_at) * 1000000)::bigint, {{ edit_text() }}
+SELECT entity_id::bigint, block_height::bigint, (extract(epoch FROM created_at) * 1000000)::bigint, {{ edit_text() }}
 FROM {{ table }}
-WHERE (id = ANY ($2::bigint[]) OR id > $3::bigint) AND entity_id = $1::bigint AND {{ is_playlist_edit }}
+WHERE (id = ANY ($2::bigint[]) OR id > $3::bigint) AND entity_id = ANY ($1::bigint[]) AND {{ is_playlist_edit }}
     AND isfinite(created_at) AND block_height IS NOT NULL
-ORDER BY block_height, id
+ORDER BY entity_id, block_height, id
 {% endblock %}

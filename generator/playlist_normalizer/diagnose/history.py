@@ -1,7 +1,11 @@
-"""Fetch what the edit log and the journal know of one playlist."""
+"""Fetch what the edit log and the journal know of some playlists."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
+
+from psycopg.types.json import Jsonb
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
@@ -14,7 +18,7 @@ from playlist_normalizer.reference import read_track
 
 
 class History(NamedTuple):
-    edits: Sequence[AcceptedEdit]
+    edits: list[AcceptedEdit]
     outages: Sequence[Outage]
     mended_at: dict[int, int]  # for each track that a mend brought back, when it last did
 
@@ -26,15 +30,25 @@ class HistoryReader:
         self._settings, self._log, self._outages = settings, log, outages
         self._journal_query = has_journal and render.render("diagnose/history.sql", settings)
 
-    def read(self, connection: Connection, playlist: int, links: Sequence[Link]) -> History:
-        edits, mended_at = [], dict[int, int]()
-        if playlist in self._log.row_ids and links and all(link.has_times for link in links):
-            by_track = {link.track: link for link in links}
-            edits = accepted(self._log.edits(connection, playlist), by_track)
-        removed = [link.track for link in links if link.track and link.is_removed]
-        if self._journal_query and edits and removed:
-            changes = connection.execute(self._journal_query, [str(playlist), removed])
-            for changed_at, written, earlier in changes:
+    def read(
+        self, connection: Connection, links: Mapping[int, Sequence[Link]]
+    ) -> dict[int, History]:
+        """`links` has the junction's rows for each playlist."""
+        found = {playlist: History([], self._outages, {}) for playlist in links}
+        wanted = [
+            playlist
+            for playlist, rows in links.items()
+            if playlist in self._log.row_ids and rows and all(link.has_times for link in rows)
+        ]
+        if not wanted:
+            return found
+        for playlist, edits in groupby(self._log.edits(connection, wanted), attrgetter("playlist")):
+            found[playlist].edits.extend(accepted(edits, {x.track: x for x in links[playlist]}))
+
+        if self._journal_query:
+            removed = {p: [x.track for x in links[p] if x.track and x.is_removed] for p in wanted}
+            changes = connection.execute(self._journal_query, [Jsonb(removed)])
+            for playlist, changed_at, written, earlier in changes:
                 had = {read_track(value, self._settings) for value in earlier}
-                mended_at |= dict.fromkeys({*written} - had, changed_at)
-        return History(edits, self._outages, mended_at)
+                found[playlist].mended_at.update(dict.fromkeys({*written} - had, changed_at))
+        return found

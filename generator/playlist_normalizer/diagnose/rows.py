@@ -2,10 +2,10 @@
 
 import json
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import starmap
+from itertools import chain, starmap
 from typing import Any, NamedTuple, TypeVar
 
 from playlist_normalizer import database, jsontext
@@ -23,6 +23,7 @@ from playlist_normalizer.reference import Problem, normalize, zero_spellings
 T = TypeVar("T")
 
 FETCH_BYTES = 1_000_000  # of printed documents, at a time
+_HISTORIES_AT_ONCE = 50
 _SQL = render.statements("diagnose/rows.sql")
 
 
@@ -78,19 +79,17 @@ def scan(
     log, logged_ids = scope.log, sorted(scope.log.row_ids) if scope.log else []
     reader = HistoryReader(settings, log, scope.outages, has_journal=has_journal) if log else None
 
-    def with_history(page: paging.Page, row: Row) -> Row:
-        if reader is None or row.text is None or not row.live:
-            return row
-        return row._replace(history=reader.read(page.connection, int(row.id), row.links))
-
     def read(page: paging.Page) -> list[T]:
         query = _SQL("measure", settings, **page.slots, **slots)
         arguments = [*page.arguments, *([_within(logged_ids, page)] if log else [])]
         measured = page.connection.execute(query, arguments).fetchall()
-        if log:  # without statistics, the planner may read the whole log for each playlist
+        if log:  # without statistics, the planner may read the whole log for each fetch
             page.connection.execute("SET LOCAL enable_seqscan = off")
         fetched = (_with_texts(page.connection, settings, some) for some in _fetches(measured))
-        return [judge(with_history(page, row)) for some in fetched for row in some]
+        rows: Iterable[Row] = chain.from_iterable(fetched)
+        if reader:
+            rows = _with_history(page.connection, reader, rows)
+        return list(map(judge, rows))
 
     recent = (scope.time_column, scope.since) if scope.time_column and scope.since else None
     bounds = None if scope.only_id is None else (scope.only_id, scope.only_id)
@@ -98,6 +97,19 @@ def scan(
         connection, settings, described, read, changed_since=recent, bounds=bounds
     ):
         yield from verdicts
+
+
+def _with_history(
+    connection: Connection, reader: HistoryReader, rows: Iterable[Row]
+) -> Iterator[Row]:
+    def fits(count: int, size: int) -> bool:
+        return count <= _HISTORIES_AT_ONCE and size <= FETCH_BYTES
+
+    for some in database.batches(rows, lambda row: (bool(row.text), len(row.text or "")), fits):
+        links = {int(row.id): row.links for row in some if row.text and row.live}
+        histories = reader.read(connection, links)
+        for row in some:
+            yield row._replace(history=histories[int(row.id)]) if row.text and row.live else row
 
 
 def _within(ids: list[int], page: paging.Page) -> list[int]:
