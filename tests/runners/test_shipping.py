@@ -19,7 +19,7 @@ def ship(run, psql, tmp_path):
 
     def deploy(name, *options):
         made = run("generate", "--format=plain", "--name", name, "--out", folder, *options)
-        assert (made.code, made.err) == (0, "")
+        assert (made.code, bool(made.err)) == (0, "--first-install" in options)  # it warns of that
         names = "\n".join(path.name for path in folder.iterdir())
         said = ""
         for file in subprocess.check_output(["sort", "-V"], input=names, text=True).split():
