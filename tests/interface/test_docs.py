@@ -96,7 +96,9 @@ def test_every_code_state_and_warning_is_explained():
     warnings = re.findall(
         r"SELECT '(\w+)',", render.statements("install/cautions.sql")("install", Settings())
     )
-    assert {"current", *status.REMEDIES, *warnings} == first_column(page("runbook.md"))
+    assert {"current", *status.REMEDIES, *warnings} == first_column(page("operations.md")) - {
+        "evidence"
+    }
 
 
 def test_the_python_example_runs():
@@ -104,10 +106,10 @@ def test_the_python_example_runs():
     assert (result.failed, result.attempted) == (0, 3)
 
 
-def test_the_runbooks_sql_runs(db, psql, tmp_path):
+def test_the_sql_on_the_operations_page_runs(db, psql, tmp_path):
     write(db, SDK, playlist=17)
     install.apply(db, Settings())
-    (tmp_path / "steps.sql").write_text("".join(blocks(page("runbook.md"), "sql")))
+    (tmp_path / "steps.sql").write_text("".join(blocks(page("operations.md"), "sql")))
     assert "repaired 1" in psql("-f", tmp_path / "steps.sql").stderr
     assert stored(db) == ["[]"]
 
@@ -132,7 +134,7 @@ def test_the_alert_rules_name_real_metrics(cli, tmp_path):
 def test_the_recipe_for_a_renamed_key_works_and_rolls_back(run, dsn, db, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DATABASE_URL", dsn)
-    recipe = page("runbook.md").split("## The SDK renamed a key")[1].split("\n## ")[0]
+    recipe = page("operations.md").split("## The SDK renamed a key")[1].split("\n## ")[0]
     (tmp_path / "earlier.toml").write_text("")
     (tmp_path / "normalizer.toml").write_text(re.search("`(track_keys = .*?)`", recipe)[1])
     run("apply")
