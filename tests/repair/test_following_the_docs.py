@@ -1,0 +1,58 @@
+"""A DBA who has only the README, or only the runbook, gets through the whole incident."""
+
+import re
+import shlex
+from random import Random
+
+import pytest
+
+from app_model import Indexer, Sent, play_incident
+from helpers import ROOT, stored, tracks_of
+
+
+def commands_in(page):
+    blocks = re.findall("```sh\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    lines = "".join(blocks).replace("\\\n", "").splitlines()
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/runbook.md"])
+@pytest.mark.parametrize("with_psql", [False, True])
+def test_the_commands_lead_to_a_quiet_alarm(
+    run, dsn, db, psql, tmp_path, monkeypatch, page, with_psql
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DATABASE_URL", dsn)
+    for name in "audius.toml", "sql":
+        (tmp_path / name).symlink_to(ROOT / name)
+    # The trigger stands in for the indexer's own normalizing, before the outage and after it.
+    run("apply")
+    owners, _ = play_incident(db, Random(7), 80, lambda on: run("enable" if on else "disable"))
+    assert run("uninstall").code == 0
+    text, damaged, outage = (ROOT / page).read_text("utf-8"), tracks_of(db), None
+
+    codes = []
+    for program, *words in commands_in(page):
+        if program == "export" and words[0].startswith("PLAYLIST"):
+            monkeypatch.setenv(*words[0].split("="))
+        elif words == ["apply"] and with_psql:
+            codes.append(psql("-f", re.search(r"psql .* -f ([\w/.]+)", text)[1]).returncode)
+        elif program == "playlist-normalizer":
+            if "--outage" in words:
+                words[words.index("--outage") + 1] = outage
+            result = run(*words)
+            outage = outage or next(iter(re.findall(r"--outage (\S+/\S+)", result.out)), None)
+            codes += [result.code] * (words[0] != "explain")
+    assert codes == [1] + [0] * (len(codes) - 1)
+
+    wanted = [[real.track for real in owner.wanted] for owner in owners]
+    back = [
+        was != now == goal for was, now, goal in zip(damaged, tracks_of(db), wanted, strict=True)
+    ]
+    assert sum(back) > 30
+
+    indexer = Indexer(db)
+    indexer.block_time += 10**7
+    indexer.edit(1, [*indexer.read(1), Sent(2**29, 0, indexer.block_time)])
+    assert '"time": 0' not in stored(db)[0]
+    assert run("audit", "--strict").code == 0
