@@ -26,10 +26,12 @@ FROM pg_proc, plpgsql_check_function_tb(oid, fatal_errors => false,
 WHERE pronamespace = 'playlist_normalizer'::regnamespace
     AND prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql')
 """
-# plpgsql_check sees into a dynamic query only if its text is constant, so give it one primary key.
+# plpgsql_check sees into a dynamic query only if its text is constant, so give it one primary key,
+# and one type for the id.
 WITH_A_CONSTANT_KEY = """
-SELECT replace(pg_get_functiondef(oid), '|| row_key ||',
-    $$|| CASE WHEN false THEN row_key ELSE 'to_jsonb(playlist.txhash)' END ||$$)
+SELECT replace(replace(pg_get_functiondef(oid), '|| row_key ||',
+    $$|| CASE WHEN false THEN row_key ELSE 'to_jsonb(playlist.txhash)' END ||$$),
+    '|| id_type ||', $$|| CASE WHEN false THEN id_type ELSE 'integer' END ||$$)
 FROM pg_proc WHERE pronamespace = 'playlist_normalizer'::regnamespace AND proname = 'backfill'
 """
 BAD_DDL = "CREATE INDEX ON playlists (txhash);"
