@@ -301,6 +301,19 @@ def test_the_plans_summary_counts_tracks_and_playlists_apart(cli, play, tmp_path
     assert "3 tracks in 1 playlist" in said
 
 
+@pytest.mark.parametrize(("max_entries", "still_wrong"), [(3, []), (2, ["1"])])
+def test_the_plan_foretells_which_playlists_will_fail_the_audit(
+    cli, play, config, tmp_path, max_entries, still_wrong
+):
+    settings, plan = config(f"max_entries = {max_entries}"), tmp_path / "plan"
+    cli("apply", settings)
+    play([B, A], [add(3)])
+    report = json.loads(cli("mend", "--plan", plan, *EVIDENCE, settings, "--json").out)
+    cli("mend", "--apply", plan, settings)
+    assert report["still_wrong_ids"] == still_wrong
+    assert cli("audit", "--strict", *EVIDENCE, settings).code == len(still_wrong)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -33,8 +33,10 @@ def test_each_list_comes_back_and_no_unwanted_track_is_recovered(cli, db, config
             )
     assert min(seen.values()) > 10
 
-    cli("mend", "--plan", plan, *EVIDENCE, f"--outage={outage}", settings)
+    planned = cli("mend", "--plan", plan, *EVIDENCE, f"--outage={outage}", settings, "--json")
     assert cli("mend", "--apply", plan, settings).code == 0
+    failing = json.loads(cli("audit", "--strict", *EVIDENCE, settings, "--json").out)["live"]
+    assert json.loads(planned.out)["still_wrong"] == failing["broken"]
     for owner, was, text in zip(owners, damaged, stored(db), strict=True):
         if not owner.determined:
             continue

@@ -89,10 +89,11 @@ def lines(
 def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) -> _Planned:
     links, junction = row.links, scope.junction
 
-    def disagrees(tracks: list[int]) -> bool:
-        return junction is not None and any(
-            junction_recovery.disagreement(tracks, row.linked or [], links)
-        )
+    def disagrees(tracks: list[int], *, junction_follows: bool = False) -> bool:
+        live = {*(row.linked or [])}
+        if junction_follows:
+            live |= {link.track for link in links} & {*tracks}
+        return junction is not None and any(junction_recovery.disagreement(tracks, [*live], links))
 
     if not row.live or row.text is None:
         return _Planned(
@@ -101,9 +102,11 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     before = jsontext.loads_shallow(row.text)
     after, proposal = propose(row, before, settings, policy)
     reading = readers.read(after, settings)
-    still_wrong = bool(reading.faults) or disagrees(reading.tracks)
+    follows = bool(scope.log and proposal.reasons)
+    still_wrong = bool(reading.faults) or disagrees(reading.tracks, junction_follows=follows)
     has_list = readers.has_list_key(before, settings)
     if not proposal.reasons:
+        still_wrong |= bool(proposal.recovery.missing.certain)  # they do not fit `max_entries`
         return _Planned(row.id, still_wrong, has_list, proposal)
 
     line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}
