@@ -145,9 +145,8 @@ class Engine:
             return outcome, job.prepare(some, outcome)
 
         def reject(task: Task, error: psycopg.Error) -> tuple[Outcome, list[Write]]:
-            prepare(
-                []
-            )  # an error that comes with no task too, such as a missing privilege, stops us
+            # An error that comes with no task too, such as a missing privilege, stops the run.
+            prepare([])
             return _rejection(job, task.id, task.rows, error), []
 
         self._replicas.wait()
