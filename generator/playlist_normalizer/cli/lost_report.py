@@ -8,7 +8,7 @@ from playlist_normalizer.diagnose.lost_tracks import KINDS, LostCount
 from playlist_normalizer.diagnose.rows import Scope
 
 _MEANINGS = (
-    "lost for certain",
+    "lost, with no sign that the owner meant it",
     "probably lost, but the owner may have removed them on purpose",
     "removed after the playlist broke, perhaps on purpose; this is not an error",
 )

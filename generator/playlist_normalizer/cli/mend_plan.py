@@ -70,7 +70,8 @@ def run(
         change = "" if settings.backfill else "remove `backfill = false`, "
         words = "mend", "--apply", str(path)
         say_step(
-            f"If you reject a proposal for a playlist that is wrong, {next_step.DECIDE}."
+            "If you delete a playlist's line, it stays as it is. If it is broken,"
+            f" {next_step.DECIDE}."
             f" Next, {change}review the changes, delete or edit lines, and apply the rest:",
             [
                 *setup.switch_on(new_settings=not settings.backfill),
@@ -107,5 +108,6 @@ def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
         yield "To fill in missing times from a timestamp column, name it with --time-column."
     if summary.still_wrong:
         ids = few(summary.still_wrong_ids, len(summary.still_wrong_ids), summary.still_wrong)
-        yield f"After this plan, {summary.still_wrong:,} would still be wrong: {ids}."
-        yield f"`explain` shows why. If no advice above applies, {next_step.DECIDE}."
+        wrong = counted(summary.still_wrong, "playlist", "playlists")
+        yield f"After this plan, {wrong} would still be wrong: {ids}."
+        yield f"`explain ID` shows why. Where no advice above applies, {next_step.DECIDE}."

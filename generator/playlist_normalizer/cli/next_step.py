@@ -23,8 +23,8 @@ from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions, manifest, status
 
 DECIDE = (
-    "a person must decide what each such playlist should hold, and add it to a plan as a line"
-    " with `id`, `before` and `after`"
+    "a person must decide what the playlist should hold, and add that to a plan as a line with"
+    " `id`, `before` and `after`"
 )
 
 
@@ -168,7 +168,7 @@ def _ending(setup: Setup, needs: Needs) -> Step:
         ),
         "To drop the zeros instead, run `mend --plan` with --allow-loss.": needs.recovery,
         "If many playlists differ from the junction, the salt may be wrong.": needs.look_at_salt,
-        f"`mend` has no proposal for what is still wrong, so {DECIDE}.": needs.decision,
+        f"`mend` has no proposal for what is still wrong. In each case, {DECIDE}.": needs.decision,
         "A person must decide what to do with the unreadable rows.": needs.look_at_unreadable,
         "The candidates may have been lost, or removed on purpose. No plan brings them back unless"
         " the edit log and an --outage show that their list was hidden.": needs.look_at_candidates,
