@@ -73,6 +73,7 @@ NOTHING, SURE, GUESS, CANDIDATES = (
 HISTORIES = {  # the edits after [B, A], the options, and what is reported
     "zeros for all": ([[ZERO, ZERO, C]], [], SURE),
     "too few zeros": ([[ZERO]], [], GUESS),
+    "a zero for each track, but not for each entry": ([[B, A, B], [ZERO, ZERO]], [], GUESS),
     "partly hidden": ([[B, ZERO]], [], [[], [1], []]),
     "an add in the app": ([[add(3), add(4)]], [], SURE),
     "the same, in the outage": ([[add(3)]], [OTHER_TIME, WHOLE_TIME], SURE),
@@ -141,6 +142,19 @@ def test_an_indexer_that_is_hours_behind(indexer, play, loss, edits, expected):
     indexer.lag = 7200
     play([B, A], *edits)
     assert loss(WHOLE_TIME) == expected
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(1.5, SURE), (3, NOTHING)])
+def test_the_databases_clock_may_be_two_seconds_slow(indexer, play, loss, seconds, expected):
+    indexer.lag = -seconds
+    play([B, A], [add(3)])
+    assert loss() == expected
+
+
+def test_edits_count_in_the_order_of_their_blocks_and_not_of_their_ids(db, play, loss):
+    play([B, A], [add(3)])
+    db.execute("UPDATE etl_manage_entities SET id = 100 - id")
+    assert loss() == SURE
 
 
 @pytest.mark.parametrize(

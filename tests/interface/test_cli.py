@@ -229,7 +229,11 @@ def test_a_urls_options_tls_and_hosts_are_kept_or_refused(run, server, installed
     with database.connect(f"{url}&options=-csearch_path=a,b&ssl=require") as connection:
         assert connection.execute("SHOW search_path").fetchone() == ("a,b",)
         assert connection.info.get_parameters()["sslmode"] == "require"
-    for ending, advice in ("ssl=1", "sslmode=require"), (f"host={server.folder}", "host=a,b"):
+    for ending, advice in [
+        ("ssl=1", "sslmode=require"),
+        (f"host={server.folder}", "host=a,b"),
+        ("port=1&port=5432", "port= more than once"),
+    ]:
         refused = run("status", "--dsn", f"{url}&{ending}")
         assert (is_one_sentence(refused, 2), advice in refused.err) == (True, True)
 

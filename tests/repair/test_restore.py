@@ -67,6 +67,24 @@ def test_rows_that_share_an_id_each_get_their_own_bytes(cli, db):
     assert stored(db) == [FIXED, SDK, BARE, FIXED, OTHER, BARE]
 
 
+def test_rows_that_swap_addresses_just_before_the_write_get_their_own_bytes(cli, db, monkeypatch):
+    write(db, SDK, 1, "a")
+    write(db, BARE, 1, "b")
+    cli("apply")
+    cli("backfill")
+    db.execute("CREATE INDEX backwards ON playlists (txhash DESC)")
+    db.execute("CLUSTER playlists USING playlists_pkey")
+    prepare = restore._Restorer.prepare
+
+    def prepare_then_swap(*arguments):
+        writes = prepare(*arguments)
+        db.execute("CLUSTER playlists USING backwards")
+        return writes
+
+    monkeypatch.setattr(restore._Restorer, "prepare", prepare_then_swap)
+    assert (cli("restore", "--all").code, stored(db)) == (0, [SDK, BARE])
+
+
 def test_two_backfills_are_both_undone(cli, db, config):
     write(db, '[{"track_id": 1}]')
     for settings in config(""), config('fill_time_from = "updated_at"'):
