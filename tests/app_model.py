@@ -33,6 +33,7 @@ class Indexer:
     def __init__(self, db):
         self.db, self.lag = db, 0.25
         self.height, self.block_time, self.now = 0, START, 0
+        self.track_ids = count(1)
 
     def next_block(self, gap=10):
         self.height, self.block_time = self.height + 1, self.block_time + gap
@@ -75,14 +76,13 @@ class Added(NamedTuple):
 class Owner:
     """Edits one playlist. `wanted` is the list that they would have with no incident."""
 
-    _track_ids = count(1)
-
     def __init__(self, indexer, playlist, random):
         self.indexer, self.playlist, self.random = indexer, playlist, random
         self.wanted, self.unwanted = [], set()
         self.behind = []  # the real entry behind each stored one
         self.cache = None  # what the app sent last, while that edit is pending
         self.determined = True  # whether the log can show what the owner wants
+        self.times_determined = True  # and when they added each entry
         self.clock, self.same_block = 0, False
 
     def act(self, client):
@@ -138,13 +138,15 @@ class Owner:
     def _new(self, view, track=None):
         """An entry that the owner adds again takes the place of its lost copies."""
         self.clock = max(self.clock + 1, self.indexer.block_time - 40)
-        real = Added(track or next(self._track_ids), self.clock)
+        real = Added(track or next(self.indexer.track_ids), self.clock)
         lost = self._unseen(view)
         self.wanted = [x for x in self.wanted if x.track != track or x not in lost] + [real]
         return real
 
     def _remove(self, view, place):
-        real = view[place][0]
+        real, sent = view[place]
+        # After a reorder, two copies of a track look alike, so nothing shows which of them went.
+        self.times_determined &= not sent.track or [other for _, other in view].count(sent) == 1
         self.wanted = [other for other in self.wanted if other != real]
         if real.track not in {other.track for other in self.wanted}:
             self.unwanted.add(real.track)
