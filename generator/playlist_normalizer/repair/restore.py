@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal
@@ -36,6 +36,21 @@ def run(
     tasks = restorer.chosen(chosen) if ids else restorer.everything()
     restorer.engine.totals.skipped["not_in_journal"] = sorted(x for x in found if not found[x])
     yield from restorer.engine.run(restorer, tasks)
+
+
+class _Value(NamedTuple):
+    """What a row holds now, or the old or the new value of a change. `kind` says which."""
+
+    row_id: str
+    kind: str
+    part: int
+    address: str
+    change_id: int
+    key: str
+    twins: list[str]
+    evidence: dict[str, Any] | None
+    is_current: bool
+    value: int  # equal bytes have equal numbers
 
 
 class _Restorer(Job):
@@ -97,26 +112,19 @@ class _Restorer(Job):
     ) -> dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]:
         playlists: dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]
         playlists = defaultdict(lambda: ([], []))
-        found = self._query("values", ids, self.since, has_evidence=self.has_evidence)
-        old = {change_id: value for _, kind, _, _, change_id, *_, value in found if kind == "old"}
-        for (
-            row_id,
-            kind,
-            part,
-            address,
-            change_id,
-            key,
-            twins,
-            evidence,
-            is_current,
-            value,
-        ) in found:
-            changes, rows = playlists[row_id]
-            if kind == "row":
-                rows.append(pairing.RowState(part, address, key, value, is_current))
-            elif kind == "new":
+        fetched = self._query("values", ids, self.since, has_evidence=self.has_evidence)
+        found = list(map(_Value._make, fetched))
+        old = {each.change_id: each.value for each in found if each.kind == "old"}
+        for each in found:
+            changes, rows = playlists[each.row_id]
+            if each.kind == "row":
+                rows.append(
+                    pairing.RowState(each.part, each.address, each.key, each.value, each.is_current)
+                )
+            elif each.kind == "new":
+                values = old[each.change_id], each.value
                 changes.append(
-                    pairing.Change(change_id, key, twins, old[change_id], value, evidence)
+                    pairing.Change(each.change_id, each.key, each.twins, *values, each.evidence)
                 )
         return playlists
 
