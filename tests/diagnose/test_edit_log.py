@@ -266,6 +266,11 @@ def test_no_summary_says_that_all_is_well_while_it_cannot_know(cli, play, comman
         assert "nothing to run" not in " ".join(result.out.split())
 
 
+def test_a_count_of_candidates_alone_has_a_heading(cli, play):
+    play([B, A], [])
+    assert "tracks are in doubt.\n  candidates       2 tracks in 1" in cli("audit", *EVIDENCE).out
+
+
 def test_it_prints_the_logs_beginning_and_an_outage_that_can_be_pasted(cli, play, monkeypatch):
     monkeypatch.setenv("COLUMNS", "40")
     play([A], playlist=4)

@@ -19,6 +19,8 @@ def counts(lost: LostCount) -> Iterator[str]:
         returning = lost.tracks.total() - lost.tracks["candidates"]
         tracks = counted(returning, "lost track", "lost tracks")
         yield f"{tracks} can come back to {counted(lost.playlists, 'playlist', 'playlists')}."
+    elif lost.tracks["candidates"]:
+        yield "No lost track can come back, but some removed tracks are in doubt."
     for kind, meaning in zip(KINDS, _MEANINGS, strict=True):
         if lost.tracks[kind]:
             tracks = counted(lost.tracks[kind], "track", "tracks")
