@@ -6,7 +6,7 @@ from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.diagnose.audit import AuditSummary, Playlist, PlaylistCount
 from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Version
 from playlist_normalizer.diagnose.keys import Advice
-from playlist_normalizer.diagnose.lost_tracks import KINDS, LostCount
+from playlist_normalizer.diagnose.lost.verdicts import KINDS, LostCount
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.repair.mend.plan import PlanSummary
 from playlist_normalizer.repair.mend.reasons import HoldBack

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC
 
 from playlist_normalizer.cli.output import counted
-from playlist_normalizer.diagnose.lost_tracks import KINDS, LostCount
+from playlist_normalizer.diagnose.lost.verdicts import KINDS, LostCount
 from playlist_normalizer.diagnose.rows import Scope
 
 _MEANINGS = (

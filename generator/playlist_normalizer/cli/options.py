@@ -13,7 +13,7 @@ import click
 from playlist_normalizer import config, database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database.locks import DEFAULT_WAIT
-from playlist_normalizer.diagnose.log_recovery import Outage
+from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.limits import BATCH_SIZE
 

@@ -9,8 +9,9 @@ from typing import Any
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import junction_recovery, keys, lost_tracks, readers, rows
-from playlist_normalizer.diagnose.lost_tracks import LostCount, Recovery
+from playlist_normalizer.diagnose import keys, readers, rows
+from playlist_normalizer.diagnose.lost import by_junction, verdicts
+from playlist_normalizer.diagnose.lost.verdicts import LostCount, Recovery
 from playlist_normalizer.diagnose.rows import Row, Scope
 from playlist_normalizer.problems import SETTLED_BY_REPAIR, Code
 from playlist_normalizer.reference import entries_of
@@ -196,7 +197,7 @@ def judge(
     playlist.unset_time = later.unset_time if row.live and not settings.fill_time_from else 0
     if compared:
         _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
-        playlist.recovery = lost_tracks.assess(row, later.tracks)
+        playlist.recovery = verdicts.assess(row, later.tracks)
         # Without the log, a loss that has left its zeros only fails a strict audit.
         counts = scope.log is not None or Code.ZERO_TRACK not in playlist.codes
         playlist.fails_for_loss = counts and bool(playlist.recovery.missing.certain)
@@ -224,7 +225,7 @@ def _example(document: Any, result: Any, settings: Settings) -> list[str] | None
 
 def _compare(playlist: Playlist, row: Row, tracks: list[int], *, empty: bool) -> None:
     linked = row.linked or []
-    only = junction_recovery.disagreement(tracks, linked, row.links)
+    only = by_junction.disagreement(tracks, linked, row.links)
     playlist.only_in_junction, playlist.only_in_contents = only
     if any(only):
         playlist.junction = "stored_empty" if empty else "differs"

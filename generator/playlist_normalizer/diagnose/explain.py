@@ -8,7 +8,8 @@ import psycopg
 from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, table
-from playlist_normalizer.diagnose import audit, junction_recovery, keys, readers, rows
+from playlist_normalizer.diagnose import audit, keys, readers, rows
+from playlist_normalizer.diagnose.lost import by_junction
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.reference import codec, entries_of
@@ -78,7 +79,7 @@ def explain(
 
     def judge(row: rows.Row) -> Version:
         if its_rows.junction is not None:
-            links = sorted(row.links, key=junction_recovery.oldest_first)
+            links = sorted(row.links, key=by_junction.oldest_first)
             found.junction = {
                 "tracks": [link.track for link in links if link.track and not link.is_removed],
                 "removed": [link.track for link in links if link.track and link.is_removed],

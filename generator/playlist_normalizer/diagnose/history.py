@@ -11,8 +11,8 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose.accepted_edits import AcceptedEdit, accepted
-from playlist_normalizer.diagnose.log_recovery import Outage
+from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit, accepted
+from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.generate import render
 from playlist_normalizer.reference import read_track
 

@@ -15,7 +15,7 @@ from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import readers
 from playlist_normalizer.diagnose.history import History, HistoryReader
-from playlist_normalizer.diagnose.log_recovery import Outage
+from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.reference import Problem, normalize, zero_spellings

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose.lost_tracks import Recovery
+from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.repair.mend import times
 
 

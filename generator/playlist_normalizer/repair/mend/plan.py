@@ -10,8 +10,9 @@ from typing import NamedTuple
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
-from playlist_normalizer.diagnose import junction_recovery, keys, readers, rows
-from playlist_normalizer.diagnose.lost_tracks import LostCount
+from playlist_normalizer.diagnose import keys, readers, rows
+from playlist_normalizer.diagnose.lost import by_junction
+from playlist_normalizer.diagnose.lost.verdicts import LostCount
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.repair import salt
 from playlist_normalizer.repair.mend.proposals import Policy, Proposal, propose
@@ -93,7 +94,7 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
         live = {*(row.linked or [])}
         if junction_follows:
             live |= {link.track for link in links} & {*tracks}
-        return junction is not None and any(junction_recovery.disagreement(tracks, [*live], links))
+        return junction is not None and any(by_junction.disagreement(tracks, [*live], links))
 
     if not row.live or row.text is None:
         return _Planned(

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer import encoded
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose import junction_recovery, keys, lost_tracks, readers
-from playlist_normalizer.diagnose.log_recovery import Certainty
-from playlist_normalizer.diagnose.lost_tracks import Recovery
+from playlist_normalizer.diagnose import keys, readers
+from playlist_normalizer.diagnose.lost import by_junction, verdicts
+from playlist_normalizer.diagnose.lost.by_log import Certainty
+from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.diagnose.rows import Row
 from playlist_normalizer.reference import entries_of, normalize, read_track
 from playlist_normalizer.repair import salt
@@ -49,7 +50,7 @@ def can_mend(row: Row, document: Any, settings: Settings) -> bool:
 class _Mender:
     def __init__(self, row: Row, settings: Settings, policy: Policy) -> None:
         self.row, self.settings, self.policy = row, settings, policy
-        self.links = sorted(row.links, key=junction_recovery.oldest_first)
+        self.links = sorted(row.links, key=by_junction.oldest_first)
         self.live = [link for link in self.links if link.track and not link.is_removed]
         self.row_time = row.row_time
         self.proposal, self.reasons = Proposal(), set[Reason]()
@@ -105,7 +106,7 @@ class _Mender:
 
     def _recover(self, entries: list[Entry]) -> list[Entry]:
         tracks = [entry.track for entry in entries if entry.track is not None]
-        self.proposal.recovery = found = lost_tracks.assess(self.row, tracks)
+        self.proposal.recovery = found = verdicts.assess(self.row, tracks)
         missing, earlier = found.missing, found.still_removed
         spare_zeros = found.log.zeros_are_spare and any(entry.is_zero for entry in entries)
         if missing.guessed or any(kind < Certainty.CERTAIN for kind in earlier):

@@ -3,16 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from enum import IntEnum, auto
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose.accepted_edits import CLOCK_SKEW, SECOND, AcceptedEdit
-
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
+from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND, Outage
 
 
 class Certainty(IntEnum):
@@ -22,21 +20,6 @@ class Certainty(IntEnum):
     CANDIDATE = auto()
     GUESS = auto()
     CERTAIN = auto()
-
-
-class Outage(NamedTuple):
-    """A span in which writes were stored hidden. Both ends count, and are in microseconds."""
-
-    start: int
-    end: int
-
-    @classmethod
-    def between(cls, start: datetime, end: datetime) -> Self:
-        return cls(*((time.astimezone(UTC) - _EPOCH) // _MICROSECOND for time in (start, end)))
-
-    def __str__(self) -> str:
-        times = (_EPOCH + moment * _MICROSECOND for moment in self)
-        return "/".join(time.isoformat().replace("+00:00", "Z") for time in times)
 
 
 class LostList(NamedTuple):

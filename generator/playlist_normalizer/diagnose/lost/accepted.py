@@ -12,10 +12,7 @@ from typing import Any
 from playlist_normalizer.database.edit_log import Edit
 from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
-
-SECOND = 10**6
-# The indexer writes after the block's time. This allows for a database clock that runs behind.
-CLOCK_SKEW = 2 * SECOND
+from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND
 
 
 @dataclass

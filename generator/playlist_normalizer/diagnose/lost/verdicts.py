@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import edit_text
-from playlist_normalizer.diagnose import junction_recovery, log_recovery
-from playlist_normalizer.diagnose.junction_recovery import Loss
-from playlist_normalizer.diagnose.log_recovery import Certainty, LogVerdict, Outage
+from playlist_normalizer.diagnose.lost import by_junction, by_log
+from playlist_normalizer.diagnose.lost.by_junction import Loss
+from playlist_normalizer.diagnose.lost.by_log import Certainty, LogVerdict
+from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.diagnose.rows import Row
 from playlist_normalizer.reference import zero_spellings
 
@@ -41,19 +42,21 @@ class LostCount:
 
 def assess(row: Row, tracks: list[int]) -> Recovery:
     """`tracks` is the stored list, with its zeros."""
-    by_junction = junction_recovery.assess(tracks, row.links, row.journaled_zeros)
+    junction_loss = by_junction.assess(tracks, row.links, row.journaled_zeros)
     if row.history is None:
-        return Recovery(by_junction, by_junction)
+        return Recovery(junction_loss, junction_loss)
     listed, links = set(tracks), {link.track: link for link in row.links}
     edits, outages, mended_at = row.history
     gone_since_mend = {track: at for track, at in mended_at.items() if track not in listed}
-    log = log_recovery.assess(edits, links, outages, gone_since_mend)
+    log = by_log.assess(edits, links, outages, gone_since_mend)
 
-    by_junction = Loss(*([x for x in some if x.track not in log.tracks] for some in by_junction))
+    junction_loss = Loss(
+        *([x for x in some if x.track not in log.tracks] for some in junction_loss)
+    )
     missing = {
-        Certainty.CERTAIN: [*by_junction.certain],
-        Certainty.GUESS: [*by_junction.guessed],
-        Certainty.CANDIDATE: [*by_junction.candidates],
+        Certainty.CERTAIN: [*junction_loss.certain],
+        Certainty.GUESS: [*junction_loss.guessed],
+        Certainty.CANDIDATE: [*junction_loss.candidates],
     }
     in_order = dict.fromkeys(entry.track for lost in log.lists for entry in lost.entries)
     for track in filter(None, in_order | log.tracks):
@@ -62,13 +65,13 @@ def assess(row: Row, tracks: list[int]) -> Recovery:
             missing[kind].append(links[track])
 
     put_back = {track for track, kind in log.tracks.items() if kind >= Certainty.GUESS}
-    put_back |= junction_recovery.lost_to_zeros(row.links)
+    put_back |= by_junction.lost_to_zeros(row.links)
     still_removed = tuple(
         log.tracks.get(track, Certainty.CERTAIN)
         for track in put_back & listed
         if links[track].is_removed
     )
-    return Recovery(Loss(*missing.values()), by_junction, log, still_removed)
+    return Recovery(Loss(*missing.values()), junction_loss, log, still_removed)
 
 
 def may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:

@@ -1,0 +1,25 @@
+"""Moments and spans of time. Each is a number of microseconds since 1970."""
+
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple, Self
+
+SECOND = 10**6
+# The indexer writes after the block's time. This allows for a database clock that runs behind.
+CLOCK_SKEW = 2 * SECOND
+
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+
+class Outage(NamedTuple):
+    """A span in which writes were stored hidden. Both ends count."""
+
+    start: int
+    end: int
+
+    @classmethod
+    def between(cls, start: datetime, end: datetime) -> Self:
+        return cls(*((time.astimezone(UTC) - _EPOCH) // _MICROSECOND for time in (start, end)))
+
+    def __str__(self) -> str:
+        times = (_EPOCH + moment * _MICROSECOND for moment in self)
+        return "/".join(time.isoformat().replace("+00:00", "Z") for time in times)
