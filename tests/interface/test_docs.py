@@ -13,6 +13,7 @@ from helpers import ROOT, SDK, stored, write
 from playlist_normalizer import Settings, config, install
 from playlist_normalizer.cli import cli
 from playlist_normalizer.diagnose import readers
+from playlist_normalizer.diagnose.lost.rules import REPORTED, Rule
 from playlist_normalizer.generate import formats, render
 from playlist_normalizer.install import status
 from playlist_normalizer.problems import Code
@@ -99,6 +100,14 @@ def test_every_code_state_and_warning_is_explained():
     assert {"current", *status.REMEDIES, *warnings} == first_column(page("operations.md")) - {
         "evidence"
     }
+
+
+def test_the_table_of_rules_has_each_rule_with_its_kind():
+    table = page("recovery.md").split("## The rules")[1].split("\n#")[0]
+    assert re.findall(r"^\| `(\w+)` \| `?(.*?)`? \|", table, re.MULTILINE) == [
+        (rule, rule.kind.label if rule.kind in REPORTED else "Not reported") for rule in Rule
+    ]
+    assert not {*Rule} & {*Reason}  # --only takes both
 
 
 def test_the_python_example_runs():

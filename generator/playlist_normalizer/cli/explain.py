@@ -15,6 +15,7 @@ from playlist_normalizer.database import Connection, table
 from playlist_normalizer.diagnose import explain as explaining
 from playlist_normalizer.diagnose.audit import UNREADABLE, Needs
 from playlist_normalizer.diagnose.explain import Explanation, Version
+from playlist_normalizer.diagnose.lost.rules import REPORTED
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.mend.proposals import can_mend
@@ -117,11 +118,9 @@ def _version(row: Version) -> list[str]:
         lines += [f"  problem         and {len(row.problems) - _SHOWN:,} more; --json lists all"]
     if 0 in row.after_backfill.tracks:
         lines += ["  lost tracks     each track 0 is a hidden entry that an edit overwrote"]
-    loss = row.verdict.recovery.missing
-    labels = {"can come back": loss.certain, "may come back": loss.guessed}
-    for label, links in (labels | {"candidates": loss.candidates}).items():
-        if links:
-            lines += [f"  {label:<16}{_tracks([link.track for link in links])}"]
+    for kind, label in zip(REPORTED, ("can come back", "may come back", "candidates"), strict=True):
+        if tracks := row.verdict.recovery.of_kind(kind):
+            lines += [f"  {label:<16}{_tracks(tracks)}"]
     return lines + [f"  advice          {advice}" for advice in row.advice]
 
 

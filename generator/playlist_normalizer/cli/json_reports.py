@@ -6,7 +6,8 @@ from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.diagnose.audit import AuditSummary, Playlist, PlaylistCount
 from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Version
 from playlist_normalizer.diagnose.keys import Advice
-from playlist_normalizer.diagnose.lost.verdicts import KINDS, LostCount
+from playlist_normalizer.diagnose.lost.counts import LostCount
+from playlist_normalizer.diagnose.lost.rules import REPORTED
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.repair.mend.plan import PlanSummary
 from playlist_normalizer.repair.mend.reasons import HoldBack
@@ -81,7 +82,7 @@ def edit_log(log: EditLog | None, lost: LostCount | None = None) -> Report:
 
 
 def _lost(lost: LostCount) -> Report:
-    return {"playlists": lost.playlists, **lost.tracks}
+    return {"playlists": lost.playlists, **lost.by_label}
 
 
 def _counts(counts: dict[str, PlaylistCount]) -> Report:
@@ -107,10 +108,7 @@ def _verdict(playlist: Playlist) -> Report:
         "state": playlist.state,
         "faults": playlist.faults,
         "no_time": playlist.no_time,
-        **{
-            kind: [link.track for link in links]
-            for kind, links in zip(KINDS, playlist.recovery.missing, strict=True)
-        },
+        **{kind.label: playlist.recovery.of_kind(kind) for kind in REPORTED},
     }
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC
 
 from playlist_normalizer.cli.output import counted
-from playlist_normalizer.diagnose.lost.verdicts import KINDS, LostCount
+from playlist_normalizer.diagnose.lost.counts import LostCount
+from playlist_normalizer.diagnose.lost.rules import CANDIDATE, REPORTED
 from playlist_normalizer.diagnose.rows import Scope
 
 _MEANINGS = (
@@ -16,16 +17,16 @@ _MEANINGS = (
 
 def counts(lost: LostCount) -> Iterator[str]:
     if lost.playlists:
-        returning = lost.tracks.total() - lost.tracks["candidates"]
+        returning = lost.tracks.total() - lost.tracks[CANDIDATE]
         tracks = counted(returning, "lost track", "lost tracks")
         yield f"{tracks} can come back to {counted(lost.playlists, 'playlist', 'playlists')}."
-    elif lost.tracks["candidates"]:
+    elif lost.tracks[CANDIDATE]:
         yield "No lost track can come back, but some removed tracks are in doubt."
-    for kind, meaning in zip(KINDS, _MEANINGS, strict=True):
+    for kind, meaning in zip(REPORTED, _MEANINGS, strict=True):
         if lost.tracks[kind]:
             tracks = counted(lost.tracks[kind], "track", "tracks")
             playlists = counted(lost.playlists_with[kind], "playlist", "playlists")
-            yield f"  {kind:<17}{tracks} in {playlists}: {meaning}"
+            yield f"  {kind.label:<17}{tracks} in {playlists}: {meaning}"
 
 
 def blind_spots(scope: Scope) -> Iterator[str]:

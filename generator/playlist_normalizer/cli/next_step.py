@@ -13,9 +13,9 @@ from playlist_normalizer.cli.output import complain, warn_of
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, edit_log, junction, standby, table
 from playlist_normalizer.database.edit_log import EditLog
+from playlist_normalizer.diagnose import history
 from playlist_normalizer.diagnose.audit import Needs
 from playlist_normalizer.diagnose.keys import Advice
-from playlist_normalizer.diagnose.lost import verdicts
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate.render import REVISION
@@ -55,7 +55,7 @@ class Setup:
     def scope(self, connection: Connection, playlists: list[int] | None = None) -> Scope:
         """Give what to look at. This reads the edit log through, if there is one."""
         if self.log:
-            is_suspect = partial(verdicts.may_be_a_loss, settings=self.settings)
+            is_suspect = partial(history.may_be_a_loss, settings=self.settings)
             self.log.index(connection, is_suspect, playlists=playlists)
         junction_name, _, outages = self.evidence
         return Scope(junction_name, self.time_column, log=self.log, outages=outages)

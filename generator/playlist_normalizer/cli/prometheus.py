@@ -62,7 +62,7 @@ def write(
         results = {result: summary.junction[result] for result in JUNCTION_RESULTS}
         gauge("junction_rows", "Rows, by how they compare with the junction.", results, "result")
         gauge(
-            "lost_tracks", "Tracks that were lost, or may have been.", summary.lost.tracks, "kind"
+            "lost_tracks", "Tracks that were lost, or may have been.", summary.lost.by_label, "kind"
         )
     lag = math.nan if replay_lag is None else replay_lag
     gauge("replay_lag_seconds", "How far the standby's replay was behind; NaN if unknown.", lag)

@@ -10,8 +10,10 @@ from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
-from playlist_normalizer.diagnose.lost import by_junction, verdicts
-from playlist_normalizer.diagnose.lost.verdicts import LostCount, Recovery
+from playlist_normalizer.diagnose.lost import by_junction
+from playlist_normalizer.diagnose.lost.counts import LostCount
+from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS, SURE
+from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.diagnose.rows import Row, Scope
 from playlist_normalizer.problems import SETTLED_BY_REPAIR, Code
 from playlist_normalizer.reference import entries_of
@@ -64,7 +66,7 @@ class Playlist:
         return (
             self.verdict != "canonical"
             or self.is_broken
-            or any(self.recovery.missing)
+            or bool(self.recovery.missing)
             or self.mendable
         )
 
@@ -103,13 +105,13 @@ class Needs:
         live, lost = playlist.state == "live", Code.ZERO_TRACK in playlist.codes
         self.backfill |= playlist.would_change
         self.mend |= playlist.mendable
-        self.look_at_candidates |= bool(playlist.recovery.missing.candidates)
+        self.look_at_candidates |= bool(playlist.recovery.of_kind(CANDIDATE))
         self.recovery |= live and lost
         self.look_at_salt |= playlist.junction == "differs" and not lost
         if UNREADABLE in playlist.codes:
             self.look_at_unreadable = True
         else:
-            has_guesses = bool(playlist.recovery.missing.guessed)
+            has_guesses = bool(playlist.recovery.of_kind(GUESS))
             self.decision |= live and (playlist.is_broken or has_guesses)
 
 
@@ -197,12 +199,12 @@ def judge(
     playlist.unset_time = later.unset_time if row.live and not settings.fill_time_from else 0
     if compared:
         _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
-        playlist.recovery = verdicts.assess(row, later.tracks)
+        playlist.recovery = row.recovery(later.tracks)
         # Without the log, a loss that has left its zeros only fails a strict audit.
         counts = scope.log is not None or Code.ZERO_TRACK not in playlist.codes
-        playlist.fails_for_loss = counts and bool(playlist.recovery.missing.certain)
+        playlist.fails_for_loss = counts and bool(playlist.recovery.of_kind(SURE))
     playlist.has_list = readers.has_list_key(document, settings)
-    to_recover = playlist.recovery.missing.guessed or playlist.recovery.still_removed
+    to_recover = playlist.recovery.of_kind(GUESS) or playlist.recovery.still_removed
     if row.live and not playlist.would_change and (playlist.is_broken or to_recover):
         playlist.mendable = can_mend(row, document, settings)
     unknown_keys = keys.tally(document, settings, row.fill_time)

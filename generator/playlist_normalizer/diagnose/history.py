@@ -3,24 +3,27 @@
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any
 
 from psycopg.types.json import Jsonb
 
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, edit_text
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit, accepted
+from playlist_normalizer.diagnose.lost.accepted import accepted
 from playlist_normalizer.diagnose.lost.moments import Outage
+from playlist_normalizer.diagnose.lost.verdicts import History
 from playlist_normalizer.generate import render
-from playlist_normalizer.reference import read_track
+from playlist_normalizer.reference import read_track, zero_spellings
 
 
-class History(NamedTuple):
-    edits: list[AcceptedEdit]
-    outages: Sequence[Outage]
-    mended_at: dict[int, int]  # for each track that a mend brought back, when it last did
+def may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:
+    """Tell quickly, without decoding an id, whether a logged edit can have lost a track."""
+    if all(edit_text.first_time(entry, settings.time_keys) == 0 for entry in entries):
+        return True
+    ids = [entry[key] for key in settings.track_keys for entry in entries if key in entry]
+    return any(zero in ids for zero in zero_spellings(settings))
 
 
 class HistoryReader:

@@ -14,8 +14,10 @@ from playlist_normalizer.database import Connection, journal, junction, paging, 
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import readers
-from playlist_normalizer.diagnose.history import History, HistoryReader
+from playlist_normalizer.diagnose.history import HistoryReader
+from playlist_normalizer.diagnose.lost import verdicts
 from playlist_normalizer.diagnose.lost.moments import Outage
+from playlist_normalizer.diagnose.lost.verdicts import History, Recovery
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.reference import Problem, normalize, zero_spellings
@@ -49,6 +51,10 @@ class Row(NamedTuple):
     @property
     def live(self) -> bool:
         return self.is_current and not self.is_delete
+
+    def recovery(self, tracks: list[int]) -> Recovery:
+        """Give what the playlist has lost, if its list holds these tracks and zeros."""
+        return verdicts.assess(tracks, self.links, self.journaled_zeros, self.history)
 
     def repaired(self, document: Any, settings: Settings) -> tuple[Any, list[Problem]]:
         """Give what a backfill would make of the row's document."""
@@ -93,10 +99,10 @@ def scan(
 
     recent = (scope.time_column, scope.since) if scope.time_column and scope.since else None
     bounds = None if scope.only_id is None else (scope.only_id, scope.only_id)
-    for verdicts in paging.walk(
+    for judged in paging.walk(
         connection, settings, described, read, changed_since=recent, bounds=bounds
     ):
-        yield from verdicts
+        yield from judged
 
 
 def _with_history(

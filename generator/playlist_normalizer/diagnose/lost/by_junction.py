@@ -5,35 +5,27 @@ track 0 live. In the same moment it removes the row of each track that readers c
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from playlist_normalizer.database.junction import Link
-
-
-class Loss(NamedTuple):
-    certain: Sequence[Link] = ()  # these can come back, with the reason `recovered`
-    guessed: Sequence[Link] = ()  # these too, but the owner may have removed them on purpose
-    candidates: Sequence[Link] = ()  # these are listed, but never proposed
-
-    @property
-    def returning(self) -> list[Link]:
-        return sorted([*self.certain, *self.guessed], key=oldest_first)
+from playlist_normalizer.diagnose.lost.rules import Rule
 
 
 def oldest_first(link: Link) -> tuple[int, int]:
     return link.created, link.track
 
 
-def assess(tracks: list[int], links: Sequence[Link], journaled_zeros: int | None = None) -> Loss:
+def assess(
+    tracks: list[int], links: Sequence[Link], journaled_zeros: int | None
+) -> dict[Link, Rule]:
     """`tracks` is the list, zeros included. `journaled_zeros` is how many a mend took from it."""
     zero = next((link for link in links if link.track == 0), None)
     if zero is None or not all(link.has_times for link in links):
-        return Loss()
+        return {}
     listed, zeros, damaged_at = set(tracks), tracks.count(0), zero.updated
     since_first_damage = _removed_since(min(zero.created, damaged_at), links)
     absent = [link for link in since_first_damage if link.track not in listed]
     if zero.is_removed:
-        return Loss(candidates=absent)
+        return dict.fromkeys(absent, Rule.MAYBE_REMOVED)
 
     at_once = [link for link in absent if link.updated == damaged_at]
     later = [link for link in absent if link.updated > damaged_at]
@@ -44,9 +36,12 @@ def assess(tracks: list[int], links: Sequence[Link], journaled_zeros: int | None
 
     put_back = sum(link.track in listed for link in _removed_since(damaged_at, links))
     zeros_made = zeros + put_back if zeros else journaled_zeros
-    if _may_be_on_purpose(links, damaged_at, zeros_made):
-        return Loss((), at_once + later, candidates)
-    return Loss(at_once, later, candidates)
+    in_doubt = _may_be_on_purpose(links, damaged_at, zeros_made)
+    return (
+        dict.fromkeys(at_once, Rule.JUNCTION_ONLY if in_doubt else Rule.ZEROS)
+        | dict.fromkeys(later, Rule.JUNCTION_ONLY)
+        | dict.fromkeys(candidates, Rule.MAYBE_REMOVED)
+    )
 
 
 def disagreement(

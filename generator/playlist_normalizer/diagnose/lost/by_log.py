@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum, auto
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,22 +10,14 @@ from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
 from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND, Outage
-
-
-class Certainty(IntEnum):
-    """How sure it is that a track was lost, from least to most."""
-
-    ON_PURPOSE = auto()
-    CANDIDATE = auto()
-    GUESS = auto()
-    CERTAIN = auto()
+from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS, Kind, Rule, least_sure
 
 
 class LostList(NamedTuple):
     """A list as it was before the edit that lost some of its tracks."""
 
     entries: list[LoggedEntry]  # each with the time at which its owner added it
-    lost: dict[int, Certainty]  # only the tracks that can come back
+    lost: dict[int, Rule]  # only the tracks that can come back
     kept: set[int]  # the tracks that the edit left in their places
 
 
@@ -34,7 +25,7 @@ class LostList(NamedTuple):
 class LogVerdict:
     lists: list[LostList] = field(default_factory=list)  # oldest first
     # Each track that an edit dropped and no later edit holds. The stored list may have it back.
-    tracks: dict[int, Certainty] = field(default_factory=dict)
+    tracks: dict[int, Rule] = field(default_factory=dict)
     hidden_at: list[int] = field(default_factory=list)  # when lists that proved hidden were written
     zeros_are_spare: bool = False  # the owner has added again every track that a zero replaced
 
@@ -57,7 +48,7 @@ def assess(
         earlier, later = edits[place : place + 2]
         found = judge.tracks_dropped_after(place, tracks)
         verdict.tracks |= found
-        if lost := {track: kind for track, kind in found.items() if kind >= Certainty.GUESS}:
+        if lost := {track: rule for track, rule in found.items() if rule.brings_back}:
             verdict.lists.append(LostList([*judge.dated_entries(place)], lost, later.resent))
             if later.zeros > earlier.zeros or later.is_first_add_in_app:
                 verdict.hidden_at.append(earlier.made_at)
@@ -76,15 +67,15 @@ class _Judge(NamedTuple):
     outages: Sequence[Outage]
     mended_at: Mapping[int, int]
 
-    def tracks_dropped_after(self, place: int, tracks: list[int]) -> dict[int, Certainty]:
+    def tracks_dropped_after(self, place: int, tracks: list[int]) -> dict[int, Rule]:
         """Judge the tracks for which the edit at `place` is the last to hold them."""
         found = {track: self._confirmed(place, self.links[track]) for track in tracks}
-        if max(found.values()) is Certainty.ON_PURPOSE:
+        if all(rule.kind is Kind.NOT_LOST for rule in found.values()):
             return found
-        limit = self._limit_from_later_edits(place)
+        limits = self._limits_from_later_edits(place)
         return {
-            track: Certainty.ON_PURPOSE if self._was_mended(place, track) else min(kind, limit)
-            for track, kind in found.items()
+            track: Rule.ON_PURPOSE if self._was_mended(place, track) else least_sure(rule, *limits)
+            for track, rule in found.items()
         }
 
     def dated_entries(self, place: int) -> Iterator[LoggedEntry]:
@@ -95,65 +86,69 @@ class _Judge(NamedTuple):
                 copies[entry.track] += 1
                 yield LoggedEntry(entry.track, entry.time or stamp, stamp)
 
-    def _compare(self, earlier: AcceptedEdit, later: AcceptedEdit) -> Certainty:
+    def _compare(self, earlier: AcceptedEdit, later: AcceptedEdit) -> Rule:
         """Tell what became of the tracks that `earlier` has and `later` lacks."""
         if not later.entries:
-            return Certainty.GUESS if self._in_outage(earlier) else Certainty.CANDIDATE
+            emptied = Rule.EMPTIED_SEVERAL if len(earlier.tracks) > 1 else Rule.EMPTIED_ONE
+            return emptied if self._in_outage(earlier) else Rule.EMPTIED_NO_OUTAGE
         if later.zeros > earlier.zeros:
             all_hidden = later.zeros >= len(earlier.entries) and not later.resent & earlier.tracks
             if not all_hidden:
-                return Certainty.GUESS
+                return Rule.PARTLY_HIDDEN
         elif not later.is_first_add_in_app:
             may_have_slipped = _drops_an_unknown_entry(earlier, later) and self._in_outage(earlier)
-            return Certainty.GUESS if may_have_slipped else Certainty.ON_PURPOSE
-        return Certainty.GUESS if self._outside_outage(earlier) else Certainty.CERTAIN
+            return Rule.ZERO_REMOVED if may_have_slipped else Rule.ON_PURPOSE
+        if self._outside_outage(earlier):
+            return Rule.OUTSIDE_OUTAGE
+        return Rule.ZEROS if later.zeros else Rule.APP_ADD
 
-    def _confirmed(self, place: int, link: Link) -> Certainty:
+    def _confirmed(self, place: int, link: Link) -> Rule:
         """Judge a track by the edit that removed its junction row, which should be the next one."""
         earlier, edit, *rest = self.edits[place:]
-        kind, removed_at = self._compare(earlier, edit), link.updated
+        rule, removed_at = self._compare(earlier, edit), link.updated
         if removed_at in edit.indexed_at:
-            return kind
+            return rule
         never_removed = not link.is_removed and link.updated == link.created
         if never_removed or removed_at < edit.made_at - CLOCK_SKEW:
-            return Certainty.ON_PURPOSE
+            return Rule.NOT_CONFIRMED
         # An edit whose block is older than the removal may have made it, if the indexer was behind.
         rivals = [other for other in rest if other.made_at <= removed_at]
         if edit.indexed_at:  # the indexer wrote this edit at another moment
-            return Certainty.ON_PURPOSE if rivals else min(kind, Certainty.GUESS)
+            return Rule.NOT_CONFIRMED if rivals else least_sure(rule, Rule.UNCLEAR_EDIT)
 
         possible = []
         for other in rivals:
             if removed_at in other.indexed_at:
-                return min(self._compare(earlier, other), Certainty.GUESS)
+                return least_sure(self._compare(earlier, other), Rule.UNCLEAR_EDIT)
             if other.indexed_at and min(other.indexed_at) < removed_at:
-                return Certainty.ON_PURPOSE
+                return Rule.NOT_CONFIRMED
             if other.indexed_at:
                 break
-            possible.append(kind if other.tracks == edit.tracks else self._compare(earlier, other))
+            possible.append(rule if other.tracks == edit.tracks else self._compare(earlier, other))
         if not possible:
-            return kind
-        return min(kind, max(min(possible), Certainty.CANDIDATE), Certainty.GUESS)
+            return rule
+        all_are_losses = least_sure(*possible).kind >= GUESS
+        return least_sure(rule, Rule.UNCLEAR_EDIT if all_are_losses else Rule.MAYBE_REMOVED)
 
-    def _limit_from_later_edits(self, place: int) -> Certainty:
+    def _limits_from_later_edits(self, place: int) -> list[Rule]:
         """What the owner did after a loss can show that they no longer want its tracks."""
         if self._is_ignored_by_next_edit(place):
-            return Certainty.ON_PURPOSE
-        limit, lost_entries = Certainty.CERTAIN, self._stamps_of_lost_entries(place)
+            return [Rule.NOT_CONFIRMED]
+        limits, lost_entries = [], self._stamps_of_lost_entries(place)
         for earlier, later in pairwise(self.edits[place + 1 :]):
             keeps_none = not later.zeros and not later.resent & earlier.tracks
-            replaced = keeps_none and self._compare(earlier, later) <= Certainty.CANDIDATE
+            replaced = keeps_none and self._compare(earlier, later).kind <= CANDIDATE
             sends_lost_entry = any((e.track, e.stamp) in lost_entries for e in later.entries)
             if sends_lost_entry and not (replaced and earlier.tracks):
-                return Certainty.ON_PURPOSE  # the owner had the list back, and chose what stays
+                return [Rule.ON_PURPOSE]  # the owner had the list back, and chose what stays
             may_drop_a_zero = _drops_an_unknown_entry(earlier, later)
-            if (
-                replaced
-                or _drops_one_zero(earlier, later)
-                or (may_drop_a_zero and not self._outside_outage(earlier))
+            if replaced:
+                limits.append(Rule.REPLACED_LATER)
+            elif _drops_one_zero(earlier, later) or (
+                may_drop_a_zero and not self._outside_outage(earlier)
             ):
-                limit = Certainty.GUESS
-        return limit
+                limits.append(Rule.ZERO_REMOVED)
+        return limits
 
     def _stamps_of_lost_entries(self, place: int) -> set[tuple[int | None, Any]]:
         """Give each dropped track with each time that it would have if it came back."""

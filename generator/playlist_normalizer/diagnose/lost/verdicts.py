@@ -1,82 +1,77 @@
 """The tracks that a playlist has lost, by the edit log where it can tell, else by the junction."""
 
-from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from playlist_normalizer.config import Settings
-from playlist_normalizer.database import edit_text
+from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import by_junction, by_log
-from playlist_normalizer.diagnose.lost.by_junction import Loss
-from playlist_normalizer.diagnose.lost.by_log import Certainty, LogVerdict
+from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
+from playlist_normalizer.diagnose.lost.by_log import LogVerdict
 from playlist_normalizer.diagnose.lost.moments import Outage
-from playlist_normalizer.diagnose.rows import Row
-from playlist_normalizer.reference import zero_spellings
-
-KINDS = ("recovered", "recovered_guess", "candidates")  # the names of a Loss's three lists
+from playlist_normalizer.diagnose.lost.rules import Kind, Rule
 
 
-class Recovery(NamedTuple):
-    missing: Loss = Loss()  # all that the stored list lacks
-    by_junction: Loss = Loss()  # the part of that which the log does not know
-    log: LogVerdict = LogVerdict()
-    # Tracks that an earlier mend put back, and that the junction still calls removed.
-    still_removed: tuple[Certainty, ...] = ()
+class History(NamedTuple):
+    edits: list[AcceptedEdit]
+    outages: Sequence[Outage]
+    mended_at: dict[int, int]  # for each track that a mend brought back, when it last did
 
 
 @dataclass
-class LostCount:
-    playlists: int = 0  # those to which some track can come back
-    tracks: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(KINDS, 0)))
-    playlists_with: Counter[str] = field(default_factory=Counter)  # for each kind
-    hidden_span: Outage | None = None  # the first and last write of a hidden list
+class Recovery:
+    missing: dict[int, Rule] = field(default_factory=dict)  # all that the stored list lacks
+    # Those of them that can come back, and that the log does not know. The oldest is first.
+    unlogged: list[Link] = field(default_factory=list)
+    log: LogVerdict = field(default_factory=LogVerdict)
+    # Tracks that an earlier mend put back, and that the junction still calls removed.
+    still_removed: dict[int, Rule] = field(default_factory=dict)
 
-    def add(self, recovery: Recovery) -> None:
-        self.playlists += bool(recovery.missing.returning)
-        for kind, links in zip(KINDS, recovery.missing, strict=True):
-            self.tracks[kind] += len(links)
-            self.playlists_with[kind] += bool(links)
-        if times := [*recovery.log.hidden_at, *(self.hidden_span or ())]:
-            self.hidden_span = Outage(min(times), max(times))
+    def of_kind(self, kind: Kind) -> list[int]:
+        return [track for track, rule in self.missing.items() if rule.kind is kind]
+
+    @property
+    def returning(self) -> dict[int, Rule]:
+        return {track: rule for track, rule in self.missing.items() if rule.brings_back}
 
 
-def assess(row: Row, tracks: list[int]) -> Recovery:
-    """`tracks` is the stored list, with its zeros."""
-    junction_loss = by_junction.assess(tracks, row.links, row.journaled_zeros)
-    if row.history is None:
-        return Recovery(junction_loss, junction_loss)
-    listed, links = set(tracks), {link.track: link for link in row.links}
-    edits, outages, mended_at = row.history
-    gone_since_mend = {track: at for track, at in mended_at.items() if track not in listed}
-    log = by_log.assess(edits, links, outages, gone_since_mend)
+def assess(
+    tracks: list[int], links: Sequence[Link], journaled_zeros: int | None, history: History | None
+) -> Recovery:
+    """`tracks` is the stored list, with its zeros. There is a `history` if there is an edit log."""
+    found, listed = Recovery(), set(tracks)
+    if history is not None:
+        by_track = {link.track: link for link in links}
+        edits, outages, mended_at = history
+        gone_since_mend = {track: at for track, at in mended_at.items() if track not in listed}
+        found.log = by_log.assess(edits, by_track, outages, gone_since_mend)
 
-    junction_loss = Loss(
-        *([x for x in some if x.track not in log.tracks] for some in junction_loss)
-    )
-    missing = {
-        Certainty.CERTAIN: [*junction_loss.certain],
-        Certainty.GUESS: [*junction_loss.guessed],
-        Certainty.CANDIDATE: [*junction_loss.candidates],
-    }
+    for link, rule in by_junction.assess(tracks, links, journaled_zeros).items():
+        if link.track not in found.log.tracks:
+            found.missing[link.track] = rule
+            found.unlogged += [link] * rule.brings_back
+    found.unlogged.sort(key=by_junction.oldest_first)
+    if history is not None:
+        found.missing |= _missing_by_log(found.log, listed, by_track)
+        put_back = dict.fromkeys(by_junction.lost_to_zeros(links), Rule.ZEROS)
+        found.still_removed = {
+            track: rule
+            for track, rule in (put_back | found.log.tracks).items()
+            if track in listed
+            and by_track[track].is_removed
+            and (track in put_back or rule.brings_back)
+        }
+    return found
+
+
+def _missing_by_log(
+    log: LogVerdict, listed: set[int], links: Mapping[int, Link]
+) -> dict[int, Rule]:
     in_order = dict.fromkeys(entry.track for lost in log.lists for entry in lost.entries)
-    for track in filter(None, in_order | log.tracks):
-        kind = log.tracks.get(track)
-        if kind in missing and track not in listed and links[track].is_removed:
-            missing[kind].append(links[track])
-
-    put_back = {track for track, kind in log.tracks.items() if kind >= Certainty.GUESS}
-    put_back |= by_junction.lost_to_zeros(row.links)
-    still_removed = tuple(
-        log.tracks.get(track, Certainty.CERTAIN)
-        for track in put_back & listed
-        if links[track].is_removed
-    )
-    return Recovery(Loss(*missing.values()), junction_loss, log, still_removed)
-
-
-def may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:
-    """Tell quickly, without decoding an id, whether a logged edit can have lost a track."""
-    if all(edit_text.first_time(entry, settings.time_keys) == 0 for entry in entries):
-        return True
-    ids = [entry[key] for key in settings.track_keys for entry in entries if key in entry]
-    return any(zero in ids for zero in zero_spellings(settings))
+    return {
+        track: rule
+        for track in filter(None, in_order | log.tracks)
+        if (rule := log.tracks.get(track, Rule.ON_PURPOSE)).kind is not Kind.NOT_LOST
+        and track not in listed
+        and links[track].is_removed
+    }

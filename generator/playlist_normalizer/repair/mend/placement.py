@@ -58,7 +58,7 @@ def by_log(entries: list[Entry], recovery: Recovery, settings: Settings) -> list
     """
     logged = {track for lost_list in recovery.log.lists for track in lost_list.lost}
     present = {entry.track for entry in entries}
-    returning = logged & (present | {link.track for link in recovery.missing.returning})
+    returning = logged & (present | recovery.returning.keys())
     placed, put_back_earlier = [], defaultdict(list)
     for entry in entries:
         if entry.track in returning:
@@ -80,4 +80,4 @@ def by_log(entries: list[Entry], recovery: Recovery, settings: Settings) -> list
                 place = next(ahead, place - 1) + 1
     placed += [Entry(value, track) for track, rest in put_back_earlier.items() for value in rest]
     # What only the junction knows was lost before the log began.
-    return [from_junction(link, settings) for link in recovery.by_junction.returning] + placed
+    return [from_junction(link, settings) for link in recovery.unlogged] + placed

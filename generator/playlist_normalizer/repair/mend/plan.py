@@ -12,7 +12,8 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
 from playlist_normalizer.diagnose.lost import by_junction
-from playlist_normalizer.diagnose.lost.verdicts import LostCount
+from playlist_normalizer.diagnose.lost.counts import LostCount
+from playlist_normalizer.diagnose.lost.rules import SURE
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.repair import salt
 from playlist_normalizer.repair.mend.proposals import Policy, Proposal, propose
@@ -107,7 +108,7 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     still_wrong = bool(reading.faults) or disagrees(reading.tracks, junction_follows=follows)
     has_list = readers.has_list_key(before, settings)
     if not proposal.reasons:
-        still_wrong |= bool(proposal.recovery.missing.certain)  # they do not fit `max_entries`
+        still_wrong |= bool(proposal.recovery.of_kind(SURE))  # they do not fit `max_entries`
         return _Planned(row.id, still_wrong, has_list, proposal)
 
     line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from playlist_normalizer import encoded
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose import keys, readers
-from playlist_normalizer.diagnose.lost import by_junction, verdicts
-from playlist_normalizer.diagnose.lost.by_log import Certainty
+from playlist_normalizer.diagnose.lost import by_junction
+from playlist_normalizer.diagnose.lost.rules import SURE
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.diagnose.rows import Row
 from playlist_normalizer.reference import entries_of, normalize, read_track
@@ -106,17 +106,17 @@ class _Mender:
 
     def _recover(self, entries: list[Entry]) -> list[Entry]:
         tracks = [entry.track for entry in entries if entry.track is not None]
-        self.proposal.recovery = found = verdicts.assess(self.row, tracks)
-        missing, earlier = found.missing, found.still_removed
+        self.proposal.recovery = found = self.row.recovery(tracks)
+        kinds = {rule.kind for rule in (found.returning | found.still_removed).values()}
         spare_zeros = found.log.zeros_are_spare and any(entry.is_zero for entry in entries)
-        if missing.guessed or any(kind < Certainty.CERTAIN for kind in earlier):
+        if kinds - {SURE}:
             self.reasons.add(Reason.RECOVERED_GUESS)
-        if missing.certain or Certainty.CERTAIN in earlier or spare_zeros:
+        if SURE in kinds or spare_zeros:
             self.reasons.add(Reason.RECOVERED)
-        if (found.log.lists and (missing.returning or earlier)) or spare_zeros:
+        if (found.log.lists and kinds) or spare_zeros:
             return placement.by_log(entries, found, self.settings)
-        if missing.returning:
-            return placement.by_junction(entries, missing.returning, self.links, self.settings)
+        if found.unlogged:
+            return placement.by_junction(entries, found.unlogged, self.links, self.settings)
         return entries
 
     def _drop(self, entries: list[Entry]) -> list[Entry]:
