@@ -1,0 +1,90 @@
+"""The rules that judge lost tracks, with no database. histories.py explains the notation."""
+
+import pytest
+
+from histories import ALWAYS, EARLIER, Played
+from playlist_normalizer.diagnose.lost.rules import Rule
+
+HOURS = 7200
+HISTORIES = {  # the history, with any options for Played, and its verdict
+    # What one edit did.
+    "[11,12] [11,12,13]": "",
+    "[11,12] [12]": "on_purpose 11",
+    "[11,12] [13]": "on_purpose 11 12",
+    "[11,12] [0,0,13]": "zeros 11 12",
+    "[11,12] [13*,14*]": "app_add 11 12",
+    "[11,12] [11*]": "app_add 12",
+    "[11,12] [0]": "partly_hidden 11 12",
+    "[11,12] [11,0]": "partly_hidden 12",
+    "[11,12] [11,0,0]": "partly_hidden 12",
+    "[11,12,11] [0,0]": "partly_hidden 11 12",
+    "[11,12] []": "emptied_no_outage 11 12",
+    ("[11,12] []", EARLIER): "emptied_no_outage 11 12",
+    ("[11,12] []", ALWAYS): "emptied_several 11 12",
+    ("[11] []", ALWAYS): "emptied_one 11",
+    ("[11] [0,12] []", ALWAYS): "zeros 11, emptied_one 12",
+    ("[11,12] [13*]", ALWAYS): "app_add 11 12",
+    ("[11,12] [13*]", EARLIER): "outside_outage 11 12",
+    ("[11,12] [0,0]", EARLIER): "outside_outage 11 12",
+    # The three ways in which an entry is old.
+    "[11,12] [11,12,13*] [13*]": "on_purpose 11 12",
+    "[11,12] [12?,11?] [11?]": "on_purpose 12",
+    "[11*,12*] [11^,0,0]": "partly_hidden 12",
+    "[11*,12*] [11!,0,0]": "zeros 12",
+    # What the owner did later.
+    "[11,12] [13*] [13,11*] [13]": "on_purpose 11, app_add 12",
+    "[11,12] [13*] [14]": "replaced_later 11 12, on_purpose 13",
+    "[11,12] [13*] []": "replaced_later 11 12, emptied_no_outage 13",
+    ("[11,12] [13*] []", ALWAYS): "app_add 11 12, emptied_one 13",
+    "[11,12] [13*] [12,13]": "on_purpose 11",
+    "[11,12] [13*] [12]": "replaced_later 11, on_purpose 13",
+    "[11,12] [0,0,13] [14*]": "zeros 11 12, app_add 13",
+    "[11,12] [0,0,13] [0,13]": "zero_removed 11 12",
+    "[11] [0,13] [13]": "zero_removed 11",
+    "[11,12] [0,0,13] [13]": "zeros 11 12",
+    "[11,12] [0,0,13] [0,0]": "zero_removed 11 12, on_purpose 13",
+    ("[11,12] [0,0,13] [0,0]", ALWAYS): "zero_removed 11 12 13",
+    # The four ways in which an edit counts as refused.
+    "[11,12] forged[99*] [13*]": "app_add 11 12",
+    "[11,12] forged[x] [13*]": "app_add 11 12",
+    "[11,12] [13*] forged[11,12,13]": "app_add 11 12",
+    "[11,12] [13*] forged[]": "app_add 11 12",
+    "[11*,12*,13] forged[11**] +[11*,14*]": "not_confirmed 12 13",
+    # Which edit removed the junction's row.
+    "[11,12] forged[] [13*]": "unclear_edit 11 12",
+    "[11,12] forged[11*] [11!]": "unclear_edit 12",
+    "[11,12] forged[11*] []": "emptied_no_outage 11, maybe_removed 12",
+    "[11,12] forged[11*] [13*]": "app_add 11, unclear_edit 12",
+    "[11,12] forged[11*] [13]": "on_purpose 11 12",
+    "[11,12] unlogged[12] [13*]": "not_confirmed 11, app_add 12",
+    ("[11,12] [13*] [13*,14*]", None, HOURS): "app_add 11 12",
+    ("[11,12] [11*] [11*,14*]", None, HOURS): "app_add 12",
+    ("[11,12] [] []", ALWAYS, HOURS): "emptied_several 11 12",
+    ("[11,12] forged[11*] [11!,12,13] unlogged[11,13] [11,13]", None, HOURS): "on_purpose 12",
+    ("[11,12] forged[11*] [11!,13]", None, HOURS): "on_purpose 12",
+    "[11,12] forged[13*] unlogged[11,12,13] unlogged[13]": "unclear_edit 11 12",
+    "[11,12] forged[13*] unlogged[11,12,13] [13]": "not_confirmed 11 12",
+    "[11,12] forged[11*] forged[11!,13] unlogged[11,12,13] unlogged[11,13]": "not_confirmed 12",
+    ("[11,12] [13*]", None, -1.5): "app_add 11 12",
+    # The junction alone.
+    "unlogged[11,12] [0,0,13]": "zeros 11 12",
+    "unlogged[11,12] [0]": "junction_only 11 12",
+    "unlogged[11,12] unlogged[0,0,13] [0,0,0]": "zeros 11 12, junction_only 13",
+    "unlogged[11,12] [0,0,13] [13]": "maybe_removed 11 12",
+    "unlogged[11] unlogged[11,12] [11,0]": "junction_only 12",
+    # After a mend.
+    "[11,12] [13*] mend": "",
+    "[11,12] [13*] mend [12,13]": "not_confirmed 11",
+    "[11,12] [13*] mend [11,12,13] [14*]": "app_add 11 12 13",
+    "[11,12] [0,0] mend [11,12] [11]": "on_purpose 12",
+}
+
+
+@pytest.mark.parametrize("history", HISTORIES, ids=str)
+def test_each_history_gets_its_verdict(history):
+    played = Played(history) if isinstance(history, str) else Played(*history)
+    assert played.verdict() == HISTORIES[history]
+
+
+def test_each_rule_has_a_history():
+    assert {word for verdict in HISTORIES.values() for word in verdict.split()} >= {*Rule}

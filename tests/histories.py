@@ -1,0 +1,94 @@
+"""Plays a playlist's history with no database, for the rules that judge lost tracks.
+
+A history is a row of steps, such as "[11,12,13] [14*] mend [14]". The steps are:
+
+    [11,12]          an edit, in a block ten seconds after the last
+    +[11,12]         an edit in the same block as the last
+    forged[11,12]    an edit that the indexer logged and refused
+    unlogged[11,12]  an edit that is not in the log
+    mend             a plan made with the log is applied
+
+In an edit, 0 is a zero, and x is an id that does not resolve. A track is written as:
+
+    11    its latest entry, with a real time
+    11*   an entry from the app, with time 0; 11** is a second such entry
+    11!   a new entry from a script, with a real time
+    11?   an entry with no time, as after a reorder
+    11^   an entry with the time that `fill_time_from` gave it, and no second time
+"""
+
+import re
+
+from playlist_normalizer.database.edit_log import Edit
+from playlist_normalizer.database.edit_text import LoggedEntry
+from playlist_normalizer.database.junction import Link
+from playlist_normalizer.diagnose.lost import verdicts
+from playlist_normalizer.diagnose.lost.accepted import accepted
+from playlist_normalizer.diagnose.lost.moments import SECOND, Outage
+from playlist_normalizer.reference import DEFAULTS
+from playlist_normalizer.repair.mend import placement
+
+START = 1_700_000_000 * SECOND
+ALWAYS, EARLIER = Outage(START, 2 * START), Outage(0, START)
+
+
+class Played:
+    def __init__(self, history, outage=None, lag=0.25):
+        self.outages, self.lag = [outage] * bool(outage), round(lag * SECOND)
+        self.height, self.block_time, self.now = 0, START, 0
+        self.log, self.links, self.stored, self.mended_at = [], {}, [], {}
+        self.stamps, self.added_at = {}, {}
+        for step in history.split():
+            if edit := re.fullmatch(r"(\+?)(\w*)\[(.*)\]", step):
+                self.edit(*edit.groups())
+            else:
+                getattr(self, step)()
+
+    def edit(self, same_block, how, text):
+        if not same_block:
+            self.height, self.block_time = self.height + 1, self.block_time + 10 * SECOND
+            self.now = self.block_time + self.lag
+        entries = [self.entry(word) for word in text.split(",") if word]
+        if how != "unlogged":
+            self.log.append(Edit(1, self.height, self.block_time, entries))
+        if how != "forged":
+            self.stored = [entry.track for entry in entries if entry.track is not None]
+            self.index()
+
+    def entry(self, word):
+        if word in ("0", "x"):
+            return LoggedEntry(0 if word == "0" else None, 0, None)
+        track, mark = int(word.rstrip("*!?^")), word.lstrip("0123456789")
+        added_at = self.added_at.setdefault(track, self.block_time // SECOND)
+        if mark in ("?", "^"):
+            return LoggedEntry(track, added_at if mark == "^" else 0, None)
+        new = {"*": 500, "**": 700, "!": 900}
+        stamp = new[mark] + track if mark else self.stamps.get(track, 100 + track)
+        self.stamps[track] = stamp
+        return LoggedEntry(track, 0 if "*" in mark else stamp, stamp)
+
+    def index(self):
+        for track, link in self.links.items():
+            if link.is_removed == (track in self.stored):
+                self.links[track] = Link(track, not link.is_removed, link.created, self.now)
+        for track in self.stored:
+            self.links.setdefault(track, Link(track, False, self.now, self.now))
+
+    def mend(self):
+        entries = [placement.Entry({}, track) for track in self.stored]
+        after = [entry.track for entry in placement.by_log(entries, self.judge(), DEFAULTS)]
+        self.mended_at |= dict.fromkeys({*after} - {*self.stored}, self.now + SECOND)
+        self.stored = after
+        self.links = {t: x._replace(is_removed=t not in after) for t, x in self.links.items()}
+
+    def judge(self):
+        history = verdicts.History(accepted(self.log, self.links), self.outages, self.mended_at)
+        return verdicts.assess(self.stored, [*self.links.values()], None, history)
+
+    def verdict(self):
+        """Give each rule with its tracks, as in "app_add 11 12, on_purpose 13"."""
+        found, by_rule = self.judge(), {}
+        for track, rule in sorted((found.log.tracks | found.missing).items()):
+            if track not in self.stored:
+                by_rule.setdefault(rule, []).append(str(track))
+        return ", ".join(" ".join([rule, *tracks]) for rule, tracks in by_rule.items())
