@@ -5,7 +5,7 @@ import json
 import pytest
 
 from app_model import EVIDENCE, ZERO, Indexer, Sent
-from helpers import is_one_sentence, journaled, stored, tracks_of
+from helpers import JUNK, is_one_sentence, journaled, plan_line, stored, tracks_of, write
 from playlist_normalizer.repair.mend import apply
 
 A, B, C = (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
@@ -129,3 +129,31 @@ def test_a_line_with_damaged_evidence_is_refused(cli, indexer, plan, change):
     cli("mend", "--plan", plan, *EVIDENCE)
     plan.write_text(json.dumps(json.loads(plan.read_text()) | change))
     assert is_one_sentence(cli("mend", "--apply", plan), 2)
+
+
+def test_the_junction_of_a_locked_playlist_stays_as_it_is(
+    cli, db, connect, indexer, plan, no_pauses
+):
+    indexer.edit(2, [B, A])
+    indexer.edit(2, [ZERO, ZERO, C])
+    cli("mend", "--plan", plan, *EVIDENCE)
+    before, writer = junction(db), connect()
+    with writer.transaction():
+        writer.execute("SELECT FROM playlists WHERE playlist_id = 1 FOR UPDATE")
+        report = json.loads(cli("mend", "--apply", plan, "--json").out)
+    assert (report["locked"], tracks_of(db)) == (["1"], [[0, 0, 3], [2, 1, 3]])
+    assert (junction(db)[:4], live(db)[2:]) == (before[:4], [1, 2, 3])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_lines_with_and_without_the_junction_are_each_written_once(cli, db, indexer, plan, order):
+    cli("mend", "--plan", plan, *EVIDENCE)
+    line = plan.read_text().strip()
+    db.execute(
+        "UPDATE playlists SET playlist_contents = $1", [json.dumps(json.loads(line)["after"])]
+    )
+    write(db, JUNK)
+    db.execute("TRUNCATE playlist_normalizer.journal")
+    plan.write_text("\n".join([line, plan_line(2)][::order]))
+    assert cli("mend", "--apply", plan).out.startswith("Mended 2.")
+    assert (journaled(db), live(db), tracks_of(db)) == (2, [1, 2, 3], [[2, 1, 3], [7]])

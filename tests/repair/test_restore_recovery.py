@@ -103,3 +103,11 @@ def test_a_recovery_that_cannot_be_checked_stays(cli, db, indexer, mend, table):
     assert (restored(cli), tracks_of(db)) == ((1, {"unchecked": ["1"]}), [[2, 1, 3]])
     db.execute("UPDATE playlist_normalizer.journal SET evidence = NULL")
     assert restored(cli) == (0, {"restored": 2})
+
+
+def test_the_edit_that_held_the_tracks_before_their_loss_is_no_save(cli, db, mend):
+    indexer = Indexer(db)
+    indexer.edit(1, [B, A])
+    indexer.edit(1, [ZERO, ZERO])
+    mend(*EVIDENCE)
+    assert restored(cli) == (0, {"restored": 2})
