@@ -23,7 +23,7 @@ from playlist_normalizer.database.edit_log import Edit
 from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import verdicts
-from playlist_normalizer.diagnose.lost.accepted import accepted
+from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.moments import SECOND, Outage
 from playlist_normalizer.reference import DEFAULTS
 from playlist_normalizer.repair.mend import placement
@@ -82,7 +82,7 @@ class Played:
         self.links = {t: x._replace(is_removed=t not in after) for t, x in self.links.items()}
 
     def judge(self):
-        history = verdicts.History(accepted(self.log, self.links), self.outages, self.mended_at)
+        history = verdicts.History(Timeline(self.log, self.links), self.outages, self.mended_at)
         return verdicts.assess(self.stored, [*self.links.values()], None, history)
 
     def verdict(self):

@@ -1,8 +1,12 @@
 """The rules that judge lost tracks, with no database. histories.py explains the notation."""
 
+import itertools
+import sys
+
 import pytest
 
 from histories import ALWAYS, EARLIER, Played
+from playlist_normalizer.diagnose.lost.removals import MAX_RIVALS
 from playlist_normalizer.diagnose.lost.rules import Rule
 
 HOURS = 7200
@@ -74,7 +78,7 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     "unlogged[11] unlogged[11,12] [11,0]": "junction_only 12",
     # After a mend.
     "[11,12] [13*] mend": "",
-    "[11,12] [13*] mend [12,13]": "not_confirmed 11",
+    "[11,12] [13*] mend [12,13]": "on_purpose 11",
     "[11,12] [13*] mend [11,12,13] [14*]": "app_add 11 12 13",
     "[11,12] [0,0] mend [11,12] [11]": "on_purpose 12",
 }
@@ -88,3 +92,31 @@ def test_each_history_gets_its_verdict(history):
 
 def test_each_rule_has_a_history():
     assert {word for verdict in HISTORIES.values() for word in verdict.split()} >= {*Rule}
+
+
+def test_past_a_number_of_edits_that_may_have_removed_a_row_it_is_only_a_candidate():
+    for rivals, rule in (MAX_RIVALS, "unclear_edit"), (MAX_RIVALS + 1, "maybe_removed"):
+        assert Played("[11,12] [11*]" + " +[11*]" * rivals).verdict() == f"{rule} 12"
+
+
+@pytest.mark.parametrize("outage", [None, ALWAYS])
+@pytest.mark.parametrize("lag", [0.25, HOURS])
+def test_the_work_grows_in_step_with_the_number_of_edits(outage, lag):
+    def lines_run(edits):
+        played = Played(" ".join(f"[{track}*]" for track in range(1, edits + 1)), outage, lag)
+        count = itertools.count()
+
+        def trace(*_):
+            next(count)
+            return trace
+
+        earlier = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            found = played.judge()
+        finally:
+            sys.settrace(earlier)
+        assert len(found.returning) == edits - 1
+        return next(count)
+
+    assert lines_run(800) < 2.2 * lines_run(400)

@@ -11,7 +11,7 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, edit_text
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose.lost.accepted import accepted
+from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.diagnose.lost.verdicts import History
 from playlist_normalizer.generate import render
@@ -37,7 +37,7 @@ class HistoryReader:
         self, connection: Connection, links: Mapping[int, Sequence[Link]]
     ) -> dict[int, History]:
         """`links` has the junction's rows for each playlist."""
-        found = {playlist: History([], self._outages, {}) for playlist in links}
+        found = {playlist: History(Timeline([], {}), self._outages, {}) for playlist in links}
         wanted = [
             playlist
             for playlist, rows in links.items()
@@ -46,7 +46,8 @@ class HistoryReader:
         if not wanted:
             return found
         for playlist, edits in groupby(self._log.edits(connection, wanted), attrgetter("playlist")):
-            found[playlist].edits.extend(accepted(edits, {x.track: x for x in links[playlist]}))
+            timeline = Timeline(edits, {x.track: x for x in links[playlist]})
+            found[playlist] = History(timeline, self._outages, {})
 
         if self._journal_query:
             removed = {p: [x.track for x in links[p] if x.track and x.is_removed] for p in wanted}

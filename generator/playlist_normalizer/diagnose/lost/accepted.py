@@ -2,12 +2,14 @@
 
 The log also holds the edits that the indexer refused, and does not say which. Only accepted edits
 reach the junction, so the junction is the evidence.
+
+Each edit has the whole list, so a history can have millions of entries. Equal entries are therefore
+stored once, and an edit's sets of tracks are worked out when they are needed.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from playlist_normalizer.database.edit_log import Edit
 from playlist_normalizer.database.edit_text import LoggedEntry
@@ -15,102 +17,115 @@ from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND
 
 
-@dataclass
-class AcceptedEdit:
-    made_at: int  # the block's time, in microseconds
-    entries: list[LoggedEntry]
-    tracks: set[int]  # without track 0
+class AcceptedEdit(NamedTuple):
+    height: int
+    made_at: int  # the block's time
+    entries: list[LoggedEntry]  # those whose id resolves
+    dated: list[LoggedEntry]  # the same, where each that came with no time has its earlier one
+    size: int  # the number of all its entries
     zeros: int
-    resent: set[int]  # the tracks of which it sends an older entry again
-    # When the indexer wrote its block, as far as the junction shows. Empty if that is not known.
-    indexed_at: set[int] = field(default_factory=set)
+    added: tuple[int, ...]  # the tracks of which it has no old entry
+    all_at_time_0: bool  # and each entry has a real track
+
+    @property
+    def tracks(self) -> set[int]:
+        """Its tracks, without track 0."""
+        return {entry.track for entry in self.entries if entry.track}
+
+    @property
+    def resent(self) -> set[int]:
+        """The tracks of which it sends an old entry again."""
+        return self.tracks.difference(self.added)
 
     @property
     def is_first_add_in_app(self) -> bool:
         """The app sends only new entries, with time 0, when it has read an empty list."""
-        fresh = all(entry.track and entry.time == 0 for entry in self.entries)
-        return bool(self.entries) and fresh and not self.resent
+        return self.all_at_time_0 and not self.resent
 
 
-def accepted(edits: Iterable[Edit], links: Mapping[int, Link]) -> list[AcceptedEdit]:
-    """Give the edits that the junction does not contradict, oldest first."""
-    found: list[AcceptedEdit] = []
-    by_block: dict[int, set[int]] = defaultdict(set)
-    history, previous = _EntryHistory(links), set[int]()
-    for edit in edits:
-        named = {entry.track for entry in edit.entries if entry.track is not None}
-        if _was_refused(edit, named, previous, links):
-            continue
-        zeros = sum(entry.track == 0 for entry in edit.entries)
-        resent = history.resent(edit, previous)
-        found.append(
+class Timeline:
+    """The edits that the junction does not contradict. An edit's place is its index in `edits`."""
+
+    def __init__(self, logged: Iterable[Edit], links: Mapping[int, Link]) -> None:
+        self.edits: list[AcceptedEdit] = []
+        # Each of these gives a place for a track. The first two also have track 0.
+        self.first_holder: dict[int, int] = {}
+        self.held_since: dict[int, int] = {}  # where its last unbroken stay in the list began
+        self.last_holder: dict[int, int] = {}  # only for a track that the last edit lacks
+        self.sent_back: dict[int, int] = {}  # where it last came back as an old entry
+
+        self._links, self._held = links, set[int]()
+        self._shared: dict[LoggedEntry, LoggedEntry] = {}
+        self._shared_dated: dict[LoggedEntry, LoggedEntry] = {}
+        self._sent: set[tuple[int | None, Any]] = set()  # each track, with each time it came with
+        self._block_seconds: set[int] = set()
+        for edit in logged:
+            named = {entry.track for entry in edit.entries if entry.track is not None}
+            if not self._was_refused(edit, named):
+                self._accept(edit, named)
+
+    def _was_refused(self, edit: Edit, named: set[int]) -> bool:
+        """An accepted edit gives each of its tracks a row, and touches each row that disagrees."""
+        links = self._links
+        if not named <= links.keys() or (edit.entries and not named):
+            return True
+        disagreeing = [links[track] for track in named if track and links[track].is_removed]
+        disagreeing += [links[t] for t in self._held - named if t and not links[t].is_removed]
+        return any(link.updated < edit.made_at - CLOCK_SKEW for link in disagreeing)
+
+    def _accept(self, edit: Edit, named: set[int]) -> None:
+        place, share = len(self.edits), self._shared.setdefault
+        resent = {e.track for e in edit.entries if e.track and self._is_old(e.track, e)}
+        unseen = {entry for entry in edit.entries if entry not in self._shared}
+        self._sent |= {(e.track, time) for e in unseen for time in (e.time, e.metadata_time)}
+        self._block_seconds.add(edit.made_at // SECOND)
+
+        entries = [share(entry, entry) for entry in edit.entries if entry.track is not None]
+        self.edits.append(
             AcceptedEdit(
-                edit.made_at, edit.entries, named - {0}, zeros, resent, by_block[edit.block]
+                edit.block,
+                edit.made_at,
+                entries,
+                self._dated(entries, edit.made_at),
+                size=len(edit.entries),
+                zeros=sum(entry.track == 0 for entry in entries) if 0 in named else 0,
+                added=tuple(named - resent - {0}),
+                all_at_time_0=bool(named) and all(e.track and e.time == 0 for e in edit.entries),
             )
         )
-        previous = named - {0}
-    _find_index_times(found, links)
-    return found
+        for track in named - self._held:
+            self.first_holder.setdefault(track, place)
+            self.held_since[track] = place
+            self.last_holder.pop(track, None)
+            if track in resent:
+                self.sent_back[track] = place
+        self.last_holder |= dict.fromkeys(self._held - named - {0}, place - 1)
+        self._held = named
 
-
-def _was_refused(
-    edit: Edit, named: set[int], previous: set[int], links: Mapping[int, Link]
-) -> bool:
-    """An accepted edit gives each of its tracks a row, and touches each row that disagrees."""
-    if not named <= links.keys() or (edit.entries and not named):
-        return True
-    disagreeing = [links[track] for track in named if track and links[track].is_removed]
-    disagreeing += [links[track] for track in previous - named if not links[track].is_removed]
-    return any(link.updated < edit.made_at - CLOCK_SKEW for link in disagreeing)
-
-
-def _find_index_times(edits: list[AcceptedEdit], links: Mapping[int, Link]) -> None:
-    """A row is created by the first edit that names its track. A live one was last updated by the
-    edit since which the track has stayed in the list."""
-    first: dict[int, AcceptedEdit] = {}
-    stayed_since: dict[int, AcceptedEdit] = {}
-    for edit in edits:
-        named = edit.tracks | {0} if edit.zeros else edit.tracks
-        stayed_since = {track: stayed_since.get(track, edit) for track in named}
-        for track in named:
-            first.setdefault(track, edit)
-    marks = [(edit, links[track].created) for track, edit in first.items()]
-    marks += [
-        (edit, links[track].updated)
-        for track, edit in stayed_since.items()
-        if not links[track].is_removed
-    ]
-    for edit, moment in marks:
-        # A row can be older than the log, and the first edit names all such tracks.
-        if moment >= edit.made_at - CLOCK_SKEW and edit is not edits[0]:
-            edit.indexed_at.add(moment)
-
-
-class _EntryHistory:
-    """Tells an entry that a client sends again from one that the owner has just added."""
-
-    def __init__(self, links: Mapping[int, Link]) -> None:
-        self._links = links
-        self._sent: set[tuple[int, Any]] = set()  # each track, with each time that it came with
-        self._block_seconds: set[int] = set()
-        self._tracks: set[int] = set()
-
-    def resent(self, edit: Edit, previous: set[int]) -> set[int]:
-        entries = [(entry.track, entry) for entry in edit.entries if entry.track]
-        found = {track for track, entry in entries if self._is_old(track, entry, previous)}
-        for track, entry in entries:
-            self._sent |= {(track, entry.time), (track, entry.metadata_time)}
-            self._tracks.add(track)
-        self._block_seconds.add(edit.made_at // SECOND)
-        return found
-
-    def _is_old(self, track: int, entry: LoggedEntry, previous: set[int]) -> bool:
-        if entry.stamp is None:  # a reorder sends no second time
-            return track in previous
-        if (track, entry.stamp) in self._sent:
+    def _is_old(self, track: int, entry: LoggedEntry) -> bool:
+        """Tell an entry that a client sends again from one that the owner has just added."""
+        if (stamp := entry.stamp) is None:  # a reorder sends no second time
+            return track in self._held
+        if (track, stamp) in self._sent:
             return True
         # Its time may be one that `fill_time_from` or a mend gave it.
-        ours = entry.stamp in self._block_seconds or (
-            entry.stamp == self._links[track].created // SECOND
-        )
-        return bool(entry.time) and track in self._tracks and ours
+        ours = stamp in self._block_seconds or stamp == self._links[track].created // SECOND
+        return bool(entry.time) and track in self.first_holder and ours
+
+    def _dated(self, entries: list[LoggedEntry], made_at: int) -> list[LoggedEntry]:
+        """A reorder can leave an entry with no time, so take it from the edit before."""
+        if all(entry.stamp or not entry.track for entry in entries):
+            return entries
+        earlier, copies, dated = defaultdict(list), Counter[int | None](), []
+        for entry in self.edits[-1].dated if self.edits else ():
+            earlier[entry.track].append(entry.stamp)
+        for entry in entries:
+            if entry.track and not entry.stamp:
+                added_at = made_at if self.edits else min(made_at, self._links[entry.track].created)
+                stamps = earlier[entry.track] or [added_at // SECOND]
+                entry = entry._replace(
+                    metadata_time=stamps[min(copies[entry.track], len(stamps) - 1)]
+                )
+            copies[entry.track] += 1
+            dated.append(self._shared_dated.setdefault(entry, entry))
+        return dated

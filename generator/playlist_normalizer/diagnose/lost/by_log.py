@@ -1,22 +1,25 @@
 """What the edit log shows that a playlist lost. docs/recovery.md states these rules."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
-from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND, Outage
-from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS, Kind, Rule, least_sure
+from playlist_normalizer.diagnose.lost import comparison
+from playlist_normalizer.diagnose.lost.accepted import Timeline
+from playlist_normalizer.diagnose.lost.moments import SECOND, Outage
+from playlist_normalizer.diagnose.lost.removals import Removals
+from playlist_normalizer.diagnose.lost.rules import Kind, Rule, least_sure
 
 
 class LostList(NamedTuple):
     """A list as it was before the edit that lost some of its tracks."""
 
-    entries: list[LoggedEntry]  # each with the time at which its owner added it
+    entries: list[LoggedEntry]  # the stamp of each is the time at which its owner added it
     lost: dict[int, Rule]  # only the tracks that can come back
     kept: set[int]  # the tracks that the edit left in their places
 
@@ -31,25 +34,28 @@ class LogVerdict:
 
 
 def assess(
-    edits: Sequence[AcceptedEdit],
+    timeline: Timeline,
     links: Mapping[int, Link],
     outages: Sequence[Outage],
     mended_at: Mapping[int, int],
 ) -> LogVerdict:
     """`mended_at` has, for each track that the journal shows a mend brought back, the time."""
-    verdict, judge = LogVerdict(), _Judge(edits, links, outages, mended_at)
-    last_holder = {track: place for place, edit in enumerate(edits) for track in edit.tracks}
+    verdict, judge, edits = LogVerdict(), _Judge(timeline, links, outages), timeline.edits
     dropped_after = defaultdict(list)
-    for track, place in last_holder.items():
-        if place < len(edits) - 1:
-            dropped_after[place].append(track)
+    for track, place in timeline.last_holder.items():
+        dropped_after[place].append(track)
 
     for place, tracks in sorted(dropped_after.items()):
         earlier, later = edits[place : place + 2]
-        found = judge.tracks_dropped_after(place, tracks)
+        found = {
+            track: Rule.ON_PURPOSE
+            if mended_at.get(track, 0) > earlier.made_at and track not in timeline.sent_back
+            else judge.track(place, links[track])
+            for track in sorted(tracks)
+        }
         verdict.tracks |= found
         if lost := {track: rule for track, rule in found.items() if rule.brings_back}:
-            verdict.lists.append(LostList([*judge.dated_entries(place)], lost, later.resent))
+            verdict.lists.append(LostList(earlier.dated, lost, later.resent))
             if later.zeros > earlier.zeros or later.is_first_add_in_app:
                 verdict.hidden_at.append(earlier.made_at)
 
@@ -61,150 +67,53 @@ def assess(
     return verdict
 
 
-class _Judge(NamedTuple):
-    edits: Sequence[AcceptedEdit]
-    links: Mapping[int, Link]
-    outages: Sequence[Outage]
-    mended_at: Mapping[int, int]
+class _Aftermath(NamedTuple):
+    """What the edits after a loss show. It is gathered once, and serves every loss."""
 
-    def tracks_dropped_after(self, place: int, tracks: list[int]) -> dict[int, Rule]:
-        """Judge the tracks for which the edit at `place` is the last to hold them."""
-        found = {track: self._confirmed(place, self.links[track]) for track in tracks}
-        if all(rule.kind is Kind.NOT_LOST for rule in found.values()):
-            return found
-        limits = self._limits_from_later_edits(place)
-        return {
-            track: Rule.ON_PURPOSE if self._was_mended(place, track) else least_sure(rule, *limits)
-            for track, rule in found.items()
-        }
+    doubts: list[Rule | None]  # for each place, the first doubt that an edit from there on raises
+    last_sent: dict[tuple[int | None, Any], int]  # the last place of each track with each time
 
-    def dated_entries(self, place: int) -> Iterator[LoggedEntry]:
-        copies = Counter[int]()
-        for entry in self.edits[place].entries:
-            if entry.track:
-                stamp = entry.stamp or self._first_stamp(place, entry.track, copies[entry.track])
-                copies[entry.track] += 1
-                yield LoggedEntry(entry.track, entry.time or stamp, stamp)
 
-    def _compare(self, earlier: AcceptedEdit, later: AcceptedEdit) -> Rule:
-        """Tell what became of the tracks that `earlier` has and `later` lacks."""
-        if not later.entries:
-            emptied = Rule.EMPTIED_SEVERAL if len(earlier.tracks) > 1 else Rule.EMPTIED_ONE
-            return emptied if self._in_outage(earlier) else Rule.EMPTIED_NO_OUTAGE
-        if later.zeros > earlier.zeros:
-            all_hidden = later.zeros >= len(earlier.entries) and not later.resent & earlier.tracks
-            if not all_hidden:
-                return Rule.PARTLY_HIDDEN
-        elif not later.is_first_add_in_app:
-            may_have_slipped = _drops_an_unknown_entry(earlier, later) and self._in_outage(earlier)
-            return Rule.ZERO_REMOVED if may_have_slipped else Rule.ON_PURPOSE
-        if self._outside_outage(earlier):
-            return Rule.OUTSIDE_OUTAGE
-        return Rule.ZEROS if later.zeros else Rule.APP_ADD
+class _Judge:
+    def __init__(
+        self, timeline: Timeline, links: Mapping[int, Link], outages: Sequence[Outage]
+    ) -> None:
+        self._edits, self._links, self._outages = timeline.edits, links, outages
+        self._removals = Removals(timeline, links, outages)
+        self._limit = cache(self._limit_from_later_edits)
 
-    def _confirmed(self, place: int, link: Link) -> Rule:
-        """Judge a track by the edit that removed its junction row, which should be the next one."""
-        earlier, edit, *rest = self.edits[place:]
-        rule, removed_at = self._compare(earlier, edit), link.updated
-        if removed_at in edit.indexed_at:
+    def track(self, place: int, link: Link) -> Rule:
+        """Judge a track for which the edit at `place` is the last to hold it."""
+        rule = self._removals.confirmed(place, link)
+        if rule.kind is Kind.NOT_LOST:
             return rule
-        never_removed = not link.is_removed and link.updated == link.created
-        if never_removed or removed_at < edit.made_at - CLOCK_SKEW:
+        return least_sure(rule, self._limit(place) or rule)
+
+    def _limit_from_later_edits(self, place: int) -> Rule | None:
+        if place + 2 == len(self._edits):
+            return None
+        earlier, edit, later = self._edits[place : place + 3]
+        if comparison.is_ignored_by_next_edit(earlier, edit, later):
             return Rule.NOT_CONFIRMED
-        # An edit whose block is older than the removal may have made it, if the indexer was behind.
-        rivals = [other for other in rest if other.made_at <= removed_at]
-        if edit.indexed_at:  # the indexer wrote this edit at another moment
-            return Rule.NOT_CONFIRMED if rivals else least_sure(rule, Rule.UNCLEAR_EDIT)
+        kept = edit.tracks
+        for entry in earlier.dated:
+            if entry.track and entry.track not in kept:
+                # These are the times that the entry could have if it came back.
+                stamps = entry.time, entry.stamp, self._links[entry.track].created // SECOND
+                last_sent = self._aftermath.last_sent
+                if any(last_sent.get((entry.track, s), 0) > place + 1 for s in stamps if s):
+                    return Rule.ON_PURPOSE  # the owner had the list back, and chose what stays
+        return self._aftermath.doubts[place + 2]
 
-        possible = []
-        for other in rivals:
-            if removed_at in other.indexed_at:
-                return least_sure(self._compare(earlier, other), Rule.UNCLEAR_EDIT)
-            if other.indexed_at and min(other.indexed_at) < removed_at:
-                return Rule.NOT_CONFIRMED
-            if other.indexed_at:
-                break
-            possible.append(rule if other.tracks == edit.tracks else self._compare(earlier, other))
-        if not possible:
-            return rule
-        all_are_losses = least_sure(*possible).kind >= GUESS
-        return least_sure(rule, Rule.UNCLEAR_EDIT if all_are_losses else Rule.MAYBE_REMOVED)
-
-    def _limits_from_later_edits(self, place: int) -> list[Rule]:
-        """What the owner did after a loss can show that they no longer want its tracks."""
-        if self._is_ignored_by_next_edit(place):
-            return [Rule.NOT_CONFIRMED]
-        limits, lost_entries = [], self._stamps_of_lost_entries(place)
-        for earlier, later in pairwise(self.edits[place + 1 :]):
-            keeps_none = not later.zeros and not later.resent & earlier.tracks
-            replaced = keeps_none and self._compare(earlier, later).kind <= CANDIDATE
-            sends_lost_entry = any((e.track, e.stamp) in lost_entries for e in later.entries)
-            if sends_lost_entry and not (replaced and earlier.tracks):
-                return [Rule.ON_PURPOSE]  # the owner had the list back, and chose what stays
-            may_drop_a_zero = _drops_an_unknown_entry(earlier, later)
-            if replaced:
-                limits.append(Rule.REPLACED_LATER)
-            elif _drops_one_zero(earlier, later) or (
-                may_drop_a_zero and not self._outside_outage(earlier)
-            ):
-                limits.append(Rule.ZERO_REMOVED)
-        return limits
-
-    def _stamps_of_lost_entries(self, place: int) -> set[tuple[int | None, Any]]:
-        """Give each dropped track with each time that it would have if it came back."""
-        return {
-            (entry.track, stamp)
-            for entry in self.dated_entries(place)
-            if entry.track and entry.track not in self.edits[place + 1].tracks
-            for stamp in (entry.time, entry.stamp, self.links[entry.track].created // SECOND)
-        }
-
-    def _is_ignored_by_next_edit(self, place: int) -> bool:
-        """Tell whether an edit replaced an entry that the next one still has. It was refused."""
-        if place + 2 >= len(self.edits):
-            return False
-        before, suspect, after = (
-            {(entry.track, entry.metadata_time) for entry in edit.entries if entry.metadata_time}
-            for edit in self.edits[place : place + 3]
-        )
-        replaced = self.edits[place + 1].tracks - self.edits[place + 1].resent
-        return any(track in replaced for track, _ in (before - suspect) & after)
-
-    def _was_mended(self, place: int, track: int) -> bool:
-        """Tell whether a mend has undone this loss, so that only the owner can have removed it."""
-        if self.mended_at.get(track, 0) <= self.edits[place].made_at:
-            return False
-        return not any(  # if an edit has held the track since that mend, this is a second loss
-            track in later.resent and track not in earlier.tracks
-            for earlier, later in pairwise(self.edits[: place + 1])
-        )
-
-    def _first_stamp(self, place: int, track: int, copy: int) -> Any:
-        """A reorder can leave an entry with no time, so look for it in the edits before that."""
-        while place and track in self.edits[place - 1].tracks:
-            place -= 1
-            copies = [entry for entry in self.edits[place].entries if entry.track == track]
-            if stamp := copies[min(copy, len(copies) - 1)].stamp:
-                return stamp
-        added_at = self.edits[place].made_at
-        return (added_at if place else min(added_at, self.links[track].created)) // SECOND
-
-    def _in_outage(self, edit: AcceptedEdit) -> bool:
-        return any(start <= edit.made_at <= end for start, end in self.outages)
-
-    def _outside_outage(self, edit: AcceptedEdit) -> bool:
-        return bool(self.outages) and not self._in_outage(edit)
-
-
-def _drops_an_unknown_entry(earlier: AcceptedEdit, later: AcceptedEdit) -> bool:
-    """A script removes an entry by its position. If the list was hidden, it sends zeros for all the
-    others, and nothing shows which entry went."""
-    keeps_none = not later.resent & earlier.tracks
-    return bool(earlier.zeros) and keeps_none and 0 < later.zeros < len(earlier.entries)
-
-
-def _drops_one_zero(earlier: AcceptedEdit, later: AcceptedEdit) -> bool:
-    """The owner may have removed the zero on purpose, or the track that a mend had put there."""
-    if later.zeros:
-        return later.zeros < earlier.zeros
-    return earlier.zeros == 1 and later.tracks == earlier.tracks and bool(later.tracks)
+    @cached_property
+    def _aftermath(self) -> _Aftermath:
+        doubts: list[Rule | None] = [None]
+        last_sent: dict[LoggedEntry, int] = {}
+        for place, (earlier, later) in enumerate(pairwise(self._edits), 1):
+            doubts.append(comparison.doubt_on_earlier_losses(earlier, later, self._outages))
+            if not (doubts[place] is Rule.REPLACED_LATER and earlier.tracks):
+                last_sent |= dict.fromkeys(later.entries, place)
+        for place in reversed(range(len(doubts) - 1)):
+            doubts[place] = doubts[place] or doubts[place + 1]
+        oldest_first = sorted(last_sent.items(), key=lambda item: item[1])
+        return _Aftermath(doubts, {(e.track, e.stamp): place for e, place in oldest_first})

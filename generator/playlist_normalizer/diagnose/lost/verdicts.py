@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import by_junction, by_log
-from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
+from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.by_log import LogVerdict
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.diagnose.lost.rules import Kind, Rule
 
 
 class History(NamedTuple):
-    edits: list[AcceptedEdit]
+    timeline: Timeline
     outages: Sequence[Outage]
     mended_at: dict[int, int]  # for each track that a mend brought back, when it last did
 
@@ -42,9 +42,9 @@ def assess(
     found, listed = Recovery(), set(tracks)
     if history is not None:
         by_track = {link.track: link for link in links}
-        edits, outages, mended_at = history
+        timeline, outages, mended_at = history
         gone_since_mend = {track: at for track, at in mended_at.items() if track not in listed}
-        found.log = by_log.assess(edits, by_track, outages, gone_since_mend)
+        found.log = by_log.assess(timeline, by_track, outages, gone_since_mend)
 
     for link, rule in by_junction.assess(tracks, links, journaled_zeros).items():
         if link.track not in found.log.tracks:

@@ -72,7 +72,8 @@ def by_log(entries: list[Entry], recovery: Recovery, settings: Settings) -> list
             track = logged_entry.track
             if track in lost_list.lost and track in returning:
                 value = put_back_earlier[track].pop(0) if put_back_earlier[track] else {}
-                value = value | dict(zip(settings.entry_fields, logged_entry, strict=True))
+                fields = track, logged_entry.time or logged_entry.stamp, logged_entry.stamp
+                value = value | dict(zip(settings.entry_fields, fields, strict=True))
                 placed.insert(place, Entry(times.in_seconds(value, settings), track))
                 place += 1
             elif track in lost_list.kept:
