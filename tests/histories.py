@@ -6,6 +6,7 @@ A history is a row of steps, such as "[11,12,13] [14*] mend [14]". The steps are
     +[11,12]         an edit in the same block as the last
     forged[11,12]    an edit that the indexer logged and refused
     unlogged[11,12]  an edit that is not in the log
+    new_chain        block heights start again
     mend             a plan made with the log is applied
 
 In an edit, 0 is a zero, and x is an id that does not resolve. A track is written as:
@@ -73,6 +74,9 @@ class Played:
                 self.links[track] = Link(track, not link.is_removed, link.created, self.now)
         for track in self.stored:
             self.links.setdefault(track, Link(track, False, self.now, self.now))
+
+    def new_chain(self):
+        self.height = 0
 
     def mend(self):
         entries = [placement.Entry({}, track) for track in self.stored]

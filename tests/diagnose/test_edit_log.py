@@ -157,6 +157,14 @@ def test_edits_count_in_the_order_of_their_blocks_and_not_of_their_ids(db, play,
     assert loss() == SURE
 
 
+def test_block_heights_may_start_again(indexer, play, mend):
+    indexer.height = 24_000_000
+    play([B], [B, A])
+    indexer.height = 0
+    play([add(3)], [add(4)])
+    assert mend(*EVIDENCE) == [2, 1, 3, 4]
+
+
 @pytest.mark.parametrize(
     ("edits", "tracks"),
     [

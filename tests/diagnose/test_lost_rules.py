@@ -70,6 +70,8 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     "[11,12] forged[13*] unlogged[11,12,13] [13]": "not_confirmed 11 12",
     "[11,12] forged[11*] forged[11!,13] unlogged[11,12,13] unlogged[11,13]": "not_confirmed 12",
     ("[11,12] [13*]", None, -1.5): "app_add 11 12",
+    "[11] [11,12] new_chain [11,12] [11*]": "app_add 12",
+    "[11,12] [11*] new_chain [11] [11,13]": "app_add 12",
     # The junction alone.
     "unlogged[11,12] [0,0,13]": "zeros 11 12",
     "unlogged[11,12] [0]": "junction_only 11 12",

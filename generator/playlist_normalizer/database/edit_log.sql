@@ -20,5 +20,5 @@ SELECT entity_id::bigint, block_height::bigint, (extract(epoch FROM created_at) 
 FROM {{ table }}
 WHERE (id = ANY ($2::bigint[]) OR id > $3::bigint) AND entity_id = ANY ($1::bigint[]) AND {{ is_playlist_edit }}
     AND isfinite(created_at) AND block_height IS NOT NULL
-ORDER BY entity_id, block_height, id
+ORDER BY entity_id, created_at, id
 {% endblock %}

@@ -28,6 +28,11 @@ class AcceptedEdit(NamedTuple):
     all_at_time_0: bool  # and each entry has a real track
 
     @property
+    def block(self) -> tuple[int, int]:
+        """Heights start again on a new chain, so a height alone does not name a block."""
+        return self.height, self.made_at
+
+    @property
     def tracks(self) -> set[int]:
         """Its tracks, without track 0."""
         return {entry.track for entry in self.entries if entry.track}

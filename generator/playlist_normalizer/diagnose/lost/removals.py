@@ -63,7 +63,7 @@ def _index_times(timeline: Timeline, links: Mapping[int, Link]) -> list[set[int]
     A row is created by the first edit that names its track. A live one was last updated by the edit
     since which the track has stayed in the list.
     """
-    edits, by_block = timeline.edits, defaultdict[int, set[int]](set)
+    edits, by_block = timeline.edits, defaultdict[tuple[int, int], set[int]](set)
     last_tracks = {entry.track for edit in edits[-1:] for entry in edit.entries}
     marks = [(place, links[track].created) for track, place in timeline.first_holder.items()]
     marks += [
@@ -74,5 +74,5 @@ def _index_times(timeline: Timeline, links: Mapping[int, Link]) -> list[set[int]
     for place, moment in marks:
         # A row can be older than the log, and the first edit names all such tracks.
         if place and moment >= edits[place].made_at - CLOCK_SKEW:
-            by_block[edits[place].height].add(moment)
-    return [by_block[edit.height] for edit in edits]
+            by_block[edits[place].block].add(moment)
+    return [by_block[edit.block] for edit in edits]
