@@ -72,6 +72,13 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     ("[11,12] [13*]", None, -1.5): "app_add 11 12",
     "[11] [11,12] new_chain [11,12] [11*]": "app_add 12",
     "[11,12] [11*] new_chain [11] [11,13]": "app_add 12",
+    # Quick adds.
+    ("[11,12,13] [11*] +[11*,12*] []", ALWAYS): "emptied_several 11 12, unclear_edit 13",
+    "[11,12,13] [11*] +[11*,12*] []": "emptied_no_outage 11 12, unclear_edit 13",
+    "[11,12,13] [11*] +[11*,12*] +[12?,11?] [14*]": "app_add 11 12, unclear_edit 13",
+    "[11,12,13] [11*] +[11*,12*]": "app_add 13",
+    "[11,12,13] [11*] +[11*,12*] +[]": "emptied_no_outage 11 12, maybe_removed 13",
+    "[11*,12*,13*] forged[11**] +[11*,12*] []": "emptied_no_outage 11 12, not_confirmed 13",
     # The junction alone.
     "unlogged[11,12] [0,0,13]": "zeros 11 12",
     "unlogged[11,12] [0]": "junction_only 11 12",

@@ -18,6 +18,7 @@ from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND
 
 
 class AcceptedEdit(NamedTuple):
+    place: int  # its index among the accepted edits
     height: int
     made_at: int  # the block's time
     entries: list[LoggedEntry]  # those whose id resolves
@@ -25,7 +26,8 @@ class AcceptedEdit(NamedTuple):
     size: int  # the number of all its entries
     zeros: int
     added: tuple[int, ...]  # the tracks of which it has no old entry
-    all_at_time_0: bool  # and each entry has a real track
+    # If each entry has a real track and time 0: the first place at which one of them was sent.
+    adding_since: int | None
 
     @property
     def block(self) -> tuple[int, int]:
@@ -42,14 +44,14 @@ class AcceptedEdit(NamedTuple):
         """The tracks of which it sends an old entry again."""
         return self.tracks.difference(self.added)
 
-    @property
-    def is_first_add_in_app(self) -> bool:
-        """The app sends only new entries, with time 0, when it has read an empty list."""
-        return self.all_at_time_0 and not self.resent
+    def only_adds_after(self, earlier: "AcceptedEdit") -> bool:
+        """The app sends only new entries, with time 0, when it has read an empty list. Quick adds
+        are several such edits, each built on the one before."""
+        return self.adding_since is not None and self.adding_since > earlier.place
 
 
 class Timeline:
-    """The edits that the junction does not contradict. An edit's place is its index in `edits`."""
+    """The edits that the junction does not contradict."""
 
     def __init__(self, logged: Iterable[Edit], links: Mapping[int, Link]) -> None:
         self.edits: list[AcceptedEdit] = []
@@ -62,7 +64,7 @@ class Timeline:
         self._links, self._held = links, set[int]()
         self._shared: dict[LoggedEntry, LoggedEntry] = {}
         self._shared_dated: dict[LoggedEntry, LoggedEntry] = {}
-        self._sent: set[tuple[int | None, Any]] = set()  # each track, with each time it came with
+        self._sent: dict[tuple[int | None, Any], int] = {}  # where each track first had each time
         self._block_seconds: set[int] = set()
         for edit in logged:
             named = {entry.track for entry in edit.entries if entry.track is not None}
@@ -82,20 +84,27 @@ class Timeline:
         place, share = len(self.edits), self._shared.setdefault
         resent = {e.track for e in edit.entries if e.track and self._is_old(e.track, e)}
         unseen = {entry for entry in edit.entries if entry not in self._shared}
-        self._sent |= {(e.track, time) for e in unseen for time in (e.time, e.metadata_time)}
+        for entry in unseen:
+            for time in entry.time, entry.metadata_time:
+                self._sent.setdefault((entry.track, time), place)
         self._block_seconds.add(edit.made_at // SECOND)
 
         entries = [share(entry, entry) for entry in edit.entries if entry.track is not None]
+        dated, adding_since = self._dated(entries, edit.made_at), None
+        if named and all(entry.track and entry.time == 0 for entry in edit.entries):
+            old = (entry for entry in dated if entry.track in resent)
+            adding_since = min((self._sent.get((e.track, e.stamp), 0) for e in old), default=place)
         self.edits.append(
             AcceptedEdit(
+                place,
                 edit.block,
                 edit.made_at,
                 entries,
-                self._dated(entries, edit.made_at),
+                dated,
                 size=len(edit.entries),
                 zeros=sum(entry.track == 0 for entry in entries) if 0 in named else 0,
                 added=tuple(named - resent - {0}),
-                all_at_time_0=bool(named) and all(e.track and e.time == 0 for e in edit.entries),
+                adding_since=adding_since,
             )
         )
         for track in named - self._held:

@@ -56,7 +56,7 @@ def assess(
         verdict.tracks |= found
         if lost := {track: rule for track, rule in found.items() if rule.brings_back}:
             verdict.lists.append(LostList(earlier.dated, lost, later.resent))
-            if later.zeros > earlier.zeros or later.is_first_add_in_app:
+            if later.zeros > earlier.zeros or later.only_adds_after(earlier):
                 verdict.hidden_at.append(earlier.made_at)
 
     made_zeros = [n for n, pair in enumerate(pairwise(edits)) if pair[1].zeros > pair[0].zeros]

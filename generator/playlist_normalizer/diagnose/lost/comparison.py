@@ -16,7 +16,7 @@ def compare(earlier: AcceptedEdit, later: AcceptedEdit, outages: Sequence[Outage
     if later.zeros > earlier.zeros:
         if later.zeros < earlier.size or _keeps_an_entry(earlier, later):
             return Rule.PARTLY_HIDDEN
-    elif not later.is_first_add_in_app:
+    elif not later.only_adds_after(earlier):
         may_have_slipped = in_outage and _drops_an_unknown_entry(earlier, later)
         return Rule.ZERO_REMOVED if may_have_slipped else Rule.ON_PURPOSE
     if outages and not in_outage:
