@@ -223,7 +223,7 @@ BAD_ROWS = [
     "not JSON",
     "[]",
     '{"data": 7}',
-    '{"playlist_contents": null}',
+    '{"playlist_contents": false}',
     '{"playlist_contents": [7]}',
     '{"playlist_contents": [], "x": NaN}',
     '{"playlist_contents": [], "x": 1e99999999999999999999}',

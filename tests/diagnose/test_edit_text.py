@@ -57,3 +57,8 @@ def test_the_fast_decoder_agrees_with_the_reference(settings):
         place, letter = random.randrange(len(right)), random.choice(settings.alphabet)
         for text in right, *(right[:place] + letter + right[place + cut :] for cut in (0, 1)):
             assert read({"track_id": text}).track == read_track(text, settings), text
+
+
+@pytest.mark.parametrize("contents", [b"null", b"{}", b"[]", b'{"track_ids": []}'])
+def test_each_way_to_empty_a_list(contents):
+    assert edit_text.sent_entries(b'{"playlist_contents": %s}' % contents, Settings()) == []

@@ -39,7 +39,8 @@ def sent_entries(text: bytes | None, settings: Settings) -> list[dict[str, Any]]
         raise UnusableEditError
     if _CONTENTS_KEY not in data:
         return None
-    entries = list_of(data[_CONTENTS_KEY], settings)
+    contents = data[_CONTENTS_KEY]
+    entries = [] if contents is None or contents == {} else list_of(contents, settings)
     if entries is None or len(entries) > settings.max_entries or {*map(type, entries)} - {dict}:
         raise UnusableEditError
     return entries
