@@ -1,6 +1,7 @@
 """Reading one row of the edit log."""
 
 import json
+from itertools import permutations
 from random import Random
 
 import pytest
@@ -62,3 +63,9 @@ def test_the_fast_decoder_agrees_with_the_reference(settings):
 @pytest.mark.parametrize("contents", [b"null", b"{}", b"[]", b'{"track_ids": []}'])
 def test_each_way_to_empty_a_list(contents):
     assert edit_text.sent_entries(b'{"playlist_contents": %s}' % contents, Settings()) == []
+
+
+@pytest.mark.parametrize("keys", permutations(["track", "track_id", "trackId"]))
+def test_track_id_comes_first_whatever_the_order_of_the_keys(keys):
+    read = edit_text.EntryReader(Settings(track_keys=keys))
+    assert read({"track": 1, "track_id": 2, "trackId": 3}).track == 2

@@ -47,11 +47,14 @@ def sent_entries(text: bytes | None, settings: Settings) -> list[dict[str, Any]]
 
 
 class EntryReader:
-    """Reads entries as the indexer does. A log has millions, so this decodes by the lookup."""
+    """Reads entries as the indexer does, which takes `track_id` before any other key.
+
+    A log has millions of entries, so this decodes by the lookup.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._lookup = settings, lookup.build(settings)
-        self._track_keys = settings.track_keys[::-1]  # `track_id` comes before `track`
+        self._track_keys = sorted(settings.track_keys, key=lambda key: key != "track_id")
         self._second_time_keys = [
             key for key in settings.metadata_time_keys if key != settings.sdk_keys[1]
         ]
