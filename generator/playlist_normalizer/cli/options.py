@@ -4,7 +4,8 @@ import functools
 import os
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -66,7 +67,8 @@ class OutageSpan(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> Outage:
         try:
-            start, end = map(_iso_time, value.split("/"))
+            first, last = value.split("/")
+            start, end = _iso_time(first), _iso_time(last, is_end=True)
             outage = Outage.between(start, end)
         except (ValueError, OverflowError):
             example = "2026-02-17T09:00Z/2026-02-19T18:30Z"
@@ -78,7 +80,11 @@ class OutageSpan(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         return outage
 
 
-def _iso_time(text: str) -> datetime:
+def _iso_time(text: str, *, is_end: bool = False) -> datetime:
+    """A span that ends on a bare date includes that day."""
+    if is_end:
+        with suppress(ValueError):
+            return datetime.combine(date.fromisoformat(text), time.max, UTC)
     moment = datetime.fromisoformat(text)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
