@@ -34,7 +34,9 @@ ALWAYS, EARLIER = Outage(START, 2 * START), Outage(0, START)
 
 
 class Played:
-    def __init__(self, history, outage=None, lag=0.25):
+    def __init__(self, history, outage=None, lag=0.25, row_gap=0, edit_gap=None):
+        """The indexer writes rows `row_gap` apart. With `edit_gap` it is catching up."""
+        self.row_gap, self.edit_gap = round(row_gap * SECOND), edit_gap
         self.outages, self.lag = [outage] * bool(outage), round(lag * SECOND)
         self.height, self.block_time, self.now = 0, START, 0
         self.log, self.links, self.stored, self.mended_at = [], {}, [], {}
@@ -48,7 +50,9 @@ class Played:
     def edit(self, same_block, how, text):
         if not same_block:
             self.height, self.block_time = self.height + 1, self.block_time + 10 * SECOND
-            self.now = self.block_time + self.lag
+            catching_up = self.now and self.edit_gap
+            due = self.began + self.edit_gap * SECOND if catching_up else self.block_time + self.lag
+            self.now = self.began = round(due)
         entries = [self.entry(word) for word in text.split(",") if word]
         if how != "unlogged":
             self.log.append(Edit(1, self.height, self.block_time, entries))
@@ -72,8 +76,11 @@ class Played:
         for track, link in self.links.items():
             if link.is_removed == (track in self.stored):
                 self.links[track] = Link(track, not link.is_removed, link.created, self.now)
+                self.now += self.row_gap
         for track in self.stored:
-            self.links.setdefault(track, Link(track, False, self.now, self.now))
+            if track not in self.links:
+                self.links[track] = Link(track, False, self.now, self.now)
+                self.now += self.row_gap
 
     def new_chain(self):
         self.height = 0

@@ -65,7 +65,7 @@ def test_each_way_to_empty_a_list(contents):
     assert edit_text.sent_entries(b'{"playlist_contents": %s}' % contents, Settings()) == []
 
 
-@pytest.mark.parametrize("keys", permutations(["track", "track_id", "trackId"]))
+@pytest.mark.parametrize("keys", [*permutations(["track", "track_id", "trackId"])])
 def test_track_id_comes_first_whatever_the_order_of_the_keys(keys):
     read = edit_text.EntryReader(Settings(track_keys=keys))
     assert read({"track": 1, "track_id": 2, "trackId": 3}).track == 2

@@ -95,8 +95,45 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
 
 @pytest.mark.parametrize("history", HISTORIES, ids=str)
 def test_each_history_gets_its_verdict(history):
-    played = Played(history) if isinstance(history, str) else Played(*history)
-    assert played.verdict() == HISTORIES[history]
+    assert Played(*options_of(history)).verdict() == HISTORIES[history]
+
+
+def options_of(history):
+    return (history,) if isinstance(history, str) else history
+
+
+@pytest.mark.parametrize("history", [h for h in HISTORIES if "+" not in str(h)], ids=str)
+def test_a_time_for_each_junction_row_changes_no_verdict(history):
+    assert Played(*options_of(history), row_gap=0.003).verdict() == HISTORIES[history]
+
+
+@pytest.mark.parametrize(
+    ("history", "apart", "together"),
+    [
+        ("[11,12] [13*]", "app_add 11 12", "unclear_edit 11 12"),
+        ("[11,12] [11*] [11,13*]", "app_add 12", "unclear_edit 12"),
+        ("[11,12] [12] [13*]", "on_purpose 11, app_add 12", "on_purpose 11, unclear_edit 12"),
+        ("unlogged[11,12] [0,0,13]", "zeros 11 12", "junction_only 11 12"),
+        ("unlogged[11,12] unlogged[12] [0]", "zeros 12", "junction_only 11 12"),
+    ],
+)
+def test_such_edits_give_guesses_unless_they_are_a_second_apart(history, apart, together):
+    def verdict(gap):
+        return Played(history, lag=HOURS, row_gap=0.003, edit_gap=gap).verdict()
+
+    assert [*map(verdict, (0.02, 0.3, 0.99, 1.01, 5))] == [together] * 3 + [apart] * 2
+
+
+def test_only_the_log_shows_that_a_burst_holds_two_edits():
+    assert Played("[11,12] [13*] +[13*,14*]", row_gap=0.003).verdict() == "unclear_edit 11 12"
+    assert Played("[11,12] [13*] +[13*,14*]").verdict() == "app_add 11 12"
+
+
+@pytest.mark.parametrize("how", ["", "unlogged"])
+def test_one_edit_may_take_seconds_to_write(how):
+    tracks = [*map(str, range(1, 1001))]
+    history = f"{how}[{','.join(tracks)}] [{'0,' * 1000}2000]"
+    assert Played(history, row_gap=0.003).verdict() == " ".join(["zeros", *tracks])
 
 
 def test_each_rule_has_a_history():

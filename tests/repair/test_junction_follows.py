@@ -157,3 +157,17 @@ def test_lines_with_and_without_the_junction_are_each_written_once(cli, db, inde
     plan.write_text("\n".join([line, plan_line(2)][::order]))
     assert cli("mend", "--apply", plan).out.startswith("Mended 2.")
     assert (journaled(db), live(db), tracks_of(db)) == (2, [1, 2, 3], [[2, 1, 3], [7]])
+
+
+@pytest.mark.parametrize(
+    ("options", "tracks"), [(EVIDENCE, [2, 1, 3]), (EVIDENCE[:1], [1, 2, 3])], ids=str
+)
+def test_each_row_of_an_edit_may_have_a_time_of_its_own(cli, db, indexer, plan, options, tracks):
+    db.execute("""
+        UPDATE playlist_tracks SET
+            created_at = created_at + '1 ms'::interval * (9 - track_id),
+            updated_at = updated_at + '1 ms'::interval * (9 - track_id - 5 * is_removed::integer)
+    """)
+    cli("mend", "--plan", plan, *options)
+    assert (cli("mend", "--apply", plan, "--only=recovered").code, tracks_of(db)) == (0, [tracks])
+    assert cli("audit", "--strict", *options).code == 0

@@ -8,18 +8,34 @@ from collections.abc import Sequence
 
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.rules import Rule
+from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 
 
 def oldest_first(link: Link) -> tuple[int, int]:
     return link.created, link.track
 
 
+def around_damage(links: Sequence[Link]) -> tuple[Link | None, Sequence[Link], bool]:
+    """Give the row for track 0, and all the rows, with one time for those of each edit. Also tell
+    whether another edit was written so close to the damaging one that they cannot be told apart."""
+    zero = next((link for link in links if link.track == 0), None)
+    if zero is None or zero.updated_at is None:
+        return None, links, False
+    times = WriteTimes(links)
+    if not (times.is_in_burst(zero.updated) or times.is_in_burst(zero.created)):
+        return zero, links, False
+    zero = times.equalized(zero)
+    return zero, [*map(times.equalized, links)], zero.updated in times.unsure
+
+
 def assess(
     tracks: list[int], links: Sequence[Link], journaled_zeros: int | None
 ) -> dict[Link, Rule]:
     """`tracks` is the list, zeros included. `journaled_zeros` is how many a mend took from it."""
-    zero = next((link for link in links if link.track == 0), None)
-    if zero is None or not all(link.has_times for link in links):
+    if not all(link.has_times for link in links):
+        return {}
+    zero, links, is_unsure = around_damage(links)
+    if zero is None:
         return {}
     listed, zeros, damaged_at = set(tracks), tracks.count(0), zero.updated
     since_first_damage = _removed_since(min(zero.created, damaged_at), links)
@@ -36,7 +52,7 @@ def assess(
 
     put_back = sum(link.track in listed for link in _removed_since(damaged_at, links))
     zeros_made = zeros + put_back if zeros else journaled_zeros
-    in_doubt = _may_be_on_purpose(links, damaged_at, zeros_made)
+    in_doubt = is_unsure or _may_be_on_purpose(links, damaged_at, zeros_made)
     return (
         dict.fromkeys(at_once, Rule.JUNCTION_ONLY if in_doubt else Rule.ZEROS)
         | dict.fromkeys(later, Rule.JUNCTION_ONLY)
@@ -54,10 +70,10 @@ def disagreement(
 
 def lost_to_zeros(links: Sequence[Link]) -> set[int]:
     """Give the removed tracks that a mend may have put back without changing the junction."""
-    for zero in links:
-        if zero.track == 0 and not zero.is_removed and zero.updated_at is not None:
-            return {link.track for link in _removed_since(zero.updated_at, links)}
-    return set()
+    zero, links, _ = around_damage(links)
+    if zero is None or zero.is_removed:
+        return set()
+    return {link.track for link in _removed_since(zero.updated, links)}
 
 
 def _may_be_on_purpose(links: Sequence[Link], damaged_at: int, zeros_made: int | None) -> bool:

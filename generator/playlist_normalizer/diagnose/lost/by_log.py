@@ -14,6 +14,7 @@ from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.moments import SECOND, Outage
 from playlist_normalizer.diagnose.lost.removals import Removals
 from playlist_normalizer.diagnose.lost.rules import Kind, Rule, least_sure
+from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 
 
 class LostList(NamedTuple):
@@ -79,7 +80,7 @@ class _Judge:
         self, timeline: Timeline, links: Mapping[int, Link], outages: Sequence[Outage]
     ) -> None:
         self._edits, self._links, self._outages = timeline.edits, links, outages
-        self._removals = Removals(timeline, links, outages)
+        self._removals = Removals(timeline, links, outages, WriteTimes(links.values()))
         self._limit = cache(self._limit_from_later_edits)
 
     def track(self, place: int, link: Link) -> Rule:

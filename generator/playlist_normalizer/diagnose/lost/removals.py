@@ -1,6 +1,6 @@
 """Which edit removed a track's junction row. Only that edit can have lost the track."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -9,21 +9,37 @@ from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.comparison import compare
 from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, Outage
 from playlist_normalizer.diagnose.lost.rules import GUESS, Rule, least_sure
+from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 
 MAX_RIVALS = 50  # if more edits may have removed a row, one of them may well have meant to
 
 
 class Removals:
     def __init__(
-        self, timeline: Timeline, links: Mapping[int, Link], outages: Sequence[Outage]
+        self,
+        timeline: Timeline,
+        links: Mapping[int, Link],
+        outages: Sequence[Outage],
+        times: WriteTimes,
     ) -> None:
-        self._edits, self._indexed_at = timeline.edits, _index_times(timeline, links)
+        self._edits, self._times = timeline.edits, times
+        marks = _index_times(timeline, {track: times.equalized(x) for track, x in links.items()})
+        by_block = defaultdict[tuple[int, int], set[int]](set)
+        for place, moment in marks:
+            by_block[self._edits[place].block].add(moment)
+        self._indexed_at = [by_block[edit.block] for edit in self._edits]
+        edits_at = Counter(moment for _, moment in marks)
+        self._unsure = times.unsure | {
+            moment for moment, edits in edits_at.items() if edits > 1 and times.is_in_burst(moment)
+        }
         self._compare = cache(lambda a, b: compare(self._edits[a], self._edits[b], outages))
         self._judge = cache(self._judge_removal)
 
     def confirmed(self, place: int, link: Link) -> Rule:
         """Judge a track that the edit at `place` holds, and that the next one lacks."""
-        return self._judge(place, link.updated, link.is_removed or link.updated != link.created)
+        removed_at = self._times.equalized(link).updated
+        rule = self._judge(place, removed_at, link.is_removed or link.updated != link.created)
+        return least_sure(rule, Rule.UNCLEAR_EDIT) if removed_at in self._unsure else rule
 
     def _judge_removal(self, place: int, removed_at: int, was_removed: bool) -> Rule:
         edit, indexed_at = self._edits[place + 1], self._indexed_at[place + 1]
@@ -44,7 +60,8 @@ class Removals:
         for rival in rivals:
             indexed_at = self._indexed_at[rival]
             if removed_at in indexed_at:
-                return least_sure(self._compare(place, rival), Rule.UNCLEAR_EDIT)
+                by_rival = rule if removed_at in self._unsure else self._compare(place, rival)
+                return least_sure(by_rival, Rule.UNCLEAR_EDIT)
             if indexed_at and min(indexed_at) < removed_at:
                 return Rule.NOT_CONFIRMED
             if indexed_at:
@@ -57,13 +74,13 @@ class Removals:
         return least_sure(rule, Rule.UNCLEAR_EDIT if all_are_losses else Rule.MAYBE_REMOVED)
 
 
-def _index_times(timeline: Timeline, links: Mapping[int, Link]) -> list[set[int]]:
-    """Give, for each edit, when the indexer wrote its block, as far as the junction shows.
+def _index_times(timeline: Timeline, links: Mapping[int, Link]) -> set[tuple[int, int]]:
+    """Give each edit's place with the time at which it was written, where the junction tells.
 
     A row is created by the first edit that names its track. A live one was last updated by the edit
     since which the track has stayed in the list.
     """
-    edits, by_block = timeline.edits, defaultdict[tuple[int, int], set[int]](set)
+    edits = timeline.edits
     last_tracks = {entry.track for edit in edits[-1:] for entry in edit.entries}
     marks = [(place, links[track].created) for track, place in timeline.first_holder.items()]
     marks += [
@@ -71,8 +88,5 @@ def _index_times(timeline: Timeline, links: Mapping[int, Link]) -> list[set[int]
         for track, place in timeline.held_since.items()
         if track in last_tracks and not links[track].is_removed
     ]
-    for place, moment in marks:
-        # A row can be older than the log, and the first edit names all such tracks.
-        if place and moment >= edits[place].made_at - CLOCK_SKEW:
-            by_block[edits[place].block].add(moment)
-    return [by_block[edit.block] for edit in edits]
+    # A row can be older than the log, and the first edit names all such tracks.
+    return {(place, at) for place, at in marks if place and at >= edits[place].made_at - CLOCK_SKEW}

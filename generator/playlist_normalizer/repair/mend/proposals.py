@@ -116,7 +116,8 @@ class _Mender:
         if (found.log.lists and kinds) or spare_zeros:
             return placement.by_log(entries, found, self.settings)
         if found.unlogged:
-            return placement.by_junction(entries, found.unlogged, self.links, self.settings)
+            _, links, _ = by_junction.around_damage(self.links)
+            return placement.by_junction(entries, found.unlogged, links, self.settings)
         return entries
 
     def _drop(self, entries: list[Entry]) -> list[Entry]:
