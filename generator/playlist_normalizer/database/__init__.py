@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 import psycopg
@@ -44,6 +44,21 @@ def reopener(connection: Connection) -> Callable[[], Connection]:
     return lambda: connect(make_conninfo(**given))
 
 
+def reconnector(connection: Connection) -> Callable[[], None]:
+    """Give a function that reopens it in place if it is lost, so that all who hold it can go on."""
+    reopen = reopener(connection)
+
+    def reconnect() -> None:
+        if not connection.broken:
+            return
+        with closing(reopen()) as other:
+            other.pgconn.notice_handler = connection.pgconn.notice_handler
+            # psycopg cannot reopen a connection, so the two objects trade their whole state.
+            connection.__dict__, other.__dict__ = other.__dict__, connection.__dict__
+
+    return reconnect
+
+
 @contextmanager
 def reading(connection: Connection) -> Iterator[None]:
     """A read-only transaction in which no row is hidden and names print the same for everyone."""
@@ -72,7 +87,8 @@ def notices(
     try:
         yield
     finally:
-        connection.remove_notice_handler(handler)
+        with suppress(ValueError):  # a connection that was reopened no longer has it
+            connection.remove_notice_handler(handler)
 
 
 def batches(

@@ -1,18 +1,13 @@
 """Walk the table in id order, in pages of bounded size. It needs nothing installed."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
-import psycopg
-import tenacity
-
-from playlist_normalizer import database
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, standby
 from playlist_normalizer.database.locks import retry_on_lock
 from playlist_normalizer.database.table import Table
 from playlist_normalizer.errors import DatabaseFailure
@@ -22,7 +17,6 @@ T = TypeVar("T")
 
 PAGE_ROWS = 20_000
 PAGE_BYTES = 4_000_000  # as stored; each row counts for at least 1,000
-_CONFLICT_RETRIES = 8
 _SQL = render.statements("database/paging.sql")
 
 
@@ -54,46 +48,28 @@ def walk(
     recent = f"playlist.{quoting.name(time_column)} >= $3" if since else "$3::timestamptz IS NULL"
     slots = table.slots | {"page_rows": max_rows or PAGE_ROWS, "page_bytes": PAGE_BYTES}
     first, last = bounds or _bounds(connection, settings)
-    reopen = database.reopener(connection)
 
     def page(start: str | None, operator: str) -> tuple[str | None, T]:
-        nonlocal connection
-        if connection.broken:
-            connection = stack.enter_context(reopen())
         in_range = _SQL("in_range", settings, **slots, operator=slots[operator]).strip()
-        with database.reading(connection):
-            query = _SQL("page_end", settings, **slots, in_range=in_range, recent=recent)
-            [end] = connection.execute(query, [start, last, since]).fetchone() or [last]
-            condition = {"in_page": f"{in_range} AND {recent}"}
-            return end, read(Page(connection, table.slots | condition, [start, end, since]))
+        query = _SQL("page_end", settings, **slots, in_range=in_range, recent=recent)
+        [end] = connection.execute(query, [start, last, since]).fetchone() or [last]
+        condition = {"in_page": f"{in_range} AND {recent}"}
+        return end, read(Page(connection, table.slots | condition, [start, end, since]))
 
-    def conflicts(error: BaseException) -> bool:
-        """Recovery cancels a statement, or ends the session if that is between two statements."""
-        cancelled = (psycopg.errors.SerializationFailure, psycopg.errors.DeadlockDetected)
-        lost = isinstance(error, psycopg.Error) and connection.broken
-        return on_standby and (isinstance(error, cancelled) or lost)
-
-    on_standby = connection.info.parameter_status("in_hot_standby") == "on"
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(conflicts),
-        wait=tenacity.wait_exponential(multiplier=0.25, max=4),
-        stop=tenacity.stop_after_attempt(_CONFLICT_RETRIES),
-        reraise=True,
-    )
     start, operator = first, "at_least"
-    with ExitStack() as stack:
-        while True:
-            attempt = partial(retrying, page, start, operator)
-            end, result = retry_on_lock(connection, settings, wait, attempt) if wait else attempt()
-            yield result
-            if end == last:
-                return
-            start, operator = end, "above"
+    while True:
+        attempt = partial(standby.read, connection, partial(page, start, operator))
+        end, result = retry_on_lock(connection, settings, wait, attempt) if wait else attempt()
+        yield result
+        if end == last:
+            return
+        start, operator = end, "above"
 
 
 def _bounds(connection: Connection, settings: Settings) -> tuple[str | None, str | None]:
-    with database.reading(connection):
-        [(first, last, has_rows)] = connection.execute(_SQL("bounds", settings))
+    [(first, last, has_rows)] = standby.read(
+        connection, lambda: connection.execute(_SQL("bounds", settings)).fetchall()
+    )
     if has_rows and last is None:  # NULL sorts last
         raise DatabaseFailure(
             f"Some rows have no {settings.id_column}: choose an id_column without NULLs."

@@ -1,15 +1,51 @@
-"""How old the data is that a standby shows."""
+"""Reading from a standby: how old its data is, and its conflicts with recovery."""
 
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
 import psycopg
+import tenacity
 
+from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.generate import render
 
+T = TypeVar("T")
+
+_CONFLICT_RETRIES = 8
 _LOOKS = 10
 _PAUSE = 0.2
+
+
+def read(connection: Connection, queries: Callable[[], T]) -> T:
+    """Run `queries` in a read-only transaction, and again if a standby's recovery ends that."""
+    if not _is_standby(connection):
+        with database.reading(connection):
+            return queries()
+    reconnect_if_lost = database.reconnector(connection)
+
+    def attempt() -> T:
+        reconnect_if_lost()
+        with database.reading(connection):
+            result = queries()
+        reconnect_if_lost()  # recovery can also end the session after the last query
+        return result
+
+    def conflicts(error: BaseException) -> bool:
+        """Recovery cancels a statement, or ends the session if that is between two statements."""
+        cancelled = (psycopg.errors.SerializationFailure, psycopg.errors.DeadlockDetected)
+        lost = isinstance(error, psycopg.Error) and connection.broken
+        return isinstance(error, cancelled) or lost
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(conflicts),
+        wait=tenacity.wait_exponential(multiplier=0.25, max=4),
+        stop=tenacity.stop_after_attempt(_CONFLICT_RETRIES),
+        reraise=True,
+    )
+    return retrying(attempt)
 
 
 def replay_lag(connection: Connection, settings: Settings) -> float | None:
@@ -18,7 +54,7 @@ def replay_lag(connection: Connection, settings: Settings) -> float | None:
     The last transaction is old beside an idle primary too. So its age counts only if the standby
     is not streaming, or does not replay within two seconds what it has received.
     """
-    if connection.info.parameter_status("in_hot_standby") != "on":
+    if not _is_standby(connection):
         return 0
     # From PostgreSQL 19 on, a receiver that is only trying to connect has a row too.
     streaming = ["streaming"] + ["hidden"] * (connection.info.server_version < 190000)
@@ -38,3 +74,7 @@ def replay_lag(connection: Connection, settings: Settings) -> float | None:
     if caught_up and receiver == "hidden":
         return None
     return max(float(age), _LOOKS * _PAUSE)  # the primary's clock may be ahead
+
+
+def _is_standby(connection: Connection) -> bool:
+    return connection.info.parameter_status("in_hot_standby") == "on"
