@@ -1,6 +1,7 @@
 """Audius's app, both kinds of script, and the indexer with its log, beside what owners want."""
 
 import json
+import time
 from datetime import UTC, datetime
 from itertools import count
 from typing import NamedTuple
@@ -38,6 +39,10 @@ class Indexer:
     def next_block(self, gap=10):
         self.height, self.block_time = self.height + 1, self.block_time + gap
         self.now = max(self.now + 0.001, self.block_time + self.lag)
+
+    def pass_the_mend(self):
+        """Blocks are from 2023 until now, so they count as older than any mend in the journal."""
+        self.block_time = max(self.block_time, int(time.time()) + 1)
 
     def log(self, playlist, text, action="Update", kind="Playlist"):
         self.db.execute(

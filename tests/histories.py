@@ -6,8 +6,11 @@ A history is a row of steps, such as "[11,12,13] [14*] mend [14]". The steps are
     +[11,12]         an edit in the same block as the last
     forged[11,12]    an edit that the indexer logged and refused
     unlogged[11,12]  an edit that is not in the log
+    late[11,12]      an edit whose block is older than the last mend, and is written after it
     new_chain        block heights start again
     mend             a plan made with the log is applied
+    mend_alone       a plan made with the junction alone is applied
+    prune            the journal is emptied
 
 In an edit, 0 is a zero, and x is an id that does not resolve. A track is written as:
 
@@ -25,6 +28,7 @@ from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import verdicts
 from playlist_normalizer.diagnose.lost.accepted import Timeline
+from playlist_normalizer.diagnose.lost.history import History, Repair
 from playlist_normalizer.diagnose.lost.moments import SECOND, Outage
 from playlist_normalizer.reference import DEFAULTS
 from playlist_normalizer.repair.mend import placement
@@ -39,7 +43,7 @@ class Played:
         self.row_gap, self.edit_gap = round(row_gap * SECOND), edit_gap
         self.outages, self.lag = [outage] * bool(outage), round(lag * SECOND)
         self.height, self.block_time, self.now = 0, START, 0
-        self.log, self.links, self.stored, self.mended_at = [], {}, [], {}
+        self.log, self.links, self.stored, self.repairs = [], {}, [], []
         self.stamps, self.added_at = {}, {}
         for step in history.split():
             if edit := re.fullmatch(r"(\+?)(\w*)\[(.*)\]", step):
@@ -48,7 +52,10 @@ class Played:
                 getattr(self, step)()
 
     def edit(self, same_block, how, text):
-        if not same_block:
+        if how == "late":
+            self.height, self.block_time = self.height + 1, self.repairs[-1].at - 1
+            self.now = self.began = self.repairs[-1].at + SECOND // 2
+        elif not same_block:
             self.height, self.block_time = self.height + 1, self.block_time + 10 * SECOND
             catching_up = self.now and self.edit_gap
             due = self.began + self.edit_gap * SECOND if catching_up else self.block_time + self.lag
@@ -86,14 +93,26 @@ class Played:
         self.height = 0
 
     def mend(self):
+        self.repair(self.judge())
+        self.links = {t: x._replace(is_removed=t not in self.stored) for t, x in self.links.items()}
+
+    def mend_alone(self):
+        self.repair(verdicts.assess(self.stored, [*self.links.values()], None, None))
+
+    def repair(self, recovery):
         entries = [placement.Entry({}, track) for track in self.stored]
-        after = [entry.track for entry in placement.by_log(entries, self.judge(), DEFAULTS)]
-        self.mended_at |= dict.fromkeys({*after} - {*self.stored}, self.now + SECOND)
+        self.write([entry.track for entry in placement.by_log(entries, recovery, DEFAULTS)])
+
+    def write(self, after):
+        at = max([self.block_time + 3 * SECOND, *(repair.at + 1 for repair in self.repairs)])
+        self.repairs.append(Repair(at, {*self.stored} - {0}, after, dict(self.links)))
         self.stored = after
-        self.links = {t: x._replace(is_removed=t not in after) for t, x in self.links.items()}
+
+    def prune(self):
+        self.repairs = []
 
     def judge(self):
-        history = verdicts.History(Timeline(self.log, self.links), self.outages, self.mended_at)
+        history = History(Timeline(self.log, self.links), self.outages, self.repairs)
         return verdicts.assess(self.stored, [*self.links.values()], None, history)
 
     def verdict(self):

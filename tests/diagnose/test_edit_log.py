@@ -199,6 +199,7 @@ def test_a_track_that_the_owner_removes_after_a_mend_stays_away(
 ):
     play([A, B], [ZERO, ZERO, C])
     assert mend(*options) == [1, 2, 3]
+    indexer.pass_the_mend()
     play(indexer.read(1)[1:])
     if journal == "truncated":
         db.execute("TRUNCATE playlist_normalizer.journal")
@@ -208,8 +209,9 @@ def test_a_track_that_the_owner_removes_after_a_mend_stays_away(
 def test_only_the_journal_shows_the_removal_of_a_single_mended_track(db, indexer, play, mend, loss):
     play([A], [ZERO, C])
     mend(EVIDENCE[0])
+    indexer.pass_the_mend()
     play(indexer.read(1)[1:])
-    assert loss() == NOTHING
+    assert loss() == [[], [], [1]]
     db.execute("TRUNCATE playlist_normalizer.journal")
     assert loss() == [[], [1], []]
 

@@ -88,8 +88,47 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     # After a mend.
     "[11,12] [13*] mend": "",
     "[11,12] [13*] mend [12,13]": "on_purpose 11",
+    "[11,12] [13*] mend [12,13] [13]": "on_purpose 11 12",
     "[11,12] [13*] mend [11,12,13] [14*]": "app_add 11 12 13",
-    "[11,12] [0,0] mend [11,12] [11]": "on_purpose 12",
+    "[11,12] [13*] mend unlogged[12,13]": "maybe_removed 11",
+    "[11,12] [13*] [13] mend unlogged[12,13]": "maybe_removed 11",
+    "[11] [13*] mend unlogged[13]": "maybe_removed 11",
+    "[11,12] [13*] mend forged[13] [12,13]": "on_purpose 11",
+    "[11,12] [13*] mend forged[13] [12,13] [13]": "on_purpose 11 12",
+    "[11,12] [13*] mend prune [12,13]": "not_confirmed 11",
+    "[11,12] [0,0,13] mend_alone [12,13]": "on_purpose 11",
+    "[11,12] [0,0,13] mend_alone prune [12,13]": "on_purpose 11",
+    # An edit that was on its way during a mend.
+    "[11,12] [13*] mend late[13,14*]": "app_add 11 12",
+    "[11,12] [13*] mend late[13]": "app_add 11 12",
+    "[11] [13*] mend late[13,14*] [13,14,15*]": "app_add 11",
+    "[11,12] [13*] mend late[13,11*]": "app_add 12",
+    "[11,12] [13*] mend late[13,14*] mend late[13,14,15*]": "app_add 11 12",
+    "[11,12] [0,0,13] mend late[0,0,13,14]": "zeros 11 12",
+    "[11,12] [0,0,13] mend_alone late[0,0,13,14]": "zeros 11 12",
+    ("[11,12] [] mend late[13*]", ALWAYS): "emptied_several 11 12",
+    "[11,12] [13*] mend late[20]": "replaced_later 11 12, on_purpose 13",
+    "[11,12] [13*] mend [13] mend late[13]": "stale_app 11 12",
+    "[11] [13*] forged[13] mend [13]": "dropped_after_mend 11",
+    "[11] [13*] forged[13,14*] mend [13,14*]": "unclear_edit 11",
+    "[11,12] [13*] forged[13,14*] mend [12,13,14*]": "on_purpose 11",
+    # An app that was open during a mend.
+    "[11,12] [13*] mend [13]": "stale_app 11 12",
+    "[11,12] [13*] mend [13] [13,14*]": "stale_app 11 12",
+    "[11,12] [13*] mend [13,11*]": "stale_app 12",
+    "[11,12] [13*] mend [14*]": "stale_app 11 12, app_add 13",
+    "[11,12] [13*] mend [11,12,13] [13]": "stale_app 11 12",
+    "[11,12] [13*] mend forged[12,13] [13]": "stale_app 11 12",
+    "[11,12] [0,0,13] mend_alone [13]": "stale_app 11 12",
+    "unlogged[11,12] [0,0,13] mend [13]": "stale_app 11 12",
+    "unlogged[11,12] [0,0,13] mend [13] mend": "",
+    "unlogged[11,12] [0,0,13] mend forged[13] [12,13]": "maybe_removed 11",
+    "[11,12,15] [13*] mend [12,15,13] [13]": "on_purpose 11, stale_app 12 15",
+    "[11] [13*] mend [13]": "dropped_after_mend 11",
+    "[11] [13*] mend [11,13] [13]": "dropped_after_mend 11",
+    "[11,12] [13*] mend [13] mend [13]": "dropped_after_mend 11 12",
+    "[11,12] [13*] mend [13] [11,12,13] [13]": "dropped_after_mend 11 12",
+    "[11,12] [13*] mend [13] mend [12,13]": "on_purpose 11",
 }
 
 
@@ -166,3 +205,9 @@ def test_the_work_grows_in_step_with_the_number_of_edits(outage, lag):
         return next(count)
 
     assert lines_run(800) < 2.2 * lines_run(400)
+
+
+def test_a_track_that_a_persons_own_line_took_out_again_stays_away():
+    played = Played("[11,12] [13*] [13] mend")
+    played.write([13])
+    assert played.verdict() == "on_purpose 11 12"

@@ -4,14 +4,13 @@ Following the steps ends in a healthy table, or in a sentence on what a person m
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 from playlist_normalizer import database
 from playlist_normalizer.cli.options import TIME_COLUMN, Evidence
 from playlist_normalizer.cli.output import complain, warn_of
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, edit_log, junction, standby, table
+from playlist_normalizer.database import Connection, edit_log, journal, junction, standby, table
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.diagnose import history
 from playlist_normalizer.diagnose.audit import Needs
@@ -55,8 +54,7 @@ class Setup:
     def scope(self, connection: Connection, playlists: list[int] | None = None) -> Scope:
         """Give what to look at. This reads the edit log through, if there is one."""
         if self.log:
-            is_suspect = partial(history.may_be_a_loss, settings=self.settings)
-            self.log.index(connection, is_suspect, playlists=playlists)
+            history.note_suspects(connection, self.settings, self.log, playlists)
         junction_name, _, outages = self.evidence
         return Scope(junction_name, self.time_column, log=self.log, outages=outages)
 
@@ -114,6 +112,11 @@ def look_around(
     if evidence.edits is not None:
         log = edit_log.describe(connection, settings, described, evidence.edits)
         warn_of(cautions.of_paging(connection, log.paged_as, log.name))
+        if journal.exists(connection, settings) and not journal.is_readable(connection, settings):
+            complain(
+                f"warning: this role may not read {settings.schema}.journal, so it cannot see"
+                " tracks that were lost again after a mend."
+            )
     for name in filter(None, [settings.table, junction_name]):
         warn_of(cautions.of_paging(connection, settings, name))
     if time_column is None and described.has_time_column(TIME_COLUMN):

@@ -6,7 +6,7 @@ to the playlists of interest, and those rows are later fetched by their own ids.
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -64,11 +64,13 @@ class EditLog:
         self,
         connection: Connection,
         is_of_interest: Callable[[list[dict[str, Any]]], bool],
+        also_keep: Iterable[int] = (),
         *,
         playlists: list[int] | None = None,
         after_id: int | None = None,
     ) -> None:
-        """Note the rows of each playlist that has an edit whose entries are of interest."""
+        """Note the rows of each playlist that has an edit whose entries are of interest,
+        and of the playlists in `also_keep`."""
 
         def read(page: paging.Page) -> list[tuple[int, int, bool | None]]:
             found: list[tuple[int, int, bool | None]] = []
@@ -84,7 +86,7 @@ class EditLog:
                     found.append((playlist, row_id, is_of_interest(entries)))
             return found
 
-        owners, row_ids, kept = array("q"), array("q"), set()
+        owners, row_ids, kept = array("q"), array("q"), set(also_keep)
         bounds = str(-(2**63) if after_id is None else after_id + 1), str(self.last_id)
         described = table.Table("bigint", "pg_catalog", "", {})
         for page in paging.walk(

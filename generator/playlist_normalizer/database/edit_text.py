@@ -62,12 +62,12 @@ class EntryReader:
     def __call__(self, sent: dict[str, Any]) -> LoggedEntry:
         track = None
         for key in self._track_keys:
-            if key in sent and (track := self._track(sent[key])) is not None:
+            if key in sent and (track := self.track(sent[key])) is not None:
                 break
         time = first_time(sent, self._settings.time_keys)
         return LoggedEntry(track, time, first_time(sent, self._second_time_keys))
 
-    def _track(self, value: Any) -> int | None:
+    def track(self, value: Any) -> int | None:
         long_enough = isinstance(value, str) and len(value) >= self._settings.min_length
         if long_enough and not value.lstrip("+-").isdigit():
             return self._lookup.decode_unpadded(value) or read_track(value, self._settings)

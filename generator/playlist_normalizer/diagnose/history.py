@@ -1,24 +1,39 @@
 """Fetch what the edit log and the journal know of some playlists."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from psycopg.types.json import Jsonb
-
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, edit_text
+from playlist_normalizer.database import Connection, edit_text, journal, standby
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.accepted import Timeline
+from playlist_normalizer.diagnose.lost.history import History, Repair
 from playlist_normalizer.diagnose.lost.moments import Outage
-from playlist_normalizer.diagnose.lost.verdicts import History
 from playlist_normalizer.generate import render
-from playlist_normalizer.reference import read_track, zero_spellings
+from playlist_normalizer.reference import zero_spellings
+
+_SQL = render.statements("diagnose/history.sql")
 
 
-def may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:
+def note_suspects(
+    connection: Connection, settings: Settings, log: EditLog, playlists: list[int] | None
+) -> None:
+    """Read the log through, and note the edits of each playlist that may have lost a track."""
+    mended = set()
+    if journal.is_readable(connection, settings) and journal.has_evidence_column(
+        connection, settings
+    ):
+        query = _SQL("mended", settings)
+        mended = standby.read(connection, lambda: {row[0] for row in connection.execute(query)})
+    log.index(connection, partial(_may_be_a_loss, settings=settings), mended, playlists=playlists)
+
+
+def _may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:
     """Tell quickly, without decoding an id, whether a logged edit can have lost a track."""
     if all(edit_text.first_time(entry, settings.time_keys) == 0 for entry in entries):
         return True
@@ -28,16 +43,18 @@ def may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:
 
 class HistoryReader:
     def __init__(
-        self, settings: Settings, log: EditLog, outages: Sequence[Outage], *, has_journal: bool
+        self, connection: Connection, settings: Settings, log: EditLog, outages: Sequence[Outage]
     ) -> None:
-        self._settings, self._log, self._outages = settings, log, outages
-        self._journal_query = has_journal and render.render("diagnose/history.sql", settings)
+        self._connection, self._log, self._outages = connection, log, outages
+        self._read_track = edit_text.EntryReader(settings).track
+        has_evidence = journal.has_evidence_column(connection, settings)
+        self._journal_query = journal.is_readable(connection, settings) and _SQL(
+            "repairs", settings, has_evidence=has_evidence
+        )
 
-    def read(
-        self, connection: Connection, links: Mapping[int, Sequence[Link]]
-    ) -> dict[int, History]:
+    def read(self, links: Mapping[int, Sequence[Link]]) -> dict[int, History]:
         """`links` has the junction's rows for each playlist."""
-        found = {playlist: History(Timeline([], {}), self._outages, {}) for playlist in links}
+        found = dict.fromkeys(links, History(Timeline([], {}), self._outages))
         wanted = [
             playlist
             for playlist, rows in links.items()
@@ -45,14 +62,18 @@ class HistoryReader:
         ]
         if not wanted:
             return found
-        for playlist, edits in groupby(self._log.edits(connection, wanted), attrgetter("playlist")):
-            timeline = Timeline(edits, {x.track: x for x in links[playlist]})
-            found[playlist] = History(timeline, self._outages, {})
+        repairs, logged = self._repairs(wanted), self._log.edits(self._connection, wanted)
+        for playlist, edits in groupby(logged, attrgetter("playlist")):
+            timeline = Timeline(edits, {link.track: link for link in links[playlist]})
+            found[playlist] = History(timeline, self._outages, repairs[playlist])
+        return found
 
+    def _repairs(self, playlists: list[int]) -> dict[int, list[Repair]]:
+        found: dict[int, list[Repair]] = defaultdict(list)
         if self._journal_query:
-            removed = {p: [x.track for x in links[p] if x.track and x.is_removed] for p in wanted}
-            changes = connection.execute(self._journal_query, [Jsonb(removed)])
-            for playlist, changed_at, written, earlier in changes:
-                had = {read_track(value, self._settings) for value in earlier}
-                found[playlist].mended_at.update(dict.fromkeys({*written} - had, changed_at))
+            changes = self._connection.execute(self._journal_query, [[*map(str, playlists)]])
+            for playlist, changed_at, old_ids, after, rows in changes:
+                before = set(filter(None, map(self._read_track, old_ids)))
+                links = {row[0]: Link(*row) for row in rows or ()}
+                found[playlist].append(Repair(changed_at, before, after, links))
         return found

@@ -1,12 +1,18 @@
-{# $1 has some tracks for each playlist. For each journaled change that wrote one of them: the
-   playlist, when it was made, which of them it wrote, and the ids in the value that it replaced. #}
-SELECT row_id::bigint, (extract(epoch FROM changed_at) * 1000000)::bigint, written,
+{# The journaled changes of the playlists $1, oldest first: when each was made, the ids in the value
+   that it replaced, the tracks that it wrote, and the junction's rows before it. #}
+{% block repairs %}
+SELECT row_id::bigint, (extract(epoch FROM changed_at) * 1000000)::bigint,
 {% for key in track_keys %}
     jsonb_path_query_array(coalesce(old_contents -> {{ list.text }}, old_contents),
-        {{ E }}'$[*].{{ key.member }} ? (@.type() == "string" || @ >= 1 && @ <= 2147483647)'){{ " ||" if not loop.last }}
+        {{ E }}'$[*].{{ key.member }} ? (@.type() == "string" || @ >= 1 && @ <= 2147483647)'){{ "," if loop.last else " ||" }}
 {% endfor %}
-FROM jsonb_each($1) AS given(id, tracks)
-JOIN {{ journal }} ON row_id = given.id COLLATE "C", jsonb_path_query_array(new_contents,
-    {{ E }}'$.{{ list.member }}[*].{{ track.member }} ? (@ == $tracks[*])', jsonb_build_object('tracks', given.tracks)) AS written
-WHERE written <> '[]'
-ORDER BY change_id
+    jsonb_path_query_array(new_contents,
+        {{ E }}'$.{{ list.member }}[*].{{ track.member }} ? (@ >= -2147483648 && @ <= 2147483647 && @ == @.floor()).floor()'),
+    {{ "evidence -> 'rows_before'" if has_evidence else "NULL" }}
+FROM {{ journal }} WHERE row_id = ANY ($1::text[]) ORDER BY change_id
+{% endblock %}
+
+{# The playlists to which a mend has brought tracks back. #}
+{% block mended %}
+SELECT DISTINCT row_id::bigint FROM {{ journal }} WHERE evidence IS NOT NULL
+{% endblock %}

@@ -16,8 +16,9 @@ from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import readers
 from playlist_normalizer.diagnose.history import HistoryReader
 from playlist_normalizer.diagnose.lost import verdicts
+from playlist_normalizer.diagnose.lost.history import History
 from playlist_normalizer.diagnose.lost.moments import Outage
-from playlist_normalizer.diagnose.lost.verdicts import History, Recovery
+from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.reference import Problem, normalize, zero_spellings
@@ -83,7 +84,7 @@ def scan(
     has_journal = scope.junction is not None and journal.is_readable(connection, settings)
     slots = _slots(connection, settings, described, scope, has_journal=has_journal)
     log, logged_ids = scope.log, sorted(scope.log.row_ids) if scope.log else []
-    reader = HistoryReader(settings, log, scope.outages, has_journal=has_journal) if log else None
+    reader = HistoryReader(connection, settings, log, scope.outages) if log else None
 
     def read(page: paging.Page) -> list[T]:
         query = _SQL("measure", settings, **page.slots, **slots)
@@ -94,7 +95,7 @@ def scan(
         fetched = (_with_texts(page.connection, settings, some) for some in _fetches(measured))
         rows: Iterable[Row] = chain.from_iterable(fetched)
         if reader:
-            rows = _with_history(page.connection, reader, rows)
+            rows = _with_history(reader, rows)
         return list(map(judge, rows))
 
     recent = (scope.time_column, scope.since) if scope.time_column and scope.since else None
@@ -105,15 +106,13 @@ def scan(
         yield from judged
 
 
-def _with_history(
-    connection: Connection, reader: HistoryReader, rows: Iterable[Row]
-) -> Iterator[Row]:
+def _with_history(reader: HistoryReader, rows: Iterable[Row]) -> Iterator[Row]:
     def fits(count: int, size: int) -> bool:
         return count <= _HISTORIES_AT_ONCE and size <= FETCH_BYTES
 
     for some in database.batches(rows, lambda row: (bool(row.text), len(row.text or "")), fits):
         links = {int(row.id): row.links for row in some if row.text and row.live}
-        histories = reader.read(connection, links)
+        histories = reader.read(links)
         for row in some:
             yield row._replace(history=histories[int(row.id)]) if row.text and row.live else row
 

@@ -30,7 +30,7 @@ def around_damage(links: Sequence[Link]) -> tuple[Link | None, Sequence[Link], b
 
 def assess(
     tracks: list[int], links: Sequence[Link], journaled_zeros: int | None
-) -> dict[Link, Rule]:
+) -> dict[int, Rule]:
     """`tracks` is the list, zeros included. `journaled_zeros` is how many a mend took from it."""
     if not all(link.has_times for link in links):
         return {}
@@ -41,23 +41,19 @@ def assess(
     since_first_damage = _removed_since(min(zero.created, damaged_at), links)
     absent = [link for link in since_first_damage if link.track not in listed]
     if zero.is_removed:
-        return dict.fromkeys(absent, Rule.MAYBE_REMOVED)
+        return {link.track: Rule.MAYBE_REMOVED for link in absent}
 
     at_once = [link for link in absent if link.updated == damaged_at]
     later = [link for link in absent if link.updated > damaged_at]
     later.sort(key=lambda link: (link.updated, oldest_first(link)))
     later = later[: max(0, zeros - len(at_once))]
-    returning = {*at_once, *later}
-    candidates = [link for link in absent if link not in returning]
 
     put_back = sum(link.track in listed for link in _removed_since(damaged_at, links))
     zeros_made = zeros + put_back if zeros else journaled_zeros
     in_doubt = is_unsure or _may_be_on_purpose(links, damaged_at, zeros_made)
-    return (
-        dict.fromkeys(at_once, Rule.JUNCTION_ONLY if in_doubt else Rule.ZEROS)
-        | dict.fromkeys(later, Rule.JUNCTION_ONLY)
-        | dict.fromkeys(candidates, Rule.MAYBE_REMOVED)
-    )
+    rules = {link.track: Rule.JUNCTION_ONLY if in_doubt else Rule.ZEROS for link in at_once}
+    rules |= {link.track: Rule.JUNCTION_ONLY for link in later}
+    return rules | {link.track: Rule.MAYBE_REMOVED for link in absent if link.track not in rules}
 
 
 def disagreement(

@@ -1,17 +1,18 @@
 """What the edit log shows that a playlist lost. docs/recovery.md states these rules."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import comparison
-from playlist_normalizer.diagnose.lost.accepted import Timeline
-from playlist_normalizer.diagnose.lost.moments import SECOND, Outage
+from playlist_normalizer.diagnose.lost.after_mend import Mends
+from playlist_normalizer.diagnose.lost.history import History
+from playlist_normalizer.diagnose.lost.moments import SECOND
 from playlist_normalizer.diagnose.lost.removals import Removals
 from playlist_normalizer.diagnose.lost.rules import Kind, Rule, least_sure
 from playlist_normalizer.diagnose.lost.write_times import WriteTimes
@@ -30,30 +31,22 @@ class LogVerdict:
     lists: list[LostList] = field(default_factory=list)  # oldest first
     # Each track that an edit dropped and no later edit holds. The stored list may have it back.
     tracks: dict[int, Rule] = field(default_factory=dict)
+    unlogged: dict[int, Rule] = field(default_factory=dict)  # mended tracks that no edit names
     hidden_at: list[int] = field(default_factory=list)  # when lists that proved hidden were written
     zeros_are_spare: bool = False  # the owner has added again every track that a zero replaced
 
 
-def assess(
-    timeline: Timeline,
-    links: Mapping[int, Link],
-    outages: Sequence[Outage],
-    mended_at: Mapping[int, int],
-) -> LogVerdict:
-    """`mended_at` has, for each track that the journal shows a mend brought back, the time."""
-    verdict, judge, edits = LogVerdict(), _Judge(timeline, links, outages), timeline.edits
+def assess(history: History, tracks: list[int], links: Mapping[int, Link]) -> LogVerdict:
+    """`tracks` is the stored list."""
+    verdict, judge, edits = LogVerdict(), _Judge(history, tracks, links), history.timeline.edits
     dropped_after = defaultdict(list)
-    for track, place in timeline.last_holder.items():
+    for track, place in history.timeline.last_holder.items():
         dropped_after[place].append(track)
 
-    for place, tracks in sorted(dropped_after.items()):
+    verdict.unlogged = judge.mended_tracks_that_no_edit_names()
+    for place, dropped in sorted(dropped_after.items()):
         earlier, later = edits[place : place + 2]
-        found = {
-            track: Rule.ON_PURPOSE
-            if mended_at.get(track, 0) > earlier.made_at and track not in timeline.sent_back
-            else judge.track(place, links[track])
-            for track in sorted(tracks)
-        }
+        found = {track: judge.track(place, track) for track in sorted(dropped)}
         verdict.tracks |= found
         if lost := {track: rule for track, rule in found.items() if rule.brings_back}:
             verdict.lists.append(LostList(earlier.dated, lost, later.resent))
@@ -76,15 +69,30 @@ class _Aftermath(NamedTuple):
 
 
 class _Judge:
-    def __init__(
-        self, timeline: Timeline, links: Mapping[int, Link], outages: Sequence[Outage]
-    ) -> None:
-        self._edits, self._links, self._outages = timeline.edits, links, outages
-        self._removals = Removals(timeline, links, outages, WriteTimes(links.values()))
+    def __init__(self, history: History, tracks: list[int], links: Mapping[int, Link]) -> None:
+        self._timeline, self._edits = history.timeline, history.timeline.edits
+        self._listed, self._links, self._outages = set(tracks), links, history.outages
+        earlier_rows = (link for repair in history.repairs for link in repair.links.values())
+        times = WriteTimes([*links.values(), *earlier_rows])
+        self._removals = Removals(history.timeline, links, history.outages, times)
+        self._mends = Mends(history, tracks, links, times)
         self._limit = cache(self._limit_from_later_edits)
 
-    def track(self, place: int, link: Link) -> Rule:
+    def track(self, place: int, track: int) -> Rule:
         """Judge a track for which the edit at `place` is the last to hold it."""
+        if track in self._mends.tracks and track not in self._listed:
+            return self._mends.judge(track, partial(self._without_mend, place))
+        return self._without_mend(place, self._links[track])
+
+    def mended_tracks_that_no_edit_names(self) -> dict[int, Rule]:
+        """The junction alone brought these back, but the log shows what became of them since."""
+        gone = (self._mends.tracks & self._links.keys()) - self._listed
+        return {
+            track: self._mends.judge(track, lambda _: Rule.NOT_CONFIRMED)
+            for track in sorted(gone - self._timeline.first_holder.keys())
+        }
+
+    def _without_mend(self, place: int, link: Link) -> Rule:
         rule = self._removals.confirmed(place, link)
         if rule.kind is Kind.NOT_LOST:
             return rule

@@ -68,6 +68,11 @@ class Rule(StrEnum):
         GUESS,
         "The junction does not show for certain which edit removed them.",
     )
+    STALE_APP = (
+        "stale_app",
+        GUESS,
+        "One edit dropped all that a mend had brought back, as an app that was open does.",
+    )
     JUNCTION_ONLY = (
         "junction_only",
         GUESS,
@@ -77,6 +82,11 @@ class Rule(StrEnum):
         "emptied_no_outage",
         CANDIDATE,
         "An edit emptied the list, and no --outage shows that the list was hidden.",
+    )
+    DROPPED_AFTER_MEND = (
+        "dropped_after_mend",
+        CANDIDATE,
+        "An edit dropped the only track that a mend had brought back, or dropped them all again.",
     )
     MAYBE_REMOVED = (
         "maybe_removed",
@@ -94,3 +104,7 @@ class Rule(StrEnum):
 def least_sure(*rules: Rule) -> Rule:
     """Of several that are equally sure, the first decides."""
     return min(rules, key=lambda rule: rule.kind)
+
+
+def most_sure(*rules: Rule) -> Rule:
+    return max(rules, key=lambda rule: rule.kind)

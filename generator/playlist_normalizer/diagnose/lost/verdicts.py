@@ -2,20 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import by_junction, by_log
-from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.by_log import LogVerdict
-from playlist_normalizer.diagnose.lost.moments import Outage
-from playlist_normalizer.diagnose.lost.rules import Kind, Rule
-
-
-class History(NamedTuple):
-    timeline: Timeline
-    outages: Sequence[Outage]
-    mended_at: dict[int, int]  # for each track that a mend brought back, when it last did
+from playlist_normalizer.diagnose.lost.history import History
+from playlist_normalizer.diagnose.lost.rules import Kind, Rule, most_sure
 
 
 @dataclass
@@ -42,15 +34,16 @@ def assess(
     found, listed = Recovery(), set(tracks)
     if history is not None:
         by_track = {link.track: link for link in links}
-        timeline, outages, mended_at = history
-        gone_since_mend = {track: at for track, at in mended_at.items() if track not in listed}
-        found.log = by_log.assess(timeline, by_track, outages, gone_since_mend)
+        found.log = by_log.assess(history, tracks, by_track)
 
-    for link, rule in by_junction.assess(tracks, links, journaled_zeros).items():
-        if link.track not in found.log.tracks:
-            found.missing[link.track] = rule
-            found.unlogged += [link] * rule.brings_back
-    found.unlogged.sort(key=by_junction.oldest_first)
+    alone = by_junction.assess(tracks, links, journaled_zeros)
+    found.missing = {track: rule for track, rule in alone.items() if track not in found.log.tracks}
+    for track, rule in found.log.unlogged.items():
+        if rule.kind is not Kind.NOT_LOST:
+            found.missing[track] = most_sure(rule, found.missing.get(track, rule))
+    if returning := found.returning:
+        rows = (link for link in by_junction.around_damage(links)[1] if link.track in returning)
+        found.unlogged = sorted(rows, key=by_junction.oldest_first)
     if history is not None:
         found.missing |= _missing_by_log(found.log, listed, by_track)
         put_back = dict.fromkeys(by_junction.lost_to_zeros(links), Rule.ZEROS)

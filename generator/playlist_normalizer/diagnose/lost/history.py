@@ -1,0 +1,28 @@
+"""All that the rules know of one playlist's past."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from playlist_normalizer.database.junction import Link
+from playlist_normalizer.diagnose.lost.accepted import Timeline
+from playlist_normalizer.diagnose.lost.moments import Outage
+
+
+class Repair(NamedTuple):
+    """A change of ours that the journal has. One that brought tracks back is a mend."""
+
+    at: int
+    before: set[int]  # the tracks
+    after: list[int]  # the tracks and zeros, in order
+    links: Mapping[int, Link]  # the junction's rows before it, if the journal has them
+
+
+class History(NamedTuple):
+    timeline: Timeline
+    outages: Sequence[Outage]
+    repairs: Sequence[Repair] = ()  # oldest first
+
+    def explains(self, tracks: list[int]) -> bool:
+        """Tell whether a stored list is the last accepted edit, or a repair of ours."""
+        last = [[entry.track for entry in edit.entries] for edit in self.timeline.edits[-1:]]
+        return tracks in last or any(repair.after == tracks for repair in self.repairs)

@@ -1,0 +1,65 @@
+"""Tracks that a mend brought back, and that go missing again."""
+
+import json
+
+import pytest
+
+from app_model import EVIDENCE, ZERO, Indexer, Sent
+from helpers import tracks_of
+
+A, B, C = (Sent(track, 100 + track, 100 + track) for track in (11, 12, 13))
+NEW, NEWER = Sent(14, 0, 514), Sent(15, 0, 515)
+
+
+@pytest.fixture
+def indexer(cli, db):
+    cli("apply")
+    return Indexer(db)
+
+
+@pytest.fixture
+def mend(cli, db, tmp_path):
+    def plan_and_apply(*options):
+        """Give the reasons of the plan's line, and the list after it."""
+        assert cli("mend", "--plan", tmp_path / "plan", *(options or EVIDENCE)).code == 0
+        assert cli("mend", "--apply", tmp_path / "plan").code == 0
+        line = json.loads((tmp_path / "plan").read_text() or '{"reasons": []}')
+        return [why for why in line["reasons"] if why != "missing_time"], tracks_of(db)[0]
+
+    return plan_and_apply
+
+
+def test_an_edit_that_was_on_its_way_fails_the_audit_until_the_next_mend(cli, indexer, mend):
+    indexer.edit(1, [A, B, C])
+    indexer.edit(1, [NEW])
+    mend()
+    indexer.edit(1, [NEW, NEWER])
+    assert cli("audit", *EVIDENCE).code == 1
+    assert mend() == (["recovered"], [11, 12, 13, 14, 15])
+    assert cli("audit", "--strict", *EVIDENCE).code == 0
+
+
+@pytest.mark.parametrize("logged", [True, False])
+def test_an_open_app_gets_one_more_mend_and_no_third(cli, indexer, mend, logged):
+    indexer.edit(1, [A, B], logged=logged)
+    indexer.edit(1, [ZERO, ZERO, C], logged=logged)
+    indexer.edit(2, [A])
+    indexer.db.execute("DELETE FROM playlists WHERE playlist_id = 2")
+    mend()
+    indexer.pass_the_mend()
+    indexer.edit(1, [C])
+    assert mend() == (["recovered_guess"], [11, 12, 13])
+    indexer.db.execute(  # the blocks have run ahead of the clock
+        "UPDATE playlist_normalizer.journal SET changed_at = to_timestamp($1) WHERE change_id = 2",
+        [indexer.block_time + 1],
+    )
+    indexer.edit(1, [C])
+    assert mend() == ([], [13])
+    assert json.loads(cli("audit", *EVIDENCE, "--json").out)["lost"]["candidates"] == 2
+
+
+def test_a_role_that_may_not_read_the_journal_is_warned(run, server, db, indexer):
+    indexer.edit(1, [A])
+    db.execute("GRANT SELECT ON playlists, playlist_tracks, etl_manage_entities TO writer")
+    result = run("audit", *EVIDENCE, "--dsn", server.dsn(db.info.dbname, "writer"))
+    assert (result.code, "lost again after a mend" in result.err) == (0, True)
