@@ -10,6 +10,7 @@ A history is a row of steps, such as "[11,12,13] [14*] mend [14]". The steps are
     new_chain        block heights start again
     mend             a plan made with the log is applied
     mend_alone       a plan made with the junction alone is applied
+    revert           the list is put back as it was before the last mend, but not the junction
     prune            the journal is emptied
 
 In an edit, 0 is a zero, and x is an id that does not resolve. A track is written as:
@@ -106,7 +107,10 @@ class Played:
     def write(self, after):
         at = max([self.block_time + 3 * SECOND, *(repair.at + 1 for repair in self.repairs)])
         self.repairs.append(Repair(at, {*self.stored} - {0}, after, dict(self.links)))
-        self.stored = after
+        self.before_mend, self.stored = self.stored, after
+
+    def revert(self):
+        self.stored = self.before_mend
 
     def prune(self):
         self.repairs = []

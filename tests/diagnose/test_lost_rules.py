@@ -112,6 +112,13 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     "[11] [13*] forged[13] mend [13]": "dropped_after_mend 11",
     "[11] [13*] forged[13,14*] mend [13,14*]": "unclear_edit 11",
     "[11,12] [13*] forged[13,14*] mend [12,13,14*]": "on_purpose 11",
+    # The junction says live, and the list lacks the track.
+    "[11,12] [13*] mend revert": "live_in_junction 11 12",
+    "[11,12] [0,0] mend revert prune": "live_in_junction 11 12",
+    "[11,12] [13*] mend revert forged[13]": "live_in_junction 11 12",
+    "[11,12] [13*] mend revert [13]": "stale_app 11 12",
+    "[11,12] [13*] mend revert mend [13]": "stale_app 11 12",
+    "[11,12] [13*] mend revert mend": "",
     # An app that was open during a mend.
     "[11,12] [13*] mend [13]": "stale_app 11 12",
     "[11,12] [13*] mend [13] [13,14*]": "stale_app 11 12",

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from app_model import EVIDENCE, ZERO, Indexer, Sent
-from helpers import tracks_of
+from app_model import EVIDENCE, START, ZERO, Indexer, Sent, iso
+from helpers import stored, tracks_of
 
 A, B, C = (Sent(track, 100 + track, 100 + track) for track in (11, 12, 13))
 NEW, NEWER = Sent(14, 0, 514), Sent(15, 0, 515)
@@ -63,3 +63,23 @@ def test_a_role_that_may_not_read_the_journal_is_warned(run, server, db, indexer
     db.execute("GRANT SELECT ON playlists, playlist_tracks, etl_manage_entities TO writer")
     result = run("audit", *EVIDENCE, "--dsn", server.dsn(db.info.dbname, "writer"))
     assert (result.code, "lost again after a mend" in result.err) == (0, True)
+
+
+@pytest.mark.parametrize("journal", ["kept", "emptied"])
+@pytest.mark.parametrize(
+    ("damage", "same_block"), [([NEW], False), ([NEW], True), ([ZERO] * 3, False), ([], False)]
+)
+def test_tracks_that_are_live_in_the_junction_come_back_in_the_logs_order(
+    cli, db, indexer, mend, damage, same_block, journal
+):
+    indexer.edit(1, [C, A, B])
+    indexer.edit(1, damage, same_block=same_block)
+    before = stored(db)
+    _, mended = mend(*EVIDENCE, f"--outage={iso(START)}/{iso(START + 99)}")
+    db.execute("UPDATE playlists SET playlist_contents = $1", before)
+    if journal == "emptied":
+        db.execute("TRUNCATE playlist_normalizer.journal")
+    audit = cli("audit", *EVIDENCE)
+    assert (audit.code, "salt" in audit.out) == (1, False)
+    assert (mend(), mended[:3]) == ((["recovered_guess"], mended), [13, 11, 12])
+    assert cli("audit", "--strict", *EVIDENCE).code == 0

@@ -107,7 +107,9 @@ class Needs:
         self.mend |= playlist.mendable
         self.look_at_candidates |= bool(playlist.recovery.of_kind(CANDIDATE))
         self.recovery |= live and lost
-        self.look_at_salt |= playlist.junction == "differs" and not lost
+        unexplained = {*(playlist.only_in_junction or ())} - playlist.recovery.missing.keys()
+        differs = playlist.junction == "differs" and bool(unexplained or playlist.only_in_contents)
+        self.look_at_salt |= differs and not lost
         if UNREADABLE in playlist.codes:
             self.look_at_unreadable = True
         else:

@@ -75,7 +75,8 @@ LATERAL (
 LATERAL (
     SELECT CASE
 {% if with_log %}
-        WHEN linked.has_removals AND stored.id::bigint = ANY ($4::bigint[]) THEN false
+        WHEN stored.id::bigint = ANY ($4::bigint[]) AND (linked.has_removals OR cardinality(linked.tracks)
+            > jsonb_array_length(jsonb_path_query_array(contents, {{ E }}'$.{{ list.member }}[*].type()'))) THEN false
 {% endif %}
         WHEN {{ "true" if fetch_all else "linked.has_zero" if junction else "false" }} OR NOT
 {% include "shared/is_canonical.sql" %}

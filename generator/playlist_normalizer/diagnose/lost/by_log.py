@@ -80,9 +80,15 @@ class _Judge:
 
     def track(self, place: int, track: int) -> Rule:
         """Judge a track for which the edit at `place` is the last to hold it."""
-        if track in self._mends.tracks and track not in self._listed:
-            return self._mends.judge(track, partial(self._without_mend, place))
-        return self._without_mend(place, self._links[track])
+        link = self._links[track]
+        if track in self._listed:
+            return self._without_mend(place, link)
+        if track in self._mends.tracks:
+            rule = self._mends.judge(track, partial(self._without_mend, place))
+        else:
+            rule = self._without_mend(place, link)
+        # Only a mend makes a row live that an edit removed, and no edit has removed it since.
+        return rule if link.is_removed or rule.kind is Kind.NOT_LOST else Rule.LIVE_IN_JUNCTION
 
     def mended_tracks_that_no_edit_names(self) -> dict[int, Rule]:
         """The junction alone brought these back, but the log shows what became of them since."""

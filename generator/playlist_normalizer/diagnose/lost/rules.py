@@ -73,6 +73,11 @@ class Rule(StrEnum):
         GUESS,
         "One edit dropped all that a mend had brought back, as an app that was open does.",
     )
+    LIVE_IN_JUNCTION = (
+        "live_in_junction",
+        GUESS,
+        "The log shows the loss, and the junction has them live, but the list lacks them.",
+    )
     JUNCTION_ONLY = (
         "junction_only",
         GUESS,

@@ -1,6 +1,6 @@
 """The tracks that a playlist has lost, by the edit log where it can tell, else by the junction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from playlist_normalizer.database.junction import Link
@@ -45,7 +45,7 @@ def assess(
         rows = (link for link in by_junction.around_damage(links)[1] if link.track in returning)
         found.unlogged = sorted(rows, key=by_junction.oldest_first)
     if history is not None:
-        found.missing |= _missing_by_log(found.log, listed, by_track)
+        found.missing |= _missing_by_log(found.log, listed)
         put_back = dict.fromkeys(by_junction.lost_to_zeros(links), Rule.ZEROS)
         found.still_removed = {
             track: rule
@@ -57,14 +57,11 @@ def assess(
     return found
 
 
-def _missing_by_log(
-    log: LogVerdict, listed: set[int], links: Mapping[int, Link]
-) -> dict[int, Rule]:
+def _missing_by_log(log: LogVerdict, listed: set[int]) -> dict[int, Rule]:
     in_order = dict.fromkeys(entry.track for lost in log.lists for entry in lost.entries)
     return {
         track: rule
         for track in filter(None, in_order | log.tracks)
         if (rule := log.tracks.get(track, Rule.ON_PURPOSE)).kind is not Kind.NOT_LOST
         and track not in listed
-        and links[track].is_removed
     }

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer import encoded
 from playlist_normalizer.config import Settings
+from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import keys, readers
 from playlist_normalizer.diagnose.lost import by_junction
 from playlist_normalizer.diagnose.lost.rules import SURE
@@ -69,15 +70,20 @@ class _Mender:
             return None
         if not self.policy.trust_salt and any(salt.track_strings(sent, settings)):
             return None  # normalizing could turn a hashid into a wrong track
-        if empty and self.live:
+        if empty and (unexplained := self._live_tracks_that_no_loss_explains()):
             self.reasons.add(Reason.REBUILT_ORDER_GUESSED)
-            sent = [placement.from_junction(link, settings).value for link in self.live]
+            sent = [placement.from_junction(link, settings).value for link in unexplained]
 
         entries = self._drop(self._recover([self._entry(entry) for entry in sent]))
         if len(entries) > settings.max_entries:
             return None
         others = document if isinstance(document, dict) else {}
         return {**others, settings.list_key: [entry.value for entry in entries]}
+
+    def _live_tracks_that_no_loss_explains(self) -> list[Link]:
+        """The log knows the order of the tracks that it shows were lost, so leave those to it."""
+        lost = self.row.recovery([]).returning if self.live else {}
+        return [link for link in self.live if link.track not in lost]
 
     def _entry(self, sent: Any) -> Entry:
         """Mend and normalize one entry."""
