@@ -29,6 +29,7 @@ from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import verdicts
 from playlist_normalizer.diagnose.lost.accepted import Timeline
+from playlist_normalizer.diagnose.lost.clock import ClockCheck
 from playlist_normalizer.diagnose.lost.history import History, Repair
 from playlist_normalizer.diagnose.lost.moments import SECOND, Outage
 from playlist_normalizer.reference import DEFAULTS
@@ -45,7 +46,7 @@ class Played:
         self.outages, self.lag = [outage] * bool(outage), round(lag * SECOND)
         self.height, self.block_time, self.now = 0, START, 0
         self.log, self.links, self.stored, self.repairs = [], {}, [], []
-        self.stamps, self.added_at = {}, {}
+        self.stamps, self.added_at, self.row_time = {}, {}, None
         for step in history.split():
             if edit := re.fullmatch(r"(\+?)(\w*)\[(.*)\]", step):
                 self.edit(*edit.groups())
@@ -66,6 +67,7 @@ class Played:
             self.log.append(Edit(1, self.height, self.block_time, entries))
         if how != "forged":
             self.stored = [entry.track for entry in entries if entry.track is not None]
+            self.row_time = self.block_time // SECOND
             self.index()
 
     def entry(self, word):
@@ -116,7 +118,9 @@ class Played:
         self.repairs = []
 
     def judge(self):
-        history = History(Timeline(self.log, self.links), self.outages, self.repairs)
+        clock = ClockCheck(self.links, self.row_time)
+        timeline = Timeline(clock.watch(self.log), self.links)
+        history = History(timeline, self.outages, self.repairs, clock)
         return verdicts.assess(self.stored, [*self.links.values()], None, history)
 
     def verdict(self):

@@ -141,7 +141,8 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
 
 @pytest.mark.parametrize("history", HISTORIES, ids=str)
 def test_each_history_gets_its_verdict(history):
-    assert Played(*options_of(history)).verdict() == HISTORIES[history]
+    played = Played(*options_of(history))
+    assert (played.verdict(), played.judge().clock_behind) == (HISTORIES[history], 0)
 
 
 def options_of(history):

@@ -6,7 +6,6 @@ import click
 
 from playlist_normalizer.cli import audit_report, json_reports, lost_report, next_step, options
 from playlist_normalizer.cli.output import (
-    complain,
     exit_if,
     progress,
     say_json,
@@ -100,7 +99,6 @@ def audit(
             *audit_report.as_lines(summary, scope), whole=lost_report.outage_option(summary.lost)
         )
         say_step(*step)
-    else:
-        for line in lost_report.blind_spots(scope) if scope.log else ():
-            complain(f"warning: {line}")
+    if as_json or as_list:
+        lost_report.warn_of_blind_spots(summary.lost, scope)
     exit_if(summary.live.broken if strict else summary.findings)

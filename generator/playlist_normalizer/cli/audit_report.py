@@ -53,7 +53,10 @@ def _junction(summary: AuditSummary) -> list[str]:
 
 
 def _lost(summary: AuditSummary, scope: Scope) -> list[str]:
-    about_log = [*lost_report.log_span(summary.lost, scope), *lost_report.blind_spots(scope)]
+    about_log = [
+        *lost_report.log_span(summary.lost, scope),
+        *lost_report.blind_spots(summary.lost, scope),
+    ]
     return [*lost_report.counts(summary.lost), *[""] * bool(about_log), *about_log]
 
 

@@ -15,6 +15,7 @@ from playlist_normalizer.database import Connection, table
 from playlist_normalizer.diagnose import explain as explaining
 from playlist_normalizer.diagnose.audit import UNREADABLE, Needs
 from playlist_normalizer.diagnose.explain import Explanation, Version
+from playlist_normalizer.diagnose.lost.counts import LostCount
 from playlist_normalizer.diagnose.lost.rules import REPORTED
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.hints import Hints
@@ -52,15 +53,25 @@ def explain(
         found = [explaining.explain(connection, settings, typed, scope, can_mend) for typed in ids]
     steps = [_step(playlist, setup) for playlist in found]
     if as_json:
+        lost = _lost(found)
+        lost_report.warn_of_blind_spots(lost, scope)
         reports = zip(map(json_reports.explain, found), steps, strict=True)
         playlists = [report | {"next": step.commands} for report, step in reports]
-        say_json({"playlists": playlists} | json_reports.edit_log(scope.log))
+        say_json({"playlists": playlists} | json_reports.edit_log(scope.log, lost))
     else:
         for number, (playlist, step) in enumerate(zip(found, steps, strict=True)):
             say(*[""] * bool(number))
-            say_wrapped(*as_lines(playlist), *lost_report.blind_spots(scope))
+            say_wrapped(*as_lines(playlist), *lost_report.blind_spots(_lost([playlist]), scope))
             say_step(*step)
     exit_if(any(playlist.broken for playlist in found))
+
+
+def _lost(playlists: list[Explanation]) -> LostCount:
+    lost = LostCount()
+    for playlist in playlists:
+        for row in playlist.current:
+            lost.add(playlist.id, row.verdict.recovery)
+    return lost
 
 
 def _numbers(connection: Connection, settings: Settings, ids: tuple[str, ...]) -> list[int]:

@@ -7,6 +7,7 @@ from playlist_normalizer.diagnose.audit import AuditSummary, Playlist, PlaylistC
 from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Version
 from playlist_normalizer.diagnose.keys import Advice
 from playlist_normalizer.diagnose.lost.counts import LostCount
+from playlist_normalizer.diagnose.lost.moments import SECOND
 from playlist_normalizer.diagnose.lost.rules import REPORTED
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.repair.mend.plan import PlanSummary
@@ -63,8 +64,8 @@ def plan(summary: PlanSummary) -> Report:
         "scanned": summary.scanned,
         "proposed": summary.proposed,
         "reasons": summary.reasons,
-        "still_wrong": summary.still_wrong,
-        "still_wrong_ids": summary.still_wrong_ids,
+        "still_wrong": summary.still_wrong.count,
+        "still_wrong_ids": summary.still_wrong.ids,
         "salt_doubt": summary.salt_doubt and summary.salt_doubt.evidence,
         "held_back": {why: summary.held_back[why] for why in HoldBack},
         "lost": _lost(summary.lost),
@@ -73,12 +74,18 @@ def plan(summary: PlanSummary) -> Report:
     }
 
 
-def edit_log(log: EditLog | None, lost: LostCount | None = None) -> Report:
+def edit_log(log: EditLog | None, lost: LostCount) -> Report:
     """Give the one field that --edits adds to a report."""
     if log is None:
         return {}
-    outage = {"outage": lost.hidden_span and str(lost.hidden_span)} if lost else {}
-    return {"edit_log": {"begins": log.begins.isoformat(), "passed_over": log.unusable, **outage}}
+    return {
+        "edit_log": {
+            "begins": log.begins.isoformat(),
+            "passed_over": log.unusable,
+            "outage": lost.hidden_span and str(lost.hidden_span),
+            "clock_behind_seconds": lost.clock_behind / SECOND,
+        }
+    }
 
 
 def _lost(lost: LostCount) -> Report:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from datetime import UTC
 
-from playlist_normalizer.cli.output import counted
-from playlist_normalizer.diagnose.lost.counts import LostCount
+from playlist_normalizer.cli.output import complain, counted, few
+from playlist_normalizer.diagnose.lost.counts import LostCount, Named
+from playlist_normalizer.diagnose.lost.moments import SECOND
 from playlist_normalizer.diagnose.lost.rules import CANDIDATE, REPORTED
 from playlist_normalizer.diagnose.rows import Scope
 
@@ -29,7 +30,17 @@ def counts(lost: LostCount) -> Iterator[str]:
             yield f"  {kind.label:<17}{tracks} in {playlists}: {meaning}"
 
 
-def blind_spots(scope: Scope) -> Iterator[str]:
+def named(playlists: Named) -> str:
+    return few(playlists.ids, len(playlists.ids), playlists.count)
+
+
+def warn_of_blind_spots(lost: LostCount, scope: Scope) -> None:
+    """For a report in JSON, which no person may read."""
+    for line in blind_spots(lost, scope) if scope.log else ():
+        complain(f"warning: {line}")
+
+
+def blind_spots(lost: LostCount, scope: Scope) -> Iterator[str]:
     """Say what this run could not see."""
     if scope.junction is not None and scope.log is None:
         yield (
@@ -40,6 +51,14 @@ def blind_spots(scope: Scope) -> Iterator[str]:
         yield (
             f"Passed over {counted(scope.log.unusable, 'row', 'rows')} of the edit log: not JSON,"
             " of another shape, too large or too deeply nested."
+        )
+    if slow := lost.with_slow_clock.count:
+        yield (
+            f"The database's clock was up to {lost.clock_behind / SECOND:,.1f} s behind the block"
+            " times, so accepted edits look refused, and lost tracks are missing from this report."
+            f" The junction shows that for {counted(slow, 'playlist', 'playlists')}:"
+            f" {named(lost.with_slow_clock)}. Set the clock, and see docs/operations.md for the"
+            " rows that it has already stamped."
         )
 
 

@@ -8,7 +8,7 @@ from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.options import Evidence
 from playlist_normalizer.cli.output import (
     counted,
-    few,
+    exit_if,
     progress,
     say,
     say_json,
@@ -59,10 +59,17 @@ def run(
     if as_json:
         report = json_reports.plan(summary) | json_reports.edit_log(scope.log, summary.lost)
         say_json(report | {"kept": str(kept[0]) if kept else None})
-        return
-    say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
-    say(*(f"The earlier file is now {copy}." for copy in kept))
-    say_wrapped(*_findings(summary, scope))
+        lost_report.warn_of_blind_spots(summary.lost, scope)
+    else:
+        say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
+        say(*(f"The earlier file is now {copy}." for copy in kept))
+        say_wrapped(*_findings(summary, scope))
+        _say_next_step(summary, setup, path)
+    exit_if(summary.lost.is_blind)
+
+
+def _say_next_step(summary: planning.PlanSummary, setup: next_step.Setup, path: Path) -> None:
+    settings, hints = setup.settings, setup.hints
     if summary.held_back[HoldBack.ZERO_TRACK] and setup.likely_junction:
         sentence = "Next, plan with the junction, which may know the tracks behind those zeros:"
         say_step(sentence, [setup.plan(str(path), to_recover=True)])
@@ -87,7 +94,7 @@ def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
             playlists = counted(summary.reasons[reason], "playlist", "playlists")
             yield f"  {reason} ({playlists}): {reason.meaning}"
     yield from lost_report.counts(summary.lost)
-    yield from lost_report.blind_spots(scope)
+    yield from lost_report.blind_spots(summary.lost, scope)
     for why in HoldBack:
         if drops := summary.held_back[why]:
             yield f"Held back {counted(drops, 'drop', 'drops')}, because {why.meaning}."
@@ -106,8 +113,8 @@ def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
             )
     if scope.time_column is None:
         yield "To fill in missing times from a timestamp column, name it with --time-column."
-    if summary.still_wrong:
-        ids = few(summary.still_wrong_ids, len(summary.still_wrong_ids), summary.still_wrong)
-        wrong = counted(summary.still_wrong, "playlist", "playlists")
+    if summary.still_wrong.count:
+        ids = lost_report.named(summary.still_wrong)
+        wrong = counted(summary.still_wrong.count, "playlist", "playlists")
         yield f"After this plan, {wrong} would still be wrong: {ids}."
         yield f"`explain ID` shows why. Where no advice above applies, {next_step.DECIDE}."

@@ -173,6 +173,7 @@ def _ending(setup: Setup, needs: Needs) -> Step:
         "If many playlists differ from the junction, the salt may be wrong.": needs.look_at_salt,
         f"`mend` has no proposal for what is still wrong. In each case, {DECIDE}.": needs.decision,
         "A person must decide what to do with the unreadable rows.": needs.look_at_unreadable,
+        "A person must check the playlists that could not be judged.": needs.look_at_blind,
         "The candidates may have been lost, or removed on purpose. No plan brings them back unless"
         " the edit log and an --outage show that their list was hidden.": needs.look_at_candidates,
         "The trigger is missing, off or out of date, so new writes can break playlists.": bool(

@@ -53,6 +53,7 @@ class EditLog:
     begins: datetime
     first_playlist_edit: datetime
     unusable: int = 0  # playlist edits that `index` passed over
+    with_unusable_rows: set[int] = field(default_factory=set)  # their playlists
     row_ids: dict[int, list[int]] = field(default_factory=dict)  # for each playlist that it kept
 
     @cached_property
@@ -95,6 +96,7 @@ class EditLog:
             for playlist, row_id, of_interest in page:
                 if of_interest is None:
                     self.unusable += 1
+                    self.with_unusable_rows.add(playlist)
                     continue
                 owners.append(playlist)
                 row_ids.append(row_id)

@@ -54,7 +54,7 @@ class Playlist:
     @property
     def is_finding(self) -> bool:
         """Whether a plain audit exits 1 for it. An unreadable row counts, as it may need repair."""
-        disagrees = self.junction_disagrees or self.fails_for_loss
+        disagrees = self.junction_disagrees or self.fails_for_loss or self.recovery.is_blind
         return self.would_change or disagrees or UNREADABLE in self.codes
 
     @property
@@ -100,6 +100,7 @@ class Needs:
     look_at_candidates: bool = False
     look_at_unreadable: bool = False
     look_at_salt: bool = False
+    look_at_blind: bool = False  # the rules could not judge one
 
     def add(self, playlist: Playlist) -> None:
         live, lost = playlist.state == "live", Code.ZERO_TRACK in playlist.codes
@@ -112,6 +113,8 @@ class Needs:
         self.look_at_salt |= differs and not lost
         if UNREADABLE in playlist.codes:
             self.look_at_unreadable = True
+        elif playlist.recovery.is_blind:
+            self.look_at_blind = True
         else:
             has_guesses = bool(playlist.recovery.of_kind(GUESS))
             self.decision |= live and (playlist.is_broken or has_guesses)
@@ -144,7 +147,7 @@ class AuditSummary:
         self.findings += playlist.is_finding
         self.no_time += playlist.no_time
         self.unset_time += playlist.unset_time
-        self.lost.add(playlist.recovery)
+        self.lost.add(playlist.id, playlist.recovery)
         self.needs.add(playlist)
         self.verdicts[playlist.verdict].add(playlist)
         for code in playlist.codes:

@@ -12,6 +12,7 @@ from playlist_normalizer.database import Connection, edit_text, journal, standby
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.accepted import Timeline
+from playlist_normalizer.diagnose.lost.clock import ClockCheck
 from playlist_normalizer.diagnose.lost.history import History, Repair
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.generate import render
@@ -52,8 +53,10 @@ class HistoryReader:
             "repairs", settings, has_evidence=has_evidence
         )
 
-    def read(self, links: Mapping[int, Sequence[Link]]) -> dict[int, History]:
-        """`links` has the junction's rows for each playlist."""
+    def read(
+        self, links: Mapping[int, Sequence[Link]], row_times: Mapping[int, int | None]
+    ) -> dict[int, History]:
+        """Each playlist comes with its rows in the junction, and the time in its own row."""
         found = dict.fromkeys(links, History(Timeline([], {}), self._outages))
         wanted = [
             playlist
@@ -64,8 +67,11 @@ class HistoryReader:
             return found
         repairs, logged = self._repairs(wanted), self._log.edits(self._connection, wanted)
         for playlist, edits in groupby(logged, attrgetter("playlist")):
-            timeline = Timeline(edits, {link.track: link for link in links[playlist]})
-            found[playlist] = History(timeline, self._outages, repairs[playlist])
+            by_track = {link.track: link for link in links[playlist]}
+            has_gap = playlist in self._log.with_unusable_rows
+            clock = ClockCheck(by_track, None if has_gap else row_times[playlist])
+            timeline = Timeline(clock.watch(edits), by_track)
+            found[playlist] = History(timeline, self._outages, repairs[playlist], clock)
         return found
 
     def _repairs(self, playlists: list[int]) -> dict[int, list[Repair]]:

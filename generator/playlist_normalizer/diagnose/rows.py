@@ -112,7 +112,7 @@ def _with_history(reader: HistoryReader, rows: Iterable[Row]) -> Iterator[Row]:
 
     for some in database.batches(rows, lambda row: (bool(row.text), len(row.text or "")), fits):
         links = {int(row.id): row.links for row in some if row.text and row.live}
-        histories = reader.read(links)
+        histories = reader.read(links, {int(row.id): row.row_time for row in some if row.live})
         for row in some:
             yield row._replace(history=histories[int(row.id)]) if row.text and row.live else row
 

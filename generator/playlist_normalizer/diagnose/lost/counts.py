@@ -7,6 +7,20 @@ from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.diagnose.lost.rules import REPORTED, Kind, Rule
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 
+IDS_KEPT = 10
+
+
+@dataclass
+class Named:
+    """A number of playlists, with the ids of the first few."""
+
+    count: int = 0
+    ids: list[str] = field(default_factory=list)
+
+    def add(self, playlist: str) -> None:
+        self.count += 1
+        self.ids += [playlist] * (len(self.ids) < IDS_KEPT)
+
 
 @dataclass
 class LostCount:
@@ -14,14 +28,23 @@ class LostCount:
     tracks: Counter[Kind] = field(default_factory=Counter)
     playlists_with: Counter[Kind] = field(default_factory=Counter)
     hidden_span: Outage | None = None  # the first and last write of a hidden list
+    clock_behind: int = 0  # the most that was measured
+    with_slow_clock: Named = field(default_factory=Named)
 
-    def add(self, recovery: Recovery) -> None:
+    def add(self, playlist: str, recovery: Recovery) -> None:
+        if recovery.clock_behind:
+            self.clock_behind = max(self.clock_behind, recovery.clock_behind)
+            self.with_slow_clock.add(playlist)
         if rules := list[Rule](recovery.missing.values()):
             self.playlists += bool(recovery.returning)
             self.tracks.update(rule.kind for rule in rules)
             self.playlists_with.update({rule.kind for rule in rules})
         if times := [*recovery.log.hidden_at, *(self.hidden_span or ())]:
             self.hidden_span = Outage(min(times), max(times))
+
+    @property
+    def is_blind(self) -> bool:
+        return bool(self.with_slow_clock.count)
 
     @property
     def by_label(self) -> dict[str, int]:

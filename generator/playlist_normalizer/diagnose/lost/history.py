@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.accepted import Timeline
+from playlist_normalizer.diagnose.lost.clock import ClockCheck
 from playlist_normalizer.diagnose.lost.moments import Outage
 
 
@@ -21,6 +22,7 @@ class History(NamedTuple):
     timeline: Timeline
     outages: Sequence[Outage]
     repairs: Sequence[Repair] = ()  # oldest first
+    clock: ClockCheck | None = None
 
     def explains(self, tracks: list[int]) -> bool:
         """Tell whether a stored list is the last accepted edit, or a repair of ours."""

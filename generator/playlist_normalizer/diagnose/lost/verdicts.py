@@ -18,6 +18,12 @@ class Recovery:
     log: LogVerdict = field(default_factory=LogVerdict)
     # Tracks that an earlier mend put back, and that the junction still calls removed.
     still_removed: dict[int, Rule] = field(default_factory=dict)
+    clock_behind: int = 0  # how slow the database's clock was, if that hides losses
+
+    @property
+    def is_blind(self) -> bool:
+        """The playlist may have lost tracks that the rules could not see."""
+        return bool(self.clock_behind)
 
     def of_kind(self, kind: Kind) -> list[int]:
         return [track for track, rule in self.missing.items() if rule.kind is kind]
@@ -35,6 +41,7 @@ def assess(
     if history is not None:
         by_track = {link.track: link for link in links}
         found.log = by_log.assess(history, tracks, by_track)
+        found.clock_behind = history.clock.behind(tracks) if history.clock else 0
 
     alone = by_junction.assess(tracks, links, journaled_zeros)
     found.missing = {track: rule for track, rule in alone.items() if track not in found.log.tracks}

@@ -12,14 +12,12 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
 from playlist_normalizer.diagnose.lost import by_junction
-from playlist_normalizer.diagnose.lost.counts import LostCount
+from playlist_normalizer.diagnose.lost.counts import LostCount, Named
 from playlist_normalizer.diagnose.lost.rules import SURE
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.repair import salt
 from playlist_normalizer.repair.mend.proposals import Policy, Proposal, propose
 from playlist_normalizer.repair.mend.reasons import HoldBack, Reason
-
-_IDS_KEPT = 10
 
 
 class _Planned(NamedTuple):
@@ -36,8 +34,7 @@ class PlanSummary:
     scanned: int = 0
     proposed: int = 0
     reasons: Counter[Reason] = field(default_factory=Counter)
-    still_wrong: int = 0
-    still_wrong_ids: list[str] = field(default_factory=list)  # the first few
+    still_wrong: Named = field(default_factory=Named)
     salt_doubt: salt.Doubt | None = None
     held_back: Counter[HoldBack] = field(default_factory=Counter)
     spared_by: Counter[str] = field(default_factory=Counter)
@@ -48,11 +45,10 @@ class PlanSummary:
         self.scanned += 1
         self.unknown_keys.list_key_in_use |= planned.has_list
         if planned.still_wrong:
-            self.still_wrong += 1
-            self.still_wrong_ids = [*self.still_wrong_ids, planned.id][:_IDS_KEPT]
+            self.still_wrong.add(planned.id)
         if proposal := planned.proposal:
             self.reasons.update(proposal.reasons)
-            self.lost.add(proposal.recovery)
+            self.lost.add(planned.id, proposal.recovery)
             self.held_back += proposal.held_back
             self.unknown_keys.add(proposal.unknown_keys)
             if len(self.spared_by) < keys.MAX_KEYS:
@@ -106,6 +102,7 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     reading = readers.read(after, settings)
     follows = bool(scope.log and proposal.reasons)
     still_wrong = bool(reading.faults) or disagrees(reading.tracks, junction_follows=follows)
+    still_wrong |= proposal.recovery.is_blind
     has_list = readers.has_list_key(before, settings)
     if not proposal.reasons:
         still_wrong |= bool(proposal.recovery.of_kind(SURE))  # they do not fit `max_entries`
