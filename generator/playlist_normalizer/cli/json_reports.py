@@ -83,6 +83,8 @@ def edit_log(log: EditLog | None, lost: LostCount) -> Report:
             "begins": log.begins.isoformat(),
             "passed_over": log.unusable,
             "outage": lost.hidden_span and str(lost.hidden_span),
+            "unexplained": lost.unexplained.count,
+            "unexplained_ids": lost.unexplained.ids,
             "clock_behind_seconds": lost.clock_behind / SECOND,
         }
     }

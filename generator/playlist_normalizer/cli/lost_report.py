@@ -52,6 +52,12 @@ def blind_spots(lost: LostCount, scope: Scope) -> Iterator[str]:
             f"Passed over {counted(scope.log.unusable, 'row', 'rows')} of the edit log: not JSON,"
             " of another shape, too large or too deeply nested."
         )
+    if unexplained := lost.unexplained.count:
+        yield (
+            f"{counted(unexplained, 'playlist holds', 'playlists hold')} a list that is neither the"
+            " last accepted edit nor a repair in the journal, so the rules may have missed"
+            f" something: {named(lost.unexplained)}. This is not an error, but look at a few."
+        )
     if slow := lost.with_slow_clock.count:
         yield (
             f"The database's clock was up to {lost.clock_behind / SECOND:,.1f} s behind the block"

@@ -28,10 +28,13 @@ class LostCount:
     tracks: Counter[Kind] = field(default_factory=Counter)
     playlists_with: Counter[Kind] = field(default_factory=Counter)
     hidden_span: Outage | None = None  # the first and last write of a hidden list
+    unexplained: Named = field(default_factory=Named)
     clock_behind: int = 0  # the most that was measured
     with_slow_clock: Named = field(default_factory=Named)
 
     def add(self, playlist: str, recovery: Recovery) -> None:
+        if recovery.is_unexplained:
+            self.unexplained.add(playlist)
         if recovery.clock_behind:
             self.clock_behind = max(self.clock_behind, recovery.clock_behind)
             self.with_slow_clock.add(playlist)

@@ -18,6 +18,7 @@ class Recovery:
     log: LogVerdict = field(default_factory=LogVerdict)
     # Tracks that an earlier mend put back, and that the junction still calls removed.
     still_removed: dict[int, Rule] = field(default_factory=dict)
+    is_unexplained: bool = False  # the list is neither the last accepted edit nor a repair of ours
     clock_behind: int = 0  # how slow the database's clock was, if that hides losses
 
     @property
@@ -41,6 +42,7 @@ def assess(
     if history is not None:
         by_track = {link.track: link for link in links}
         found.log = by_log.assess(history, tracks, by_track)
+        found.is_unexplained = bool(history.timeline.edits) and not history.explains(tracks)
         found.clock_behind = history.clock.behind(tracks) if history.clock else 0
 
     alone = by_junction.assess(tracks, links, journaled_zeros)
