@@ -424,3 +424,14 @@ def test_lists_that_nothing_explains_are_counted_and_fail_nothing(
     assert (report["unexplained"], report["unexplained_ids"]) == (1, ["3"])
     result = cli(*command, *EVIDENCE)
     assert (result.code, "missed something: 3." in " ".join(result.out.split())) == (0, True)
+
+
+@pytest.mark.parametrize("command", [["audit"], ["audit", "--strict"], ["explain", 1]], ids=str)
+def test_guesses_that_wait_are_never_called_nothing_to_run(cli, play, mend, command):
+    cli("apply")
+    play([B, A], [])
+    result = cli(*command, *EVIDENCE, WHOLE_TIME)
+    assert (result.code, "2 guesses wait for review." in result.out) == (0, True)
+    assert "nothing to run" not in " ".join((result.out + cli(*command).out).split())
+    mend(*EVIDENCE, WHOLE_TIME)
+    assert cli(*command, *EVIDENCE, WHOLE_TIME).out.endswith("There is nothing to run.\n")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from playlist_normalizer import database
 from playlist_normalizer.cli.options import TIME_COLUMN, Evidence
-from playlist_normalizer.cli.output import complain, warn_of
+from playlist_normalizer.cli.output import complain, counted, warn_of
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, edit_log, journal, junction, standby, table
 from playlist_normalizer.database.edit_log import EditLog
@@ -136,6 +136,14 @@ def look_around(
 
 
 def choose(setup: Setup, needs: Needs, advice: list[Advice]) -> Step:
+    step = _repair(setup, needs, advice)
+    if not needs.guesses:
+        return step
+    waiting = counted(needs.guesses, "guess waits", "guesses wait")
+    return step._replace(sentence=f"{waiting} for review. {step.sentence}")
+
+
+def _repair(setup: Setup, needs: Needs, advice: list[Advice]) -> Step:
     hints, journaled = setup.hints, setup.settings.backfill
     if setup.forgot_config:
         return Step("Next, pass the --config that the trigger was installed with.", [])
@@ -186,4 +194,9 @@ def _ending(setup: Setup, needs: Needs) -> Step:
     all_well = "There is nothing to run."
     if setup.evidence.junction and not setup.log:
         all_well = "Nothing is wrong that the junction alone can show."
+    elif setup.likely_junction:
+        all_well = (
+            "Nothing is wrong that the playlists alone can show. Lost tracks, and guesses that wait"
+            " for review, show only with --junction and --edits."
+        )
     return Step(" ".join(said + ["Next, run:"] * bool(commands)) or all_well, commands)

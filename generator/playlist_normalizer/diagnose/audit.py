@@ -97,6 +97,7 @@ class Needs:
     mend: bool = False
     recovery: bool = False  # a live one holds track 0
     decision: bool = False
+    guesses: int = 0  # tracks that wait for review
     look_at_candidates: bool = False
     look_at_unreadable: bool = False
     look_at_salt: bool = False
@@ -106,6 +107,7 @@ class Needs:
         live, lost = playlist.state == "live", Code.ZERO_TRACK in playlist.codes
         self.backfill |= playlist.would_change
         self.mend |= playlist.mendable
+        self.guesses += len(playlist.recovery.of_kind(GUESS))
         self.look_at_candidates |= bool(playlist.recovery.of_kind(CANDIDATE))
         self.recovery |= live and lost
         unexplained = {*(playlist.only_in_junction or ())} - playlist.recovery.missing.keys()
