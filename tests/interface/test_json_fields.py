@@ -8,7 +8,7 @@ from helpers import JUNK, SDK, add_trigger, write
 
 VERDICT = (
     "verdict would_change fails_read codes junction only_in_junction only_in_contents state faults"
-    " no_time recovered recovered_guess candidates"
+    " no_time recovered recovered_guess candidates lost_tracks"
 )
 READING = "fails tracks hidden hidden_list no_time wrong_time"
 ADVICE = "key entries setting first contested"

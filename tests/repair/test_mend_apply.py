@@ -117,6 +117,7 @@ def test_a_dry_run_shows_the_entries_that_would_change_and_writes_nothing(cli, d
     result = cli("mend", "--apply", path, "--dry-run")
     assert result.out.splitlines() == [
         "Playlist 1: recovered",
+        "  recovered, by the rule zeros: 8",
         '- entry 1  {"time": 0, "track": 0}',
         '+ entry 1  {"time": 10, "track": 8, "metadata_time": 10}',
         "",
@@ -128,6 +129,8 @@ def test_a_dry_run_shows_the_entries_that_would_change_and_writes_nothing(cli, d
         "By reason, which --only can pick:",
         "  recovered              1 playlist, 1 with no other reason",
         "  parsed                 1 playlist, 1 with no other reason",
+        "By rule:",
+        "  zeros                  1 track, recovered",
     ]
     assert (result.code, db.execute(versions).fetchall(), journaled(db)) == (0, before, 0)
 

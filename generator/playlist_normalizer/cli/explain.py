@@ -129,9 +129,13 @@ def _version(row: Version) -> list[str]:
         lines += [f"  problem         and {len(row.problems) - _SHOWN:,} more; --json lists all"]
     if 0 in row.after_backfill.tracks:
         lines += ["  lost tracks     each track 0 is a hidden entry that an edit overwrote"]
+    missing = row.verdict.recovery.missing
     for kind, label in zip(REPORTED, ("can come back", "may come back", "candidates"), strict=True):
         if tracks := row.verdict.recovery.of_kind(kind):
             lines += [f"  {label:<16}{_tracks(tracks)}"]
+            for rule in dict.fromkeys(missing[track] for track in tracks):
+                some = few([track for track in tracks if missing[track] is rule], _SHOWN)
+                lines += [f"    {kind.label}, by the rule {rule}: {some}", f"      {rule.meaning}"]
     return lines + [f"  advice          {advice}" for advice in row.advice]
 
 

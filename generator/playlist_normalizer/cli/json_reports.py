@@ -8,7 +8,7 @@ from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Versi
 from playlist_normalizer.diagnose.keys import Advice
 from playlist_normalizer.diagnose.lost.counts import LostCount
 from playlist_normalizer.diagnose.lost.moments import SECOND
-from playlist_normalizer.diagnose.lost.rules import REPORTED
+from playlist_normalizer.diagnose.lost.rules import REPORTED, as_fields
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.repair.mend.plan import PlanSummary
 from playlist_normalizer.repair.mend.reasons import HoldBack
@@ -118,6 +118,7 @@ def _verdict(playlist: Playlist) -> Report:
         "faults": playlist.faults,
         "no_time": playlist.no_time,
         **{kind.label: playlist.recovery.of_kind(kind) for kind in REPORTED},
+        "lost_tracks": as_fields(playlist.recovery.missing),
     }
 
 

@@ -1,21 +1,20 @@
 """`mend --apply`."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
 from playlist_normalizer.cli import inputs, options, repair
+from playlist_normalizer.cli.mend_review import DryRunReview
 from playlist_normalizer.cli.output import complain, counted, say, say_json
 from playlist_normalizer.cli.undo import undo_from_now, undo_on_failure
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.mend import apply as mend
 from playlist_normalizer.repair.mend import plan_lines
-from playlist_normalizer.repair.mend.plan_diff import diff
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
 from playlist_normalizer.repair.pacing import Pace
 
-_NO_REASON = "no reason given"
 _SKIPS = {
     "edited": "edited since the plan was made",
     "respelled": "where `before` only spells a number differently, as jq writes 1.50 as 1.5"
@@ -47,23 +46,13 @@ def run(
             else:
                 left_out += 1
 
-    diffs, with_reason, with_it_alone = [], Counter[str](), Counter[str]()
-
-    def preview(line: PlanLine) -> None:
-        with_reason.update(line.reasons or [_NO_REASON])
-        with_it_alone.update(line.reasons if len(line.reasons) == 1 else [])
-        if as_json:
-            diffs.append({"id": line.id, "reasons": line.reasons, "diff": diff(line, settings)})
-        else:
-            say(f"Playlist {line.id}: {', '.join(line.reasons) or _NO_REASON}")
-            say(*diff(line, settings), "")
-
+    review = DryRunReview(settings, as_json=as_json)
     verb = "Would mend" if pace.dry_run else "Mended"
     with inputs.json_lines(path) as values, options.connect(dsn) as connection:
         repair.announce(connection, settings, hints, ask=not pace.dry_run)
         undo = undo_from_now(connection, settings, hints, dsn)
         lines = chosen(plan_lines.read(values, settings, complain))
-        running = mend.run(connection, settings, lines, pace, hints, preview)
+        running = mend.run(connection, settings, lines, pace, hints, review.show)
         with undo_on_failure(connection, settings, undo, dry_run=pace.dry_run):
             # A progress bar would be drawn over the diffs.
             outcome = deque(running, maxlen=1)[0] if pace.dry_run else repair.follow(running, verb)
@@ -77,8 +66,8 @@ def run(
                 **skipped,
                 **extras,
                 "dry_run": pace.dry_run,
-                "diffs": diffs,
-                "reasons": with_reason,
+                "diffs": review.diffs,
+                "reasons": review.with_reason,
             }
         )
     else:
@@ -86,9 +75,6 @@ def run(
         if left_out:
             others = counted(left_out, "line", "lines")
             say(f"Left out {others} whose reasons are not all in your --only list.")
-        say(*["By reason, which --only can pick:"] * bool(with_reason))
-        for reason, count in with_reason.most_common():
-            alone = f", {with_it_alone[reason]:,} with no other reason" * (reason != _NO_REASON)
-            say(f"  {reason:<23}{counted(count, 'playlist', 'playlists')}{alone}")
+        say(*review.summary())
         say(*["To undo this run:", f"  {undo.command}"] * wrote)
     repair.exit_if_skipped(outcome)

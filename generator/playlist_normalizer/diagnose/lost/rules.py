@@ -1,5 +1,6 @@
 """The names of the rules. Users read and type them, so none may go. Each is listed only here."""
 
+from collections.abc import Mapping
 from enum import IntEnum, StrEnum, auto
 from typing import Self
 
@@ -113,3 +114,8 @@ def least_sure(*rules: Rule) -> Rule:
 
 def most_sure(*rules: Rule) -> Rule:
     return max(rules, key=lambda rule: rule.kind)
+
+
+def as_fields(tracks: Mapping[int, Rule]) -> list[dict[str, object]]:
+    """Give the field `lost_tracks`, which plans and JSON reports share."""
+    return [{"track": t, "kind": rule.kind.label, "rule": rule} for t, rule in tracks.items()]

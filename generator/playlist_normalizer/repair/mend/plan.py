@@ -13,7 +13,7 @@ from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
 from playlist_normalizer.diagnose.lost import by_junction
 from playlist_normalizer.diagnose.lost.counts import LostCount, Named
-from playlist_normalizer.diagnose.lost.rules import SURE
+from playlist_normalizer.diagnose.lost.rules import SURE, as_fields
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.repair import salt
 from playlist_normalizer.repair.mend.proposals import Policy, Proposal, propose
@@ -109,6 +109,8 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
         return _Planned(row.id, still_wrong, has_list, proposal)
 
     line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}
+    if returning := proposal.recovery.returning:
+        line["lost_tracks"] = as_fields(returning)
     listed = {0, *reading.tracks}
     if removed := [link.track for link in links if link.is_removed and link.track not in listed]:
         line["candidates"] = removed

@@ -11,6 +11,9 @@ from playlist_normalizer.diagnose import readers
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.reference import normalize
 
+# A track that comes back, with its kind and its rule. A later release may have other rules.
+LostTrack = tuple[int, str, str]
+
 
 class PlanLine(NamedTuple):
     number: int
@@ -22,6 +25,7 @@ class PlanLine(NamedTuple):
     links: list[Any]  # that junction's rows for the playlist, when the plan was made
     edits: dict[str, Any] | None  # the edit log's table, and its last_id when the plan was made
     tracks: list[int]  # of `after`, with its zeros
+    lost_tracks: list[LostTrack]  # only those that `after` holds
 
     @property
     def flags(self) -> dict[int, bool]:
@@ -38,7 +42,9 @@ class PlanLine(NamedTuple):
     @property
     def is_recovery(self) -> bool:
         listed = set(self.tracks)
-        return bool(self.flags) or any(row[1] and row[0] in listed for row in self.links)
+        return bool(self.flags or self.lost_tracks) or any(
+            row[1] and row[0] in listed for row in self.links
+        )
 
 
 def read(
@@ -71,6 +77,8 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
     for index, code in problems[:1]:
         tell(f"warning: line {number}: `after` still has the problem {code} at entry {index}.")
     reasons = line.get("reasons")  # a line that a person wrote can have any, or none
+    tracks = readers.read(after, settings).tracks
+    listed = set(tracks)
     return PlanLine(
         number,
         str(line["id"]),
@@ -79,8 +87,17 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
         jsontext.dumps_for_server(after),
         *_junction(line.get("junction")),
         _edits(line),
-        readers.read(after, settings).tracks,
+        tracks,
+        [lost for lost in _lost_tracks(line.get("lost_tracks")) if lost[0] in listed],
     )
+
+
+def _lost_tracks(field: Any) -> Iterator[LostTrack]:
+    """The field only informs a person, so a part that they have mangled is passed over."""
+    for item in field if isinstance(field, list) else ():
+        match item:
+            case {"track": int(track), "kind": str(kind), "rule": str(rule)}:
+                yield track, kind, rule
 
 
 def _junction(junction: Any) -> tuple[str | None, list[Any]]:
