@@ -18,7 +18,7 @@ FIELDS = {
     "audit --junction=playlist_tracks": {
         "": "playlists would_change verdicts problems junction examples junction_examples states"
         " live lost findings no_time unknown_keys advice replay_lag_seconds next"
-        " needs_fill_time_from",
+        " needs_fill_time_from lost_by_rule",
         "lost": "playlists recovered recovered_guess candidates",
         "verdicts": "canonical repairable needs_person",
         "verdicts.canonical": "playlists fail_read",
@@ -44,7 +44,7 @@ FIELDS = {
     },
     "mend --plan=plan.jsonl": {
         "": "scanned proposed reasons still_wrong still_wrong_ids salt_doubt held_back"
-        " spared_by advice kept lost",
+        " spared_by advice kept lost lost_by_rule",
         "lost": "playlists recovered recovered_guess candidates",
         "held_back": "zero_track in_junction empties_list",
         "advice": ADVICE,

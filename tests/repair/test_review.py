@@ -59,3 +59,19 @@ def test_the_dry_run_leaves_out_a_track_that_a_person_took_from_after(cli, index
     plan.write_text(json.dumps(line | {"lost_tracks": [*LOST_TRACKS, "mangled"]}))
     result = cli("mend", "--apply", plan, "--dry-run")
     assert (result.code, "app_add" in result.out, "emptied_one" in result.out) == (0, True, False)
+
+
+@pytest.mark.parametrize("command", ["audit", "mend"])
+def test_the_summaries_count_the_guesses_by_rule(cli, indexer, plan, command):
+    for playlist, entries in (2, [A, B, C]), (3, [A, B]), (4, [A]):
+        indexer.edit(playlist, entries)
+        indexer.edit(playlist, [])
+    words = [command, *["--plan", plan] * (command == "mend"), *EVIDENCE, OUTAGE]
+    said = flat(cli(*words))
+    assert "emptied_several 5 tracks in 2 playlists. One edit emptied a list of several" in said
+    assert "emptied_one 2 tracks in 2 playlists. An edit emptied a list of one" in said
+    assert json.loads(cli(*words, "--json").out)["lost_by_rule"] == {
+        "app_add": {"kind": "recovered", "tracks": 2, "playlists": 1},
+        "emptied_several": {"kind": "recovered_guess", "tracks": 5, "playlists": 2},
+        "emptied_one": {"kind": "recovered_guess", "tracks": 2, "playlists": 2},
+    }

@@ -8,7 +8,7 @@ from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Versi
 from playlist_normalizer.diagnose.keys import Advice
 from playlist_normalizer.diagnose.lost.counts import LostCount
 from playlist_normalizer.diagnose.lost.moments import SECOND
-from playlist_normalizer.diagnose.lost.rules import REPORTED, as_fields
+from playlist_normalizer.diagnose.lost.rules import REPORTED, Rule, as_fields
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.repair.mend.plan import PlanSummary
 from playlist_normalizer.repair.mend.reasons import HoldBack
@@ -34,7 +34,7 @@ def audit(summary: AuditSummary) -> Report:
             "broken": live.broken,
             "playlists": summary.states["live"],
         },
-        "lost": _lost(summary.lost),
+        **_lost(summary.lost),
         "findings": summary.findings,
         "no_time": summary.no_time,
         "needs_fill_time_from": summary.unset_time,
@@ -68,7 +68,7 @@ def plan(summary: PlanSummary) -> Report:
         "still_wrong_ids": summary.still_wrong.ids,
         "salt_doubt": summary.salt_doubt and summary.salt_doubt.evidence,
         "held_back": {why: summary.held_back[why] for why in HoldBack},
-        "lost": _lost(summary.lost),
+        **_lost(summary.lost),
         "spared_by": summary.spared_by,
         "advice": _advice(summary.unknown_keys.advice()),
     }
@@ -91,7 +91,12 @@ def edit_log(log: EditLog | None, lost: LostCount) -> Report:
 
 
 def _lost(lost: LostCount) -> Report:
-    return {"playlists": lost.playlists, **lost.by_label}
+    by_rule = {
+        rule: {"kind": rule.kind.label, "tracks": tracks, "playlists": lost.playlists_with[rule]}
+        for rule in Rule
+        if (tracks := lost.tracks[rule])
+    }
+    return {"lost": {"playlists": lost.playlists, **lost.by_label}, "lost_by_rule": by_rule}
 
 
 def _counts(counts: dict[str, PlaylistCount]) -> Report:

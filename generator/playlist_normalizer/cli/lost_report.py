@@ -6,7 +6,7 @@ from datetime import UTC
 from playlist_normalizer.cli.output import complain, counted, few
 from playlist_normalizer.diagnose.lost.counts import LostCount, Named
 from playlist_normalizer.diagnose.lost.moments import SECOND
-from playlist_normalizer.diagnose.lost.rules import CANDIDATE, REPORTED
+from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS, REPORTED, SURE, Kind, Rule
 from playlist_normalizer.diagnose.rows import Scope
 
 _MEANINGS = (
@@ -18,16 +18,23 @@ _MEANINGS = (
 
 def counts(lost: LostCount) -> Iterator[str]:
     if lost.playlists:
-        returning = lost.tracks.total() - lost.tracks[CANDIDATE]
+        returning = lost.tracks[SURE] + lost.tracks[GUESS]
         tracks = counted(returning, "lost track", "lost tracks")
         yield f"{tracks} can come back to {counted(lost.playlists, 'playlist', 'playlists')}."
     elif lost.tracks[CANDIDATE]:
         yield "No lost track can come back, but some removed tracks are in doubt."
     for kind, meaning in zip(REPORTED, _MEANINGS, strict=True):
         if lost.tracks[kind]:
-            tracks = counted(lost.tracks[kind], "track", "tracks")
-            playlists = counted(lost.playlists_with[kind], "playlist", "playlists")
-            yield f"  {kind.label:<17}{tracks} in {playlists}: {meaning}"
+            yield f"  {kind.label:<17}{_tracks_in_playlists(lost, kind)}: {meaning}"
+    yield from ["The guesses, by the rule that made them:"] * bool(lost.tracks[GUESS])
+    for rule in Rule:
+        if rule.kind is GUESS and lost.tracks[rule]:
+            yield f"  {rule:<18}{_tracks_in_playlists(lost, rule)}. {rule.meaning}"
+
+
+def _tracks_in_playlists(lost: LostCount, label: Kind | Rule) -> str:
+    tracks = counted(lost.tracks[label], "track", "tracks")
+    return f"{tracks} in {counted(lost.playlists_with[label], 'playlist', 'playlists')}"
 
 
 def named(playlists: Named) -> str:

@@ -25,8 +25,8 @@ class Named:
 @dataclass
 class LostCount:
     playlists: int = 0  # those to which some track can come back
-    tracks: Counter[Kind] = field(default_factory=Counter)
-    playlists_with: Counter[Kind] = field(default_factory=Counter)
+    tracks: Counter[Kind | Rule] = field(default_factory=Counter)
+    playlists_with: Counter[Kind | Rule] = field(default_factory=Counter)
     hidden_span: Outage | None = None  # the first and last write of a hidden list
     unexplained: Named = field(default_factory=Named)
     clock_behind: int = 0  # the most that was measured
@@ -38,10 +38,11 @@ class LostCount:
         if recovery.clock_behind:
             self.clock_behind = max(self.clock_behind, recovery.clock_behind)
             self.with_slow_clock.add(playlist)
-        if rules := list[Rule](recovery.missing.values()):
+        if rules := recovery.missing.values():
+            labels: list[Kind | Rule] = [*rules, *(rule.kind for rule in rules)]
             self.playlists += bool(recovery.returning)
-            self.tracks.update(rule.kind for rule in rules)
-            self.playlists_with.update({rule.kind for rule in rules})
+            self.tracks.update(labels)
+            self.playlists_with.update(set(labels))
         if times := [*recovery.log.hidden_at, *(self.hidden_span or ())]:
             self.hidden_span = Outage(min(times), max(times))
 
