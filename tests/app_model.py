@@ -83,7 +83,7 @@ class Owner:
 
     def __init__(self, indexer, playlist, random):
         self.indexer, self.playlist, self.random = indexer, playlist, random
-        self.wanted, self.unwanted = [], set()
+        self.wanted, self.unwanted, self.added_again = [], set(), set()
         self.behind = []  # the real entry behind each stored one
         self.cache = None  # what the app sent last, while that edit is pending
         self.determined = True  # whether the log can show what the owner wants
@@ -134,6 +134,12 @@ class Owner:
         self._new([])
         self._send([(real, Sent(real.track, real.time, real.time)) for real in self.wanted])
 
+    def accepts(self, tracks):
+        """A track that the owner added again may be back in its old place."""
+        wanted = [real.track for real in self.wanted]
+        steady = [[t for t in some if t not in self.added_again] for some in (tracks, wanted)]
+        return sorted(tracks) == sorted(wanted) and steady[0] == steady[1]
+
     def _stored(self):
         return list(zip(self.behind, self.indexer.read(self.playlist), strict=True))
 
@@ -145,6 +151,7 @@ class Owner:
         self.clock = max(self.clock + 1, self.indexer.block_time - 40)
         real = Added(track or next(self.indexer.track_ids), self.clock)
         lost = self._unseen(view)
+        self.added_again |= {track} & {x.track for x in lost}
         self.wanted = [x for x in self.wanted if x.track != track or x not in lost] + [real]
         return real
 

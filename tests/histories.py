@@ -104,7 +104,7 @@ class Played:
 
     def repair(self, recovery):
         entries = [placement.Entry({}, track) for track in self.stored]
-        self.write([entry.track for entry in placement.by_log(entries, recovery, DEFAULTS)])
+        self.write([entry.track for entry in placement.recover(entries, recovery, DEFAULTS)])
 
     def write(self, after):
         at = max([self.block_time + 3 * SECOND, *(repair.at + 1 for repair in self.repairs)])

@@ -173,7 +173,7 @@ def test_block_heights_may_start_again(indexer, play, mend):
     ("edits", "tracks"),
     [
         ([[B, A, B], [add(4)], [add(3)]], [2, 1, 2, 4, 3]),
-        ([[B, A], [add(2)]], [1, 2]),
+        ([[B, A], [add(2)]], [2, 1]),
         ([[C, B, A], [C, ZERO, A, add(4)]], [3, 2, 1, 4]),
         ([unlogged(B), [ZERO, A], [ZERO, ZERO, C]], [2, 1, 3]),
         ([[A], [ZERO, add(1)]], [1]),

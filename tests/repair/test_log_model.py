@@ -41,9 +41,7 @@ def test_each_list_comes_back_and_no_unwanted_track_is_recovered(cli, db, config
         if not owner.determined:
             continue
         entries = json.loads(text)["track_ids"]
-        assert [entry["track"] for entry in entries] == [real.track for real in owner.wanted], (
-            owner.playlist
-        )
+        assert owner.accepts([entry["track"] for entry in entries]), owner.playlist
         if owner.times_determined and not seed % 2:  # with a fill, the log has the filled time
             back = [Added(e["track"], e["time"]) for e in entries if e["track"] not in was]
             assert sorted(back) == sorted(real for real in owner.wanted if real.track not in was)

@@ -15,6 +15,7 @@ class Recovery:
     missing: dict[int, Rule] = field(default_factory=dict)  # all that the stored list lacks
     # Those of them that can come back, and that the log does not know. The oldest is first.
     unlogged: list[Link] = field(default_factory=list)
+    links: Sequence[Link] = ()  # if there are any such: all rows, with one time for each edit
     log: LogVerdict = field(default_factory=LogVerdict)
     # Tracks that an earlier mend put back, and that the junction still calls removed.
     still_removed: dict[int, Rule] = field(default_factory=dict)
@@ -51,7 +52,8 @@ def assess(
         if rule.kind is not Kind.NOT_LOST:
             found.missing[track] = most_sure(rule, found.missing.get(track, rule))
     if returning := found.returning:
-        rows = (link for link in by_junction.around_damage(links)[1] if link.track in returning)
+        _, found.links, _ = by_junction.around_damage(links)
+        rows = (link for link in found.links if link.track in returning)
         found.unlogged = sorted(rows, key=by_junction.oldest_first)
     if history is not None:
         found.missing |= _missing_by_log(found.log, listed)

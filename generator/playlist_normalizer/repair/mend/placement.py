@@ -1,11 +1,13 @@
 """Where recovered tracks go in a list, and with which times."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
+from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
+from playlist_normalizer.diagnose.lost.by_log import LostList
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.repair.mend import times
 
@@ -30,7 +32,7 @@ def from_junction(link: Link, settings: Settings) -> Entry:
     return Entry({track_field: link.track} | added_at, link.track)
 
 
-def by_junction(
+def _by_junction(
     entries: list[Entry], lost: list[Link], links: Sequence[Link], settings: Settings
 ) -> list[Entry]:
     """Fill the zeros with lost tracks, oldest first. Zeros that are left over are dropped, and a
@@ -51,14 +53,22 @@ def by_junction(
     return merged + [from_junction(link, settings) for link in returning]
 
 
-def by_log(entries: list[Entry], recovery: Recovery, settings: Settings) -> list[Entry]:
+def recover(entries: list[Entry], recovery: Recovery, settings: Settings) -> list[Entry]:
+    """Put back every track that can come back."""
+    if recovery.log.lists or recovery.log.zeros_are_spare:
+        entries = _by_log(entries, recovery, settings)
+    if recovery.unlogged:
+        entries = _by_junction(entries, recovery.unlogged, recovery.links, settings)
+    return entries
+
+
+def _by_log(entries: list[Entry], recovery: Recovery, settings: Settings) -> list[Entry]:
     """Put the lost tracks where the log last had them, and drop the zeros.
 
     A track that an earlier mend brought back is moved to its place too, and keeps its other keys.
     """
     logged = {track for lost_list in recovery.log.lists for track in lost_list.lost}
-    present = {entry.track for entry in entries}
-    returning = logged & (present | recovery.returning.keys())
+    returning = logged & ({entry.track for entry in entries} | recovery.returning.keys())
     placed, put_back_earlier = [], defaultdict(list)
     for entry in entries:
         if entry.track in returning:
@@ -66,19 +76,51 @@ def by_log(entries: list[Entry], recovery: Recovery, settings: Settings) -> list
         elif not entry.is_zero:
             placed.append(entry)
 
+    present = {entry.track for entry in placed}
     for lost_list in reversed(recovery.log.lists):  # so that an older loss ends up further ahead
-        place = 0
-        for logged_entry in lost_list.entries:
+        back = returning & lost_list.lost.keys()
+        if not back:
+            continue
+        others = present & {entry.track for entry in lost_list.entries if entry.track}
+        kept = others & lost_list.kept
+        added_again, place = _take_added_again(placed, others - kept, lost_list), 0
+        for number, logged_entry in enumerate(lost_list.entries):
             track = logged_entry.track
-            if track in lost_list.lost and track in returning:
+            if track in back:
                 value = put_back_earlier[track].pop(0) if put_back_earlier[track] else {}
-                fields = track, logged_entry.time or logged_entry.stamp, logged_entry.stamp
-                value = value | dict(zip(settings.entry_fields, fields, strict=True))
-                placed.insert(place, Entry(times.in_seconds(value, settings), track))
+                placed.insert(place, _from_log(logged_entry, value, settings))
                 place += 1
-            elif track in lost_list.kept:
+            elif number in added_again:
+                placed.insert(place, added_again[number])
+                place += 1
+            elif track in kept:
                 ahead = (n for n in range(place, len(placed)) if placed[n].track == track)
                 place = next(ahead, place - 1) + 1
-    placed += [Entry(value, track) for track, rest in put_back_earlier.items() for value in rest]
-    # What only the junction knows was lost before the log began.
-    return [from_junction(link, settings) for link in recovery.unlogged] + placed
+        present |= back
+    return placed + [Entry(x, track) for track, rest in put_back_earlier.items() for x in rest]
+
+
+def _from_log(logged: LoggedEntry, other_keys: dict[str, Any], settings: Settings) -> Entry:
+    fields = logged.track, logged.time or logged.stamp, logged.stamp
+    value = other_keys | dict(zip(settings.entry_fields, fields, strict=True))
+    return Entry(times.in_seconds(value, settings), logged.track)
+
+
+def _take_added_again(
+    placed: list[Entry], tracks: Set[int | None], lost_list: LostList
+) -> dict[int, Entry]:
+    """Take out the first entry for each of these tracks, and give it by its place in the lost list.
+    If the owner has added them in another order, that order stands, and nothing is taken."""
+    found: dict[int | None, int] = {}
+    for position, entry in enumerate(placed):
+        if len(found) == len(tracks):
+            break
+        if entry.track in tracks:
+            found.setdefault(entry.track, position)
+    old_places, moves = enumerate(lost_list.entries), {}
+    for track, position in found.items():
+        number = next((n for n, logged in old_places if logged.track == track), None)
+        if number is None:
+            return {}
+        moves[number] = position
+    return {number: placed.pop(position) for number, position in reversed(moves.items())}

@@ -119,12 +119,7 @@ class _Mender:
             self.reasons.add(Reason.RECOVERED_GUESS)
         if SURE in kinds or spare_zeros:
             self.reasons.add(Reason.RECOVERED)
-        if (found.log.lists and kinds) or spare_zeros:
-            return placement.by_log(entries, found, self.settings)
-        if found.unlogged:
-            _, links, _ = by_junction.around_damage(self.links)
-            return placement.by_junction(entries, found.unlogged, links, self.settings)
-        return entries
+        return placement.recover(entries, found, self.settings) if kinds or spare_zeros else entries
 
     def _drop(self, entries: list[Entry]) -> list[Entry]:
         if not self.policy.trust_salt:
