@@ -9,6 +9,7 @@ A history is a row of steps, such as "[11,12,13] [14*] mend [14]". The steps are
     late[11,12]      an edit whose block is older than the last mend, and is written after it
     new_chain        block heights start again
     mend             a plan made with the log is applied
+    mend:app_add     the same, with --only for these rules
     mend_alone       a plan made with the junction alone is applied
     revert           the list is put back as it was before the last mend, but not the junction
     prune            the journal is emptied
@@ -51,7 +52,8 @@ class Played:
             if edit := re.fullmatch(r"(\+?)(\w*)\[(.*)\]", step):
                 self.edit(*edit.groups())
             else:
-                getattr(self, step)()
+                name, *arguments = step.split(":")
+                getattr(self, name)(*arguments)
 
     def edit(self, same_block, how, text):
         if how == "late":
@@ -95,16 +97,17 @@ class Played:
     def new_chain(self):
         self.height = 0
 
-    def mend(self):
-        self.repair(self.judge())
+    def mend(self, *only):
+        self.repair(self.judge(), only)
         self.links = {t: x._replace(is_removed=t not in self.stored) for t, x in self.links.items()}
 
     def mend_alone(self):
         self.repair(verdicts.assess(self.stored, [*self.links.values()], None, None))
 
-    def repair(self, recovery):
+    def repair(self, recovery, only=()):
         entries = [placement.Entry({}, track) for track in self.stored]
-        self.write([entry.track for entry in placement.recover(entries, recovery, DEFAULTS)])
+        left_out = {t for t, rule in recovery.returning.items() if only and rule not in only}
+        self.write([e.track for e in placement.recover(entries, recovery, DEFAULTS, left_out)])
 
     def write(self, after):
         at = max([self.block_time + 3 * SECOND, *(repair.at + 1 for repair in self.repairs)])

@@ -119,6 +119,15 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     "[11,12] [13*] mend revert [13]": "stale_app 11 12",
     "[11,12] [13*] mend revert mend [13]": "stale_app 11 12",
     "[11,12] [13*] mend revert mend": "",
+    # What a plan with --only left out.
+    ("[11,12] [14*] [] mend:app_add [11,12,16*]", ALWAYS): "emptied_one 14",
+    ("[11,12] [14*] [] mend:app_add prune [11,12,16*]", ALWAYS): "maybe_removed 14",
+    ("[11,12] [14*] [] mend:app_add prune", ALWAYS): "emptied_one 14",
+    ("[11,12] [14*] [] mend [11,12]", ALWAYS): "on_purpose 14",
+    ("[11,12] [14*] [] mend prune [11,12]", ALWAYS): "maybe_removed 14",
+    ("[11,12] [14*] [] mend:app_add mend [11,12]", ALWAYS): "on_purpose 14",
+    ("[11] [14*] [] mend:app_add mend []", ALWAYS): "stale_app 11 14",
+    ("[11] [14*,15*] [] mend:app_add mend [11]", ALWAYS): "stale_app 14 15",
     # An app that was open during a mend.
     "[11,12] [13*] mend [13]": "stale_app 11 12",
     "[11,12] [13*] mend [13] [13,14*]": "stale_app 11 12",

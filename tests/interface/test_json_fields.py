@@ -44,7 +44,7 @@ FIELDS = {
     },
     "mend --plan=plan.jsonl": {
         "": "scanned proposed reasons still_wrong still_wrong_ids salt_doubt held_back"
-        " spared_by advice kept lost lost_by_rule",
+        " spared_by advice kept left_out lost lost_by_rule",
         "lost": "playlists recovered recovered_guess candidates",
         "held_back": "zero_track in_junction empties_list",
         "advice": ADVICE,

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from app_model import EVIDENCE, START, Indexer, Sent, iso
+from app_model import EVIDENCE, START, ZERO, Indexer, Sent, iso
+from helpers import is_one_sentence, stored, tracks_of
 
 OUTAGE = f"--outage={iso(START)}/{iso(START + 999)}"
 A, B, C = (Sent(track, 100 + track, 100 + track) for track in (11, 12, 13))
@@ -75,3 +76,81 @@ def test_the_summaries_count_the_guesses_by_rule(cli, indexer, plan, command):
         "emptied_several": {"kind": "recovered_guess", "tracks": 5, "playlists": 2},
         "emptied_one": {"kind": "recovered_guess", "tracks": 2, "playlists": 2},
     }
+
+
+def mend(cli, plan, *only):
+    options = [f"--only={name}" for name in only]
+    report = json.loads(cli("mend", "--plan", plan, *EVIDENCE, OUTAGE, *options, "--json").out)
+    assert cli("mend", "--apply", plan).code == 0
+    return report
+
+
+@pytest.mark.parametrize(
+    ("only", "reasons", "tracks"),
+    [
+        (["recovered"], ["recovered"], [11, 12, 15]),
+        (["app_add", "missing_time"], ["missing_time", "recovered"], [11, 12, 15]),
+        (["emptied_one"], ["recovered_guess"], [14, 15]),
+        (["recovered_guess", "zeros"], ["recovered_guess"], [14, 15]),
+        (["missing_time"], ["missing_time"], [15]),
+        (["emptied_several"], [], [15]),
+    ],
+)
+def test_a_plan_proposes_only_what_is_named_and_a_later_one_the_rest(
+    cli, db, indexer, plan, only, reasons, tracks
+):
+    report = mend(cli, plan, *only)
+    assert ([*report["reasons"]], tracks_of(db)) == (reasons, [tracks])
+    assert (report["left_out"], report["still_wrong"]) == (
+        4 - len(tracks),
+        cli("audit", "--strict", *EVIDENCE, OUTAGE).code,
+    )
+    assert ('"time": 0' in stored(db)[0]) == ("missing_time" not in only)
+    assert (mend(cli, plan)["left_out"], tracks_of(db)) == (0, [[11, 12, 14, 15]])
+    assert cli("audit", "--strict", *EVIDENCE, OUTAGE).code == 0
+    assert (cli("restore", "--all").code, tracks_of(db)) == (0, [[15]])
+
+
+@pytest.mark.parametrize("journal", ["kept", "emptied"])
+def test_after_an_edit_the_rest_return_only_by_the_journal(cli, db, indexer, plan, journal):
+    mend(cli, plan, "recovered")
+    indexer.pass_the_mend()
+    indexer.edit(1, [*indexer.read(1), add(16)])
+    if journal == "emptied":
+        db.execute("TRUNCATE playlist_normalizer.journal")
+    candidates = mend(cli, plan)["lost"]["candidates"]
+    expected = ([11, 12, 14, 15, 16], 0) if journal == "kept" else ([11, 12, 15, 16], 1)
+    assert (tracks_of(db)[0], candidates) == expected
+
+
+def test_a_guess_that_only_the_junction_knows_keeps_its_zero(cli, db, indexer, plan):
+    for entries in [A, B], [ZERO, ZERO, C], [ZERO] * 3:
+        indexer.edit(2, entries, logged=False)
+    assert (mend(cli, plan, "zeros")["left_out"], tracks_of(db)[1]) == (4, [11, 12, 0])
+    assert (mend(cli, plan, "junction_only")["left_out"], tracks_of(db)[1]) == (3, [11, 12, 13])
+
+
+@pytest.mark.parametrize(
+    ("contents", "reason"),
+    [('"[7]"', "parsed"), ("[7]", "bare_id"), ("[]", "rebuilt_order_guessed"), ("[null]", None)],
+)
+def test_no_other_reason_gets_into_such_a_plan(cli, db, indexer, plan, contents, reason):
+    db.execute("INSERT INTO playlists VALUES (2, '', '', $1)", [contents])
+    db.execute("INSERT INTO playlist_tracks VALUES (2, 7)")
+    words = "mend", "--plan", plan, *EVIDENCE, OUTAGE, "--allow-loss", "--json"
+    assert (reason or "dropped_unresolved") in json.loads(cli(*words).out)["reasons"]
+    assert json.loads(cli(*words, "--only=app_add").out)["reasons"] == {"recovered": 1}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["--plan=plan", "--only=recovered"],
+        ["--plan=plan", *EVIDENCE, "--only=maybe_removed"],
+        ["--apply=plan", "--only=app_add"],
+    ],
+)
+def test_an_only_that_cannot_work_is_refused(cli, words):
+    result = cli("mend", *words)
+    assert is_one_sentence(result, 2)
+    assert "--only" in result.err or "give the rule app_add to --plan" in result.err

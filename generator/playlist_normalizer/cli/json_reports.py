@@ -64,6 +64,7 @@ def plan(summary: PlanSummary) -> Report:
         "scanned": summary.scanned,
         "proposed": summary.proposed,
         "reasons": summary.reasons,
+        "left_out": summary.left_out,
         "still_wrong": summary.still_wrong.count,
         "still_wrong_ids": summary.still_wrong.ids,
         "salt_doubt": summary.salt_doubt and summary.salt_doubt.evidence,

@@ -7,6 +7,7 @@ from playlist_normalizer.cli.output import (
     complain,
 )
 from playlist_normalizer.config import Settings
+from playlist_normalizer.diagnose.lost.rules import Rule
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.mend.reasons import Reason
 from playlist_normalizer.repair.pacing import Pace
@@ -25,10 +26,12 @@ from playlist_normalizer.repair.pacing import Pace
 )
 @click.option(
     "--only",
-    type=click.Choice([reason.value for reason in Reason]),
-    metavar="REASON",
+    type=click.Choice([*map(str, Reason), *(str(rule) for rule in Rule if rule.brings_back)]),
+    metavar="NAME",
     multiple=True,
-    help="Apply only the lines whose reasons are all in your list. Repeat it for each reason.",
+    help="With --plan and --edits, propose only what has this reason, or this rule for lost"
+    " tracks. With --apply, take only the lines whose reasons are all in your list. Repeat it for"
+    " each name.",
 )
 @click.option("--dry-run", is_flag=True, help="Show what --apply would change, as a diff.")
 @options.pacing
@@ -60,9 +63,15 @@ def mend(
     edit lines as you like, and give the file to --apply. That records each change for `restore`,
     and exits 1 if it had to skip a line. To bring back lost tracks, give --junction and --edits.
 
-    Example: playlist-normalizer mend --apply plan.jsonl --only recovered --only missing_time
+    Example: playlist-normalizer mend --apply plan.jsonl --dry-run
     """
-    if plan and not (approved or only or dry_run):
+    if plan and only and evidence.edits is None:
+        raise click.UsageError("With --plan, --only needs --edits.")
+    if approved and (rules := sorted({*only} - {*Reason})):
+        raise click.UsageError(
+            f"--apply takes whole lines, so give the rule {rules[0]} to --plan instead."
+        )
+    if plan and not (approved or dry_run):
         with options.connect(dsn) as connection:
             mend_plan.run(
                 connection,
@@ -73,6 +82,7 @@ def mend(
                 time_column,
                 force=force,
                 allow_loss=allow_loss,
+                only=frozenset(only),
                 as_json=as_json,
             )
     elif approved and not (plan or any(evidence) or time_column or force or allow_loss):
@@ -80,6 +90,6 @@ def mend(
         mend_apply.run(dsn, settings, hints, approved, pace, only=set(only), as_json=as_json)
     else:
         raise click.UsageError(
-            "Give either --plan, which takes --junction, --edits, --outage, --time-column, --force"
-            " and --allow-loss, or --apply, which takes --only and --dry-run."
+            "Give either --plan, which takes --junction, --edits, --outage, --time-column,"
+            " --force, --allow-loss and --only, or --apply, which takes --only and --dry-run."
         )

@@ -34,6 +34,7 @@ def run(
     *,
     force: bool,
     allow_loss: bool,
+    only: frozenset[str],
     as_json: bool,
 ) -> None:
     setup = next_step.look_around(connection, settings, hints, evidence, time_column)
@@ -49,7 +50,7 @@ def run(
         progress(table.estimate_rows(connection, settings)) as show,
     ):
         for line in planning.lines(
-            connection, settings, scope, summary, force=force, allow_loss=allow_loss
+            connection, settings, scope, summary, force=force, allow_loss=allow_loss, only=only
         ):
             if line:
                 file.write(f"{line}\n".encode())
@@ -94,6 +95,11 @@ def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
             playlists = counted(summary.reasons[reason], "playlist", "playlists")
             yield f"  {reason} ({playlists}): {reason.meaning}"
     yield from lost_report.counts(summary.lost)
+    if summary.left_out:
+        yield (
+            f"--only leaves {counted(summary.left_out, 'lost track', 'lost tracks')} out of this"
+            " plan. Apply it, and then make another plan for the rest."
+        )
     yield from lost_report.blind_spots(summary.lost, scope)
     for why in HoldBack:
         if drops := summary.held_back[why]:

@@ -59,6 +59,7 @@ class Timeline:
         self.first_holder: dict[int, int] = {}
         self.held_since: dict[int, int] = {}  # where its last unbroken stay in the list began
         self.last_holder: dict[int, int] = {}  # only for a track that the last edit lacks
+        self.held_before_gap: dict[int, int] = {}  # its last holder before it last came back
         self.sent_back: dict[int, int] = {}  # where it last came back as an old entry
 
         self._links, self._held = links, set[int]()
@@ -110,7 +111,8 @@ class Timeline:
         for track in named - self._held:
             self.first_holder.setdefault(track, place)
             self.held_since[track] = place
-            self.last_holder.pop(track, None)
+            if track in self.last_holder:
+                self.held_before_gap[track] = self.last_holder.pop(track)
             if track in resent:
                 self.sent_back[track] = place
         self.last_holder |= dict.fromkeys(self._held - named - {0}, place - 1)

@@ -49,6 +49,15 @@ class Mends:
         self.tracks = set(self._of_track)  # all that a mend has brought back
         self._dropped_together = cache(self._find_dropped_together)
 
+    def older_than_the_log(self) -> dict[int, int]:
+        """Give the place -1 for each track that no edit named until a mend had brought it back."""
+        first_holder, end = self._timeline.first_holder, len(self._edits)
+        return {
+            track: -1
+            for track, mends in self._of_track.items()
+            if first_holder.get(track, end) >= mends[0].next_edit
+        }
+
     def judge(self, track: int, without_mend: WithoutMend) -> Rule:
         link, held_at = self._links[track], self._timeline.last_holder.get(track, -1)
         if track in self._taken_out:

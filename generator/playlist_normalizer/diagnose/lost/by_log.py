@@ -21,6 +21,7 @@ from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 class LostList(NamedTuple):
     """A list as it was before the edit that lost some of its tracks."""
 
+    place: int
     entries: list[LoggedEntry]  # the stamp of each is the time at which its owner added it
     lost: dict[int, Rule]  # only the tracks that can come back
     kept: set[int]  # the tracks that the edit left in their places
@@ -32,6 +33,9 @@ class LogVerdict:
     # Each track that an edit dropped and no later edit holds. The stored list may have it back.
     tracks: dict[int, Rule] = field(default_factory=dict)
     unlogged: dict[int, Rule] = field(default_factory=dict)  # mended tracks that no edit names
+    mended: set[int] = field(default_factory=set)  # all that a mend has ever brought back
+    # The place of the edit that first had each track, or -1 if the track is older than the log.
+    first_held: dict[int, int] = field(default_factory=dict)
     hidden_at: list[int] = field(default_factory=list)  # when lists that proved hidden were written
     zeros_are_spare: bool = False  # the owner has added again every track that a zero replaced
 
@@ -43,15 +47,21 @@ def assess(history: History, tracks: list[int], links: Mapping[int, Link]) -> Lo
     for track, place in history.timeline.last_holder.items():
         dropped_after[place].append(track)
 
+    verdict.mended = judge.mends.tracks
+    verdict.first_held = history.timeline.first_holder | judge.mends.older_than_the_log()
     verdict.unlogged = judge.mended_tracks_that_no_edit_names()
-    for place, dropped in sorted(dropped_after.items()):
+    # A list from which mended tracks came back still shows the places of those that were left out.
+    gaps = history.timeline.held_before_gap
+    partly_back = {gaps[track] for track in verdict.mended if track in gaps}
+    for place in sorted(dropped_after.keys() | partly_back):
         earlier, later = edits[place : place + 2]
-        found = {track: judge.track(place, track) for track in sorted(dropped)}
+        found = {track: judge.track(place, track) for track in sorted(dropped_after.get(place, ()))}
         verdict.tracks |= found
-        if lost := {track: rule for track, rule in found.items() if rule.brings_back}:
-            verdict.lists.append(LostList(earlier.dated, lost, later.resent))
-            if later.zeros > earlier.zeros or later.only_adds_after(earlier):
-                verdict.hidden_at.append(earlier.made_at)
+        lost = {track: rule for track, rule in found.items() if rule.brings_back}
+        if lost or place in partly_back:
+            verdict.lists.append(LostList(place, earlier.dated, lost, later.resent))
+        if lost and (later.zeros > earlier.zeros or later.only_adds_after(earlier)):
+            verdict.hidden_at.append(earlier.made_at)
 
     made_zeros = [n for n, pair in enumerate(pairwise(edits)) if pair[1].zeros > pair[0].zeros]
     if made_zeros and not edits[0].zeros:
@@ -66,6 +76,8 @@ class _Aftermath(NamedTuple):
 
     doubts: list[Rule | None]  # for each place, the first doubt that an edit from there on raises
     last_sent: dict[tuple[int | None, Any], int]  # the last place of each track with each time
+    # The last place at which an old entry came back, by a mend that the journal does not have.
+    last_unknown_mend: int
 
 
 class _Judge:
@@ -75,7 +87,7 @@ class _Judge:
         earlier_rows = (link for repair in history.repairs for link in repair.links.values())
         times = WriteTimes([*links.values(), *earlier_rows])
         self._removals = Removals(history.timeline, links, history.outages, times)
-        self._mends = Mends(history, tracks, links, times)
+        self.mends = Mends(history, tracks, links, times)
         self._limit = cache(self._limit_from_later_edits)
 
     def track(self, place: int, track: int) -> Rule:
@@ -83,8 +95,8 @@ class _Judge:
         link = self._links[track]
         if track in self._listed:
             return self._without_mend(place, link)
-        if track in self._mends.tracks:
-            rule = self._mends.judge(track, partial(self._without_mend, place))
+        if track in self.mends.tracks:
+            rule = self.mends.judge(track, partial(self._without_mend, place))
         else:
             rule = self._without_mend(place, link)
         # Only a mend makes a row live that an edit removed, and no edit has removed it since.
@@ -92,9 +104,9 @@ class _Judge:
 
     def mended_tracks_that_no_edit_names(self) -> dict[int, Rule]:
         """The junction alone brought these back, but the log shows what became of them since."""
-        gone = (self._mends.tracks & self._links.keys()) - self._listed
+        gone = (self.mends.tracks & self._links.keys()) - self._listed
         return {
-            track: self._mends.judge(track, lambda _: Rule.NOT_CONFIRMED)
+            track: self.mends.judge(track, lambda _: Rule.NOT_CONFIRMED)
             for track in sorted(gone - self._timeline.first_holder.keys())
         }
 
@@ -102,33 +114,44 @@ class _Judge:
         rule = self._removals.confirmed(place, link)
         if rule.kind is Kind.NOT_LOST:
             return rule
-        return least_sure(rule, self._limit(place) or rule)
+        return least_sure(rule, self._limit(place, link.track in self.mends.tracks) or rule)
 
-    def _limit_from_later_edits(self, place: int) -> Rule | None:
+    def _limit_from_later_edits(self, place: int, was_mended: bool) -> Rule | None:
         if place + 2 == len(self._edits):
             return None
         earlier, edit, later = self._edits[place : place + 3]
         if comparison.is_ignored_by_next_edit(earlier, edit, later):
             return Rule.NOT_CONFIRMED
-        kept = edit.tracks
+        # If mends left this track out, the owner did not see it beside those that came back.
+        prove_nothing = edit.tracks | (set() if was_mended else self.mends.tracks)
         for entry in earlier.dated:
-            if entry.track and entry.track not in kept:
+            if entry.track and entry.track not in prove_nothing:
                 # These are the times that the entry could have if it came back.
                 stamps = entry.time, entry.stamp, self._links[entry.track].created // SECOND
                 last_sent = self._aftermath.last_sent
                 if any(last_sent.get((entry.track, s), 0) > place + 1 for s in stamps if s):
                     return Rule.ON_PURPOSE  # the owner had the list back, and chose what stays
+        if self._aftermath.last_unknown_mend > place + 1:
+            return Rule.MAYBE_REMOVED  # it may have brought this track back too
         return self._aftermath.doubts[place + 2]
 
     @cached_property
     def _aftermath(self) -> _Aftermath:
         doubts: list[Rule | None] = [None]
         last_sent: dict[LoggedEntry, int] = {}
+        replacing = set()  # such an edit comes from a client's own copy, whatever was stored
         for place, (earlier, later) in enumerate(pairwise(self._edits), 1):
             doubts.append(comparison.doubt_on_earlier_losses(earlier, later, self._outages))
-            if not (doubts[place] is Rule.REPLACED_LATER and earlier.tracks):
+            if doubts[place] is Rule.REPLACED_LATER and earlier.tracks:
+                replacing.add(place)
+            else:
                 last_sent |= dict.fromkeys(later.entries, place)
         for place in reversed(range(len(doubts) - 1)):
             doubts[place] = doubts[place] or doubts[place + 1]
         oldest_first = sorted(last_sent.items(), key=lambda item: item[1])
-        return _Aftermath(doubts, {(e.track, e.stamp): place for e, place in oldest_first})
+        came_back = {at for t, at in self._timeline.sent_back.items() if t not in self.mends.tracks}
+        return _Aftermath(
+            doubts,
+            {(entry.track, entry.stamp): place for entry, place in oldest_first},
+            max(came_back - replacing, default=0),
+        )

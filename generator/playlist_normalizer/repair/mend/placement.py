@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose.lost.by_log import LostList
+from playlist_normalizer.diagnose.lost.by_log import LogVerdict, LostList
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.repair.mend import times
 
@@ -53,13 +53,22 @@ def _by_junction(
     return merged + [from_junction(link, settings) for link in returning]
 
 
-def recover(entries: list[Entry], recovery: Recovery, settings: Settings) -> list[Entry]:
-    """Put back every track that can come back."""
-    if recovery.log.lists or recovery.log.zeros_are_spare:
+def recover(
+    entries: list[Entry], recovery: Recovery, settings: Settings, left_out: Set[int] = frozenset()
+) -> list[Entry]:
+    """Put back the tracks that can come back, except for those that a later plan is to bring."""
+    zeros = [entry for entry in entries if entry.is_zero]
+    if any(lost_list.lost for lost_list in recovery.log.lists) or recovery.log.zeros_are_spare:
         entries = _by_log(entries, recovery, settings)
     if recovery.unlogged:
         entries = _by_junction(entries, recovery.unlogged, recovery.links, settings)
-    return entries
+    unlogged, kept = {link.track for link in recovery.unlogged}, []
+    for entry in entries:
+        if entry.track not in left_out:
+            kept.append(entry)
+        elif entry.track in unlogged and zeros:  # the junction alone finds it only by its zero
+            kept.append(zeros.pop())
+    return kept
 
 
 def _by_log(entries: list[Entry], recovery: Recovery, settings: Settings) -> list[Entry]:
@@ -77,13 +86,16 @@ def _by_log(entries: list[Entry], recovery: Recovery, settings: Settings) -> lis
             placed.append(entry)
 
     present = {entry.track for entry in placed}
+    saved = present & recovery.log.mended
     for lost_list in reversed(recovery.log.lists):  # so that an older loss ends up further ahead
         back = returning & lost_list.lost.keys()
-        if not back:
-            continue
         others = present & {entry.track for entry in lost_list.entries if entry.track}
-        kept = others & lost_list.kept
-        added_again, place = _take_added_again(placed, others - kept, lost_list), 0
+        # Once the owner has saved a part of this list, the order of that part is theirs.
+        kept = others - returning if others & saved else others & lost_list.kept
+        if not back and not (others & saved and others & returning):
+            continue
+        added_again = _take_added_again(placed, others - kept, lost_list)
+        place = _past_older_losses(placed, saved, others, lost_list, recovery.log)
         for number, logged_entry in enumerate(lost_list.entries):
             track = logged_entry.track
             if track in back:
@@ -98,6 +110,27 @@ def _by_log(entries: list[Entry], recovery: Recovery, settings: Settings) -> lis
                 place = next(ahead, place - 1) + 1
         present |= back
     return placed + [Entry(x, track) for track, rest in put_back_earlier.items() for x in rest]
+
+
+def _past_older_losses(
+    placed: list[Entry],
+    saved: Set[int | None],
+    in_lost_list: Set[int | None],
+    lost_list: LostList,
+    log: LogVerdict,
+) -> int:
+    """Give where a lost list begins: after what earlier mends brought back from older losses."""
+
+    def is_older(track: int | None) -> bool:
+        held_before = log.first_held.get(track or 0, lost_list.place + 1) <= lost_list.place
+        return held_before and track not in in_lost_list
+
+    if not (ahead := set(filter(is_older, saved))):
+        return 0
+    place = max(number for number, entry in enumerate(placed, 1) if entry.track in ahead)
+    while place < len(placed) and is_older(placed[place].track):  # the owner added it again
+        place += 1
+    return place
 
 
 def _from_log(logged: LoggedEntry, other_keys: dict[str, Any], settings: Settings) -> Entry:

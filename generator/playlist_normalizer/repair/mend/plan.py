@@ -34,6 +34,7 @@ class PlanSummary:
     scanned: int = 0
     proposed: int = 0
     reasons: Counter[Reason] = field(default_factory=Counter)
+    left_out: int = 0  # tracks that can come back, and that --only did not choose
     still_wrong: Named = field(default_factory=Named)
     salt_doubt: salt.Doubt | None = None
     held_back: Counter[HoldBack] = field(default_factory=Counter)
@@ -49,6 +50,7 @@ class PlanSummary:
         if proposal := planned.proposal:
             self.reasons.update(proposal.reasons)
             self.lost.add(planned.id, proposal.recovery)
+            self.left_out += len(proposal.recovery.returning) - len(proposal.returning)
             self.held_back += proposal.held_back
             self.unknown_keys.add(proposal.unknown_keys)
             if len(self.spared_by) < keys.MAX_KEYS:
@@ -63,12 +65,13 @@ def lines(
     *,
     force: bool,
     allow_loss: bool,
+    only: frozenset[str] = frozenset(),
 ) -> Iterator[str | None]:
     """Give the plan's line for each row, or None, and fill in `summary` on the way."""
     summary.salt_doubt = doubt = None if force else salt.doubt(connection, settings, for_mend=True)
     if doubt and doubt.about_digits:
         raise Finding(f"No plan was written, because {doubt.evidence}: {doubt.remedy}.")
-    policy = Policy(trust_salt=summary.salt_doubt is None, allow_loss=allow_loss)
+    policy = Policy(summary.salt_doubt is None, allow_loss, only)
     judge = partial(_plan, settings=settings, policy=policy, scope=scope)
     last_id, seen = None, set[bytes]()
     for planned in rows.scan(connection, settings, scope, judge):
@@ -102,15 +105,16 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     reading = readers.read(after, settings)
     follows = bool(scope.log and proposal.reasons)
     still_wrong = bool(reading.faults) or disagrees(reading.tracks, junction_follows=follows)
-    still_wrong |= proposal.recovery.is_blind
+    # A sure track stays out if --only leaves it, or if the list would pass `max_entries`.
+    lacks_sure_track = not {*proposal.recovery.of_kind(SURE)} <= {*reading.tracks}
+    still_wrong |= lacks_sure_track or proposal.recovery.is_blind
     has_list = readers.has_list_key(before, settings)
     if not proposal.reasons:
-        still_wrong |= bool(proposal.recovery.of_kind(SURE))  # they do not fit `max_entries`
         return _Planned(row.id, still_wrong, has_list, proposal)
 
     line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}
-    if returning := proposal.recovery.returning:
-        line["lost_tracks"] = as_fields(returning)
+    if proposal.returning:
+        line["lost_tracks"] = as_fields(proposal.returning)
     listed = {0, *reading.tracks}
     if removed := [link.track for link in links if link.is_removed and link.track not in listed]:
         line["candidates"] = removed

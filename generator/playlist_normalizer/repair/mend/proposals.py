@@ -1,6 +1,7 @@
 """What a person might do about a playlist that the rules leave broken. These are guesses."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import keys, readers
 from playlist_normalizer.diagnose.lost import by_junction
-from playlist_normalizer.diagnose.lost.rules import SURE
+from playlist_normalizer.diagnose.lost.rules import SURE, Rule
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.diagnose.rows import Row
 from playlist_normalizer.reference import entries_of, normalize, read_track
@@ -22,6 +23,13 @@ from playlist_normalizer.repair.mend.reasons import HoldBack, Reason
 class Policy(NamedTuple):
     trust_salt: bool = True
     allow_loss: bool = False
+    only: frozenset[str] = frozenset()  # reasons and rules; with none, all are wanted
+
+    def wants(self, *reasons: str) -> bool:
+        return not self.only or self.only.issuperset(reasons)
+
+    def chosen(self, tracks: Mapping[int, Rule]) -> dict[int, Rule]:
+        return {t: rule for t, rule in tracks.items() if self.wants(rule) or self.wants(_why(rule))}
 
 
 @dataclass
@@ -31,6 +39,7 @@ class Proposal:
     spared_by: Counter[str] = field(default_factory=Counter)  # key: entries that it kept
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
     recovery: Recovery = field(default_factory=Recovery)
+    returning: dict[int, Rule] = field(default_factory=dict)  # the part of it that is proposed
 
 
 def propose(row: Row, before: Any, settings: Settings, policy: Policy) -> tuple[Any, Proposal]:
@@ -48,6 +57,10 @@ def can_mend(row: Row, document: Any, settings: Settings) -> bool:
     return bool(propose(row, document, settings, Policy())[1].reasons)
 
 
+def _why(rule: Rule) -> Reason:
+    return Reason.RECOVERED if rule.kind is SURE else Reason.RECOVERED_GUESS
+
+
 class _Mender:
     def __init__(self, row: Row, settings: Settings, policy: Policy) -> None:
         self.row, self.settings, self.policy = row, settings, policy
@@ -61,6 +74,8 @@ class _Mender:
         settings = self.settings
         document = encoded.parse(before, settings)
         if document is not before:
+            if not self.policy.wants(Reason.PARSED):
+                return None
             self.reasons.add(Reason.PARSED)
         self.proposal.unknown_keys = keys.tally(document, settings, self.row.fill_time)
         if any(item.setting == "time_keys" for item in self.proposal.unknown_keys.advice()):
@@ -70,7 +85,8 @@ class _Mender:
             return None
         if not self.policy.trust_salt and any(salt.track_strings(sent, settings)):
             return None  # normalizing could turn a hashid into a wrong track
-        if empty and (unexplained := self._live_tracks_that_no_loss_explains()):
+        may_rebuild = empty and self.policy.wants(Reason.REBUILT_ORDER_GUESSED)
+        if may_rebuild and (unexplained := self._live_tracks_that_no_loss_explains()):
             self.reasons.add(Reason.REBUILT_ORDER_GUESSED)
             sent = [placement.from_junction(link, settings).value for link in unexplained]
 
@@ -99,7 +115,10 @@ class _Mender:
         if not track:
             return Entry(sent if track is None else entry, track, self._is_spared(entry))
         entry, from_times = times.make_plausible(entry, settings, self.row_time)
-        self.reasons |= reasons | from_texts | from_times
+        reasons |= from_texts | from_times
+        if not self.policy.wants(*reasons):
+            return Entry(normalize([sent], settings)[0][settings.list_key][0], track)
+        self.reasons |= reasons
         return Entry(entry, track)
 
     def _is_spared(self, entry: dict[str, Any]) -> bool:
@@ -113,13 +132,14 @@ class _Mender:
     def _recover(self, entries: list[Entry]) -> list[Entry]:
         tracks = [entry.track for entry in entries if entry.track is not None]
         self.proposal.recovery = found = self.row.recovery(tracks)
-        kinds = {rule.kind for rule in (found.returning | found.still_removed).values()}
-        spare_zeros = found.log.zeros_are_spare and any(entry.is_zero for entry in entries)
-        if kinds - {SURE}:
-            self.reasons.add(Reason.RECOVERED_GUESS)
-        if SURE in kinds or spare_zeros:
-            self.reasons.add(Reason.RECOVERED)
-        return placement.recover(entries, found, self.settings) if kinds or spare_zeros else entries
+        self.proposal.returning = returning = self.policy.chosen(found.returning)
+        rules = [*returning.values(), *self.policy.chosen(found.still_removed).values()]
+        if found.log.zeros_are_spare and any(entry.is_zero for entry in entries):
+            rules += self.policy.chosen({0: Rule.ZEROS}).values()
+        if not rules:
+            return entries
+        self.reasons.update(map(_why, rules))
+        return placement.recover(entries, found, self.settings, found.returning.keys() - returning)
 
     def _drop(self, entries: list[Entry]) -> list[Entry]:
         if not self.policy.trust_salt:
@@ -133,13 +153,12 @@ class _Mender:
         kept = []
         for entry in entries:
             why = HoldBack.ZERO_TRACK if entry.track == 0 else hold
-            if not entry.may_be_dropped:
+            reason = Reason.DROPPED_ZERO_TRACK if entry.track == 0 else Reason.DROPPED_UNRESOLVED
+            if not entry.may_be_dropped or not self.policy.wants(reason):
                 kept.append(entry)
             elif why and not self.policy.allow_loss:
                 self.proposal.held_back[why] += 1
                 kept.append(entry)
             else:
-                self.reasons.add(
-                    Reason.DROPPED_ZERO_TRACK if entry.track == 0 else Reason.DROPPED_UNRESOLVED
-                )
+                self.reasons.add(reason)
         return kept
