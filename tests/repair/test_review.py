@@ -1,6 +1,7 @@
 """What a person needs to review a recovery: each track's rule, and plans for some rules only."""
 
 import json
+import re
 
 import pytest
 
@@ -154,3 +155,26 @@ def test_an_only_that_cannot_work_is_refused(cli, words):
     result = cli("mend", *words)
     assert is_one_sentence(result, 2)
     assert "--only" in result.err or "give the rule app_add to --plan" in result.err
+
+
+def test_each_suggested_command_keeps_the_outage(cli, db, indexer, plan):
+    db.execute("INSERT INTO playlists VALUES (2, '', '', $1)", ["[" * 600 + "]" * 600])
+    commands = [["audit"], ["explain", 1], ["mend", "--plan", plan], ["explain", 2]]
+    for command in commands:
+        said = cli(*command, *EVIDENCE, OUTAGE).out
+        suggested = re.findall("playlist-normalizer (?:audit|explain|mend --plan).*", said)
+        assert suggested
+        assert all(OUTAGE.replace("=", " ") in line for line in suggested)
+        assert "\n  --outage" not in said
+
+
+def test_the_audit_counts_the_hidden_writes_of_each_day(cli, indexer):
+    indexer.next_block(3 * 86400)
+    indexer.edit(2, [A])
+    indexer.edit(2, [add(14)])
+    indexer.block_time -= 3 * 86400
+    indexer.edit(3, [A])
+    indexer.edit(3, [ZERO])
+    assert "(UTC): 2023-11-14 2 2023-11-17 1 The option" in flat(cli("audit", *EVIDENCE))
+    days = json.loads(cli("audit", *EVIDENCE, "--json").out)["edit_log"]["hidden_writes"]
+    assert days == {"2023-11-14": 2, "2023-11-17": 1}

@@ -84,6 +84,7 @@ def edit_log(log: EditLog | None, lost: LostCount) -> Report:
             "begins": log.begins.isoformat(),
             "passed_over": log.unusable,
             "outage": lost.hidden_span and str(lost.hidden_span),
+            "hidden_writes": dict(sorted(lost.hidden_by_day.items())),
             "unexplained": lost.unexplained.count,
             "unexplained_ids": lost.unexplained.ids,
             "clock_behind_seconds": lost.clock_behind / SECOND,

@@ -86,10 +86,16 @@ def log_span(lost: LostCount, scope: Scope) -> Iterator[str]:
         f"The edit log begins at {begins}, and its first playlist edit is from {first_edit}."
         " It cannot show a list that was last written before then."
     )
-    if lost.hidden_span:
+    if not lost.hidden_span:
+        return
+    yield "The lists that proved to be hidden were written on these days (UTC):"
+    for day, writes in sorted(lost.hidden_by_day.items()):
+        yield f"  {day}  {writes:>9,}"
+    if not scope.outages:
         yield (
-            "The lists that proved to be hidden were written between the two times below. The real"
-            " outage may be longer, so widen them if you know better, and add the option:"
+            "The option below spans them all. Leave out a late day that has only a few, since an"
+            " app with an old copy of a list can cause those. Widen it if you know that the outage"
+            " was longer."
         )
         yield f"  {outage_option(lost)}"
 

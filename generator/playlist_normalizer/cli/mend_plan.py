@@ -64,7 +64,8 @@ def run(
     else:
         say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
         say(*(f"The earlier file is now {copy}." for copy in kept))
-        say_wrapped(*_findings(summary, scope))
+        explain = hints.command("explain", "ID", *evidence.words)
+        say_wrapped(*_findings(summary, scope, explain), whole=explain)
         _say_next_step(summary, setup, path)
     exit_if(summary.lost.is_blind)
 
@@ -89,7 +90,7 @@ def _say_next_step(summary: planning.PlanSummary, setup: next_step.Setup, path: 
         )
 
 
-def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
+def _findings(summary: planning.PlanSummary, scope: Scope, explain: str) -> Iterator[str]:
     for reason in Reason:
         if summary.reasons[reason]:
             playlists = counted(summary.reasons[reason], "playlist", "playlists")
@@ -123,4 +124,4 @@ def _findings(summary: planning.PlanSummary, scope: Scope) -> Iterator[str]:
         ids = lost_report.named(summary.still_wrong)
         wrong = counted(summary.still_wrong.count, "playlist", "playlists")
         yield f"After this plan, {wrong} would still be wrong: {ids}."
-        yield f"`explain ID` shows why. Where no advice above applies, {next_step.DECIDE}."
+        yield f"`{explain}` shows why. Where no advice above applies, {next_step.DECIDE}."

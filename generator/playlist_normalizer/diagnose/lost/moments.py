@@ -10,6 +10,10 @@ CLOCK_SKEW = 2 * SECOND
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
+def as_time(moment: int) -> datetime:
+    return _EPOCH + moment * _MICROSECOND
+
+
 class Outage(NamedTuple):
     """A span in which writes were stored hidden. Both ends count."""
 
@@ -21,5 +25,4 @@ class Outage(NamedTuple):
         return cls(*((time.astimezone(UTC) - _EPOCH) // _MICROSECOND for time in (start, end)))
 
     def __str__(self) -> str:
-        times = (_EPOCH + moment * _MICROSECOND for moment in self)
-        return "/".join(time.isoformat().replace("+00:00", "Z") for time in times)
+        return "/".join(as_time(moment).isoformat().replace("+00:00", "Z") for moment in self)
