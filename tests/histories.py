@@ -66,7 +66,7 @@ class Played:
             self.now = self.began = round(due)
         entries = [self.entry(word) for word in text.split(",") if word]
         if how != "unlogged":
-            self.log.append(Edit(1, self.height, self.block_time, entries))
+            self.log.append(Edit(self.height, self.block_time, entries))
         if how != "forged":
             self.stored = [entry.track for entry in entries if entry.track is not None]
             self.row_time = self.block_time // SECOND

@@ -1,12 +1,16 @@
 """Reading the edit log ends, whatever happens to the connection and whatever the log holds."""
 
 import json
+import subprocess
+import sys
 
+import psycopg
 import pytest
 
 from app_model import EVIDENCE, Indexer, Sent
 from helpers import one, wait_until
 from playlist_normalizer.database import edit_text
+from playlist_normalizer.database.edit_log import EditLog
 
 A, B, ADDED = Sent(1, 101, 101), Sent(2, 102, 102), Sent(3, 0, 503)
 
@@ -46,3 +50,65 @@ def test_a_command_goes_on_after_a_recovery_conflict(
     assert json.loads(result.out)
     assert '"recovered": 2' in result.out or '"recovered": [2, 1]' in result.out
     assert "conflict with recovery" in (replica.folder / "log").read_text()
+
+
+@pytest.mark.parametrize(("error", "code"), [(KeyboardInterrupt, 130), (MemoryError, 3)])
+def test_an_error_between_two_edits_ends_the_command(dsn, db, indexer, error, code):
+    program = f"""
+from playlist_normalizer.cli import main
+from playlist_normalizer.diagnose.lost.accepted import Timeline
+
+def fail(*_):
+    raise {error.__name__}
+
+Timeline._accept = fail
+main()
+"""
+    command = [sys.executable, "-c", program, "audit", *EVIDENCE, "--dsn", dsn]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, len(done.stderr.strip().splitlines())) == (code, 1)
+    wait_until(lambda: not one(db, "SELECT count(*) FROM pg_locks WHERE relation > 16384"))
+
+
+@pytest.mark.parametrize("analyzed", [False, True])
+def test_no_statement_reads_more_as_the_log_grows(cli, db, admin, indexer, monkeypatch, analyzed):
+    db.execute("""
+        ALTER TABLE etl_manage_entities SET (autovacuum_enabled = off);
+        INSERT INTO etl_manage_entities (entity_type, entity_id, action, block_height, created_at)
+        SELECT 'Track', n, 'Update', n, '2023-01-01' FROM generate_series(1, 40000) AS n
+    """)
+    db.execute("ANALYZE etl_manage_entities" if analyzed else "")
+    execute, most = psycopg.Connection.execute, []
+    rows_read = """
+        SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
+        WHERE relname = 'etl_manage_entities'
+    """
+
+    def counting(connection, query, *arguments, **options):
+        if "etl_manage_entities" not in query:
+            return execute(connection, query, *arguments, **options)
+        [(before,)] = execute(connection, rows_read)
+        cursor = execute(connection, query, *arguments, **options)
+        most.append(execute(connection, rows_read).fetchone()[0] - before)
+        return cursor
+
+    monkeypatch.setattr(psycopg.Connection, "execute", counting)
+    report = json.loads(cli("audit", *EVIDENCE, "--json").out)
+    assert (report["lost"]["recovered"], report["edit_log"]["begins"][:10]) == (2, "2023-01-01")
+    assert 1000 < max(most) < 6000
+
+
+def test_many_edits_that_arrive_during_the_run_all_count(cli, indexer, monkeypatch):
+    index = EditLog.index
+
+    def index_then_edit(*arguments, **options):
+        index(*arguments, **options)
+        indexer.db.execute("""
+            INSERT INTO etl_manage_entities
+                (entity_type, entity_id, action, block_height, created_at)
+            SELECT 'Track', 1, 'Update', 1, now() FROM generate_series(1, 6000)
+        """)
+        indexer.edit(1, [Sent(4, 900, 900)])
+
+    monkeypatch.setattr(EditLog, "index", index_then_edit)
+    assert json.loads(cli("audit", *EVIDENCE, "--json").out)["lost"]["recovered_guess"] == 2

@@ -20,7 +20,7 @@ from playlist_normalizer.cli import (
     verify,
 )
 from playlist_normalizer.cli.output import complain
-from playlist_normalizer.errors import BadInput, Failure
+from playlist_normalizer.errors import BadInput, DatabaseFailure, Failure
 
 
 @click.group(
@@ -72,6 +72,8 @@ def main() -> None:
         failure = BadInput(f"{error.filename or 'Input or output'}: {error.strerror}.")
     except UnicodeError:
         failure = BadInput("An argument or a file is not UTF-8 text.")
+    except MemoryError:
+        failure = DatabaseFailure("This machine ran out of memory, so the command did not finish.")
     except psycopg.Error as error:
         failure = database.explain(error)
     except Failure as error:

@@ -1,29 +1,35 @@
 """The edit log: the indexer's table of every signed edit, each with its whole list.
 
 No index of it leads with the playlist's id. So it is read through once, to note which rows belong
-to the playlists of interest, and those rows are later fetched by their own ids.
+to the playlists of interest, and those rows are later fetched by their own ids. Each statement
+reads a bounded number of rows, and its whole result is taken at once. A result that was still
+streaming would keep the connection locked, and an error or a signal could then not end the command.
 """
 
 from array import array
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, KeysView
 from dataclasses import dataclass, field
-from datetime import datetime
-from functools import cached_property
-from typing import Any, NamedTuple
+from datetime import UTC, datetime
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeVar
 
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings, split_table
-from playlist_normalizer.database import Connection, edit_text, paging, table
+from playlist_normalizer.database import Connection, edit_text, paging, standby, table
 from playlist_normalizer.database.edit_text import LoggedEntry, UnusableEditError
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting, render
 
+T = TypeVar("T")
+
 _SQL = render.statements("database/edit_log.sql")
 _PAGE_ROWS = 5000
+_FETCH_BYTES = 4_000_000
 _SLOTS = {
     "is_playlist_edit": "entity_type = 'Playlist' AND action IN ('Create', 'Update')",
+    "page_rows": _PAGE_ROWS,
     "max_bytes": edit_text.MAX_BYTES,
 }
 _TEXT, _TIME = ("text", "character"), ("timestamp with",)
@@ -36,13 +42,26 @@ _COLUMNS = {  # name: how the name of its type may begin
     "block_height": table.INTEGERS,
     "created_at": _TIME,
 }
+_NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 class Edit(NamedTuple):
-    playlist: int
-    block: int
+    height: int  # of its block
     made_at: int  # the block's time, in microseconds since 1970
     entries: list[LoggedEntry]
+
+
+class _Note(NamedTuple):
+    """Where to find an edit again. Edits count in the order in which their notes sort."""
+
+    made_at: int
+    row_id: int
+    size: int
+
+
+def _notes_by_playlist() -> "defaultdict[int, array[int]]":
+    """A log has millions of edits, so a playlist's notes lie end to end in one array."""
+    return defaultdict(partial(array, "q"))
 
 
 @dataclass
@@ -50,16 +69,29 @@ class EditLog:
     name: str
     settings: Settings
     last_id: int
-    begins: datetime
-    first_playlist_edit: datetime
-    unusable: int = 0  # playlist edits that `index` passed over
+    # The rest is known once `index` has run.
+    begins: datetime = _NEVER
+    first_playlist_edit: datetime = _NEVER
+    unusable: int = 0  # playlist edits that were passed over
     with_unusable_rows: set[int] = field(default_factory=set)  # their playlists
-    row_ids: dict[int, list[int]] = field(default_factory=dict)  # for each playlist that it kept
+
+    def __post_init__(self) -> None:
+        self._noted, self._arrived = _notes_by_playlist(), _notes_by_playlist()
+        self._last_arrival = self.last_id
+        self._read_entry = edit_text.EntryReader(self.settings)
 
     @cached_property
     def paged_as(self) -> Settings:
         """The settings under which the paging code walks the log in place of the playlists."""
         return _paged_as(self.name)
+
+    @property
+    def playlists(self) -> KeysView[int]:
+        """Those whose edits `index` has noted."""
+        return self._noted.keys()
+
+    def has_playlist_edit(self, connection: Connection) -> bool:
+        return any(first for _, first in self._walk(connection, self._span))
 
     def index(
         self,
@@ -70,56 +102,105 @@ class EditLog:
         playlists: list[int] | None = None,
         after_id: int | None = None,
     ) -> None:
-        """Note the rows of each playlist that has an edit whose entries are of interest,
-        and of the playlists in `also_keep`."""
+        """Note the rows of each playlist that has an edit whose entries are of interest, and of the
+        playlists in `also_keep`."""
 
-        def read(page: paging.Page) -> list[tuple[int, int, bool | None]]:
-            found: list[tuple[int, int, bool | None]] = []
-            query = _SQL("page", self.paged_as, **page.slots, **_SLOTS)
-            cursor = page.connection.cursor(binary=True)
-            for playlist, row_id, text in cursor.execute(query, [*page.arguments, playlists]):
+        def read(page: paging.Page) -> tuple[Any, list[tuple[int, _Note | None, bool]]]:
+            found: list[tuple[int, _Note | None, bool]] = []
+            rows = self._fetch(connection, "page", [*page.arguments, playlists], **page.slots)
+            for playlist, row_id, made_at, text in rows:
                 try:
                     entries = edit_text.sent_entries(text, self.settings)
                 except UnusableEditError:
-                    found.append((playlist, row_id, None))
+                    found.append((playlist, None, False))
                     continue
-                if entries is not None and playlist is not None:
-                    found.append((playlist, row_id, is_of_interest(entries)))
-            return found
+                if entries is not None and None not in (playlist, made_at):
+                    note = _Note(made_at, row_id, len(text))
+                    found.append((playlist, note, is_of_interest(entries)))
+            return self._span(page), found
 
-        owners, row_ids, kept = array("q"), array("q"), set(also_keep)
-        bounds = str(-(2**63) if after_id is None else after_id + 1), str(self.last_id)
-        described = table.Table("bigint", "pg_catalog", "", {})
-        for page in paging.walk(
-            connection, self.paged_as, described, read, max_rows=_PAGE_ROWS, bounds=bounds
-        ):
-            for playlist, row_id, of_interest in page:
-                if of_interest is None:
+        owners, notes, kept = array("q"), array("q"), set(also_keep)
+        for (begins, first_edit), found in self._walk(connection, read, after_id):
+            self.begins = min(self.begins, begins or _NEVER)
+            self.first_playlist_edit = min(self.first_playlist_edit, first_edit or _NEVER)
+            for playlist, note, of_interest in found:
+                if note is None:
                     self.unusable += 1
                     self.with_unusable_rows.add(playlist)
                     continue
                 owners.append(playlist)
-                row_ids.append(row_id)
+                notes.extend(note)
                 if of_interest:
                     kept.add(playlist)
-        self.row_ids = defaultdict(list)
-        for playlist, row_id in zip(owners, row_ids, strict=True):
+        for playlist, note in zip(owners, _unpacked(notes), strict=True):
             if playlist in kept:
-                self.row_ids[playlist].append(row_id)
+                self._noted[playlist].extend(note)
 
-    def edits(self, connection: Connection, playlists: list[int]) -> Iterator[Edit]:
-        """Give the noted edits, and any that arrived since, playlist by playlist, oldest first."""
-        row_ids = [row_id for playlist in playlists for row_id in self.row_ids.get(playlist, ())]
-        query = _SQL("edits", self.paged_as, **_SLOTS)
-        rows = connection.cursor(binary=True).stream(query, [playlists, row_ids, self.last_id])
-        for playlist, block, made_at, text in rows:
-            with suppress(UnusableEditError):
-                if (sent := edit_text.sent_entries(text, self.settings)) is not None:
-                    yield Edit(playlist, block, made_at, list(map(self._read_entry, sent)))
+    def edits(self, connection: Connection, playlists: list[int]) -> Iterator[Iterator[Edit]]:
+        """Give each playlist's noted edits, and any that have arrived since, oldest first."""
+        self._note_arrivals(connection)
+        none = array("q")
+        noted = [self._noted.get(p, none) + self._arrived.get(p, none) for p in playlists]
+        rows = self._texts(connection, chain.from_iterable(sorted(_unpacked(x)) for x in noted))
+        for notes in noted:
+            its_rows = islice(rows, len(notes) // len(_Note._fields))
+            yield self._parsed(its_rows)
+            deque(its_rows, maxlen=0)  # the caller may have stopped early
 
-    @cached_property
-    def _read_entry(self) -> edit_text.EntryReader:
-        return edit_text.EntryReader(self.settings)
+    def _note_arrivals(self, connection: Connection) -> None:
+        while True:
+            rows = self._fetch(connection, "arrivals", [self._last_arrival])
+            for playlist, row_id, made_at, size in rows:
+                if None not in (playlist, made_at, size):
+                    self._arrived[playlist].extend(_Note(made_at, row_id, size))
+                self._last_arrival = row_id
+            if len(rows) < _PAGE_ROWS:
+                return
+
+    def _texts(
+        self, connection: Connection, notes: Iterable[_Note]
+    ) -> Iterator[tuple[int, int, bytes | None]]:
+        def fits(rows: int, size: int) -> bool:
+            return rows <= _PAGE_ROWS and size <= _FETCH_BYTES
+
+        for some in database.batches(notes, lambda note: (1, note.size), fits):
+            rows = self._fetch(connection, "texts", [[note.row_id for note in some]])
+            found = {row_id: (height, text) for row_id, height, text in rows}
+            for note in some:
+                height, text = found.get(note.row_id, (0, None))
+                yield height, note.made_at, text
+
+    def _parsed(self, rows: Iterable[tuple[int, int, bytes | None]]) -> Iterator[Edit]:
+        for height, made_at, text in rows:
+            try:
+                sent = edit_text.sent_entries(text, self.settings)
+            except UnusableEditError:
+                continue
+            if sent is not None:
+                yield Edit(height, made_at, list(map(self._read_entry, sent)))
+
+    def _span(self, page: paging.Page) -> Any:
+        return self._fetch(page.connection, "span", page.arguments, **page.slots)[0]
+
+    def _fetch(
+        self, connection: Connection, block: str, arguments: list[Any], **slots: Any
+    ) -> list[Any]:
+        query = _SQL(block, self.paged_as, **slots, **_SLOTS)
+        return connection.execute(query, arguments, binary=True).fetchall()
+
+    def _walk(
+        self, connection: Connection, read: Callable[[paging.Page], T], after_id: int | None = None
+    ) -> Iterator[T]:
+        bounds = str(-(2**63) if after_id is None else after_id + 1), str(self.last_id)
+        described = table.Table("bigint", "pg_catalog", "", {})
+        return paging.walk(
+            connection, self.paged_as, described, read, max_rows=_PAGE_ROWS, bounds=bounds
+        )
+
+
+def _unpacked(notes: Iterable[int]) -> Iterator[_Note]:
+    numbers = iter(notes)
+    return map(_Note, numbers, numbers, numbers)
 
 
 def describe(connection: Connection, settings: Settings, of: table.Table, name: str) -> EditLog:
@@ -138,10 +219,12 @@ def describe(connection: Connection, settings: Settings, of: table.Table, name: 
             raise DatabaseFailure(
                 f"The edit log has integer ids, but {settings.id_column} is {of.id_type}."
             )
-        [(last_id, begins, first)] = connection.execute(_SQL("overview", _paged_as(name), **_SLOTS))
-    if first is None:
+    query = _SQL("last_id", _paged_as(name))
+    [(last_id,)] = standby.read(connection, lambda: connection.execute(query).fetchall())
+    log = EditLog(name, settings, last_id or 0)
+    if not log.has_playlist_edit(connection):
         raise DatabaseFailure(f"{name} holds no playlist edit, so it cannot show what was lost.")
-    return EditLog(name, settings, last_id, begins, first)
+    return log
 
 
 def _paged_as(name: str) -> Settings:

@@ -1,15 +1,13 @@
 """Fetch what the edit log and the journal know of some playlists."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, edit_text, journal, standby
-from playlist_normalizer.database.edit_log import EditLog
+from playlist_normalizer.database.edit_log import Edit, EditLog
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.clock import ClockCheck
@@ -42,6 +40,13 @@ def _may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:
     return any(zero in ids for zero in zero_spellings(settings))
 
 
+class Stored(NamedTuple):
+    """What the other tables hold of a playlist."""
+
+    links: Sequence[Link]
+    row_time: int | None
+
+
 class HistoryReader:
     def __init__(
         self, connection: Connection, settings: Settings, log: EditLog, outages: Sequence[Outage]
@@ -53,26 +58,28 @@ class HistoryReader:
             "repairs", settings, has_evidence=has_evidence
         )
 
-    def read(
-        self, links: Mapping[int, Sequence[Link]], row_times: Mapping[int, int | None]
-    ) -> dict[int, History]:
-        """Each playlist comes with its rows in the junction, and the time in its own row."""
-        found = dict.fromkeys(links, History(Timeline([], {}), self._outages))
+    def read(self, playlists: Mapping[int, Stored]) -> Iterator[History]:
+        """Give each playlist's history in turn. One can be large, so none is kept."""
         wanted = [
             playlist
-            for playlist, rows in links.items()
-            if playlist in self._log.row_ids and rows and all(link.has_times for link in rows)
+            for playlist, (links, _) in playlists.items()
+            if playlist in self._log.playlists and links and all(link.has_times for link in links)
         ]
-        if not wanted:
-            return found
-        repairs, logged = self._repairs(wanted), self._log.edits(self._connection, wanted)
-        for playlist, edits in groupby(logged, attrgetter("playlist")):
-            by_track = {link.track: link for link in links[playlist]}
-            has_gap = playlist in self._log.with_unusable_rows
-            clock = ClockCheck(by_track, None if has_gap else row_times[playlist])
-            timeline = Timeline(clock.watch(edits), by_track)
-            found[playlist] = History(timeline, self._outages, repairs[playlist], clock)
-        return found
+        repairs = self._repairs(wanted) if wanted else {}
+        logged = self._log.edits(self._connection, wanted)
+        for playlist, stored in playlists.items():
+            if playlist in wanted:
+                yield self._history(playlist, stored, next(logged), repairs[playlist])
+            else:
+                yield History(Timeline([], {}), self._outages)
+
+    def _history(
+        self, playlist: int, stored: Stored, edits: Iterator[Edit], repairs: list[Repair]
+    ) -> History:
+        by_track = {link.track: link for link in stored.links}
+        has_gap = playlist in self._log.with_unusable_rows
+        clock = ClockCheck(by_track, None if has_gap else stored.row_time)
+        return History(Timeline(clock.watch(edits), by_track), self._outages, repairs, clock)
 
     def _repairs(self, playlists: list[int]) -> dict[int, list[Repair]]:
         found: dict[int, list[Repair]] = defaultdict(list)

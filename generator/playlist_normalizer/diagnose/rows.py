@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import chain, starmap
+from itertools import chain, groupby, starmap
 from typing import Any, NamedTuple, TypeVar
 
 from playlist_normalizer import database, jsontext
@@ -14,7 +14,7 @@ from playlist_normalizer.database import Connection, journal, junction, paging, 
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import readers
-from playlist_normalizer.diagnose.history import HistoryReader
+from playlist_normalizer.diagnose.history import HistoryReader, Stored
 from playlist_normalizer.diagnose.lost import verdicts
 from playlist_normalizer.diagnose.lost.history import History
 from playlist_normalizer.diagnose.lost.moments import Outage
@@ -83,7 +83,7 @@ def scan(
     described = table.describe(connection, settings)
     has_journal = scope.junction is not None and journal.is_readable(connection, settings)
     slots = _slots(connection, settings, described, scope, has_journal=has_journal)
-    log, logged_ids = scope.log, sorted(scope.log.row_ids) if scope.log else []
+    log, logged_ids = scope.log, sorted(scope.log.playlists) if scope.log else []
     reader = HistoryReader(connection, settings, log, scope.outages) if log else None
 
     def read(page: paging.Page) -> list[T]:
@@ -111,10 +111,12 @@ def _with_history(reader: HistoryReader, rows: Iterable[Row]) -> Iterator[Row]:
         return count <= _HISTORIES_AT_ONCE and size <= FETCH_BYTES
 
     for some in database.batches(rows, lambda row: (bool(row.text), len(row.text or "")), fits):
-        links = {int(row.id): row.links for row in some if row.text and row.live}
-        histories = reader.read(links, {int(row.id): row.row_time for row in some if row.live})
-        for row in some:
-            yield row._replace(history=histories[int(row.id)]) if row.text and row.live else row
+        stored = {int(x.id): Stored(x.links, x.row_time) for x in some if x.text and x.live}
+        histories = reader.read(stored)
+        for row_id, its_rows in groupby(some, lambda row: int(row.id)):
+            history = next(histories) if row_id in stored else None
+            yield from (x._replace(history=history) if x.text and x.live else x for x in its_rows)
+            del history  # before the next one is read
 
 
 def _within(ids: list[int], page: paging.Page) -> list[int]:

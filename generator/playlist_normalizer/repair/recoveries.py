@@ -65,8 +65,8 @@ class RecoveryCheck:
         mended = set(edits["tracks"]) - {0}
 
         def is_saved() -> bool:
-            later = log.edits(self._engine.connection, [int(row_id)])
-            return mended in [{entry.track for entry in e.entries} - {0, None} for e in later]
+            later = next(log.edits(self._engine.connection, [int(row_id)]))
+            return mended in ({entry.track for entry in e.entries} - {0, None} for e in later)
 
         return "saved" if self._engine.read(is_saved) else None
 

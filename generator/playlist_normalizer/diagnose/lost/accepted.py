@@ -98,7 +98,7 @@ class Timeline:
         self.edits.append(
             AcceptedEdit(
                 place,
-                edit.block,
+                edit.height,
                 edit.made_at,
                 entries,
                 dated,
