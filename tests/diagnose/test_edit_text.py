@@ -1,6 +1,8 @@
 """Reading one row of the edit log."""
 
 import json
+import tracemalloc
+from decimal import Decimal
 from itertools import permutations
 from random import Random
 
@@ -34,13 +36,35 @@ def test_an_entry_is_read_as_the_indexer_reads_it(sent, expected):
     assert edit_text.EntryReader(Settings())(sent) == expected
 
 
-def test_a_long_list_may_be_larger_than_any_other_row():
-    entries = [ENTRY | {"uid": "u" * 20}] * 100_000
-    text = json.dumps({"playlist_contents": entries}).encode()
-    assert len(text) > 6_000_000
-    assert edit_text.sent_entries(text, Settings()) == entries
+def logged(entries, **others):
+    return json.dumps({"playlist_contents": entries, **others}).encode()
+
+
+def test_a_list_may_be_four_times_as_long_as_audius_allows():
+    entries = [ENTRY | {"uid": "u" * 80, "more": {"a": 1, "b": 2}}] * 20_000
+    assert edit_text.sent_entries(logged(entries), Settings()) == entries
     with pytest.raises(edit_text.UnusableEditError):
-        edit_text.sent_entries(text, Settings(max_entries=99_999))
+        edit_text.sent_entries(logged(entries), Settings(max_entries=19_999))
+    with pytest.raises(edit_text.UnusableEditError):
+        edit_text.sent_entries(logged([ENTRY] * 20_001), Settings())
+
+
+@pytest.mark.parametrize(
+    "junk", [[{}] * 99_999, [[]] * 99_999, [1.5] * 300_000, "a" * 4_000_000], ids=range(4)
+)
+def test_a_row_past_the_limits_is_passed_over_before_it_is_parsed(junk):
+    text = logged([ENTRY], junk=junk)
+    tracemalloc.start()
+    with pytest.raises(edit_text.UnusableEditError):
+        edit_text.sent_entries(text, Settings())
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 100_000
+
+
+def test_a_time_with_thousands_of_digits_is_not_kept():
+    times = Decimal("1.5"), Decimal("1." + "5" * 41), Decimal("0e999999")
+    assert [edit_text.first_time({"time": t}, ["time"]) for t in times] == [1.5, None, None]
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.generate import lookup
-from playlist_normalizer.jsontext import SIZE_LIMITS
-from playlist_normalizer.reference import list_of, read_track
+from playlist_normalizer.reference import SANE_DIGITS, list_of, read_track
 
-MAX_BYTES = SIZE_LIMITS["entry_bytes"] * SIZE_LIMITS["most_entries"]
+# The limits of one row. Audius allows 5,000 tracks, which take about 400 kB.
+MAX_BYTES = 4_000_000
+MAX_ENTRIES = 20_000
+MAX_OBJECTS = 50_000  # and arrays
+MAX_VALUES = 250_000
 _CONTENTS_KEY = "playlist_contents"
 _LAST_TIME = 10**14  # the year 5138, in milliseconds
 
@@ -33,6 +36,11 @@ class LoggedEntry(NamedTuple):
 
 def sent_entries(text: bytes | None, settings: Settings) -> list[dict[str, Any]] | None:
     """Give the entries as they were sent, or None for an edit that leaves the list alone."""
+    # Parsed, a value can take 30 times its text, so these are counted first.
+    if text is None or len(text) > MAX_BYTES or text.count(b",") > MAX_VALUES:
+        raise UnusableEditError
+    if (objects := text.count(b"{") + text.count(b"[")) > MAX_OBJECTS:
+        raise UnusableEditError
     document = _parse(text)
     data = document.get("data", document) if isinstance(document, dict) else None
     if not isinstance(data, dict):
@@ -41,7 +49,11 @@ def sent_entries(text: bytes | None, settings: Settings) -> list[dict[str, Any]]
         return None
     contents = data[_CONTENTS_KEY]
     entries = [] if contents is None or contents == {} else list_of(contents, settings)
-    if entries is None or len(entries) > settings.max_entries or {*map(type, entries)} - {dict}:
+    too_long = len(entries or ()) > min(settings.max_entries, MAX_ENTRIES)
+    if entries is None or too_long or {*map(type, entries)} - {dict}:
+        raise UnusableEditError
+    may_be_deep = objects - len(entries) + 1 >= jsontext.FETCH_DEPTH
+    if may_be_deep and jsontext.depth_of(document) >= jsontext.FETCH_DEPTH:
         raise UnusableEditError
     return entries
 
@@ -77,28 +89,21 @@ class EntryReader:
 def first_time(sent: dict[str, Any], keys: Iterable[str]) -> Any:
     for key in keys:
         time: Any = sent.get(key)
-        if type(time) is int or (type(time) is Decimal and not jsontext.why_unstorable(time)):
+        if type(time) is int or (type(time) is Decimal and _is_short(time)):
             return time if 0 <= time <= _LAST_TIME else None
     return None
 
 
-def _parse(text: bytes | None) -> Any:
-    if text is None:
-        raise UnusableEditError
-    objects = text.count(b"{") + text.count(b"[")
-    if len(text) > SIZE_LIMITS["row_bytes"] or objects > SIZE_LIMITS["row_objects"]:
-        entries = min(text.count(b'"track'), SIZE_LIMITS["most_entries"])
-        max_bytes = max(SIZE_LIMITS["row_bytes"], SIZE_LIMITS["entry_bytes"] * entries)
-        max_objects = max(SIZE_LIMITS["row_objects"], SIZE_LIMITS["entry_objects"] * entries)
-        if len(text) > max_bytes or objects > max_objects:
-            raise UnusableEditError
+def _is_short(time: Decimal) -> bool:
+    """A time is kept for as long as its playlist is judged, so its digits must not fill memory."""
+    return abs(int(time.as_tuple().exponent)) <= SANE_DIGITS
+
+
+def _parse(text: bytes) -> Any:
     try:
-        document = _DECODER.decode(text.decode())
+        return _DECODER.decode(text.decode())
     except (ValueError, ArithmeticError, RecursionError):
         raise UnusableEditError from None
-    if objects >= jsontext.FETCH_DEPTH and jsontext.depth_of(document) >= jsontext.FETCH_DEPTH:
-        raise UnusableEditError
-    return document
 
 
 def _refuse(constant: str) -> None:
