@@ -1,8 +1,10 @@
 """Reading the edit log ends, whatever happens to the connection and whatever the log holds."""
 
+import gc
 import json
 import subprocess
 import sys
+import tracemalloc
 
 import psycopg
 import pytest
@@ -10,7 +12,12 @@ import pytest
 from app_model import EVIDENCE, Indexer, Sent
 from helpers import one, wait_until
 from playlist_normalizer.database import edit_text
-from playlist_normalizer.database.edit_log import EditLog
+from playlist_normalizer.database.edit_log import Edit, EditLog
+from playlist_normalizer.database.edit_text import LoggedEntry
+from playlist_normalizer.database.junction import Link
+from playlist_normalizer.diagnose.lost import accepted, verdicts
+from playlist_normalizer.diagnose.lost.accepted import Timeline
+from playlist_normalizer.diagnose.lost.history import History
 
 A, B, ADDED = Sent(1, 101, 101), Sent(2, 102, 102), Sent(3, 0, 503)
 
@@ -112,3 +119,41 @@ def test_many_edits_that_arrive_during_the_run_all_count(cli, indexer, monkeypat
 
     monkeypatch.setattr(EditLog, "index", index_then_edit)
     assert json.loads(cli("audit", *EVIDENCE, "--json").out)["lost"]["recovered_guess"] == 2
+
+
+@pytest.mark.parametrize("limit", ["MAX_EDITS", "MAX_ENTRIES", "MAX_DIFFERENT_ENTRIES"])
+@pytest.mark.parametrize("command", [["audit", "--strict"], ["mend", "--plan=plan"]], ids=str)
+def test_a_history_past_a_limit_is_named_and_the_rest_are_judged(
+    cli, indexer, tmp_path, monkeypatch, command, limit
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(accepted, limit, 4)
+    cli("apply")
+    for track in range(1, 7):
+        indexer.edit(0, [Sent(track, 0, track)])
+        indexer.edit(1, [Sent(99), Sent(track)], accepted=False)
+        indexer.log(1, "not JSON")
+    result = cli(*command, *EVIDENCE)
+    said = " ".join(result.out.split())
+    assert (result.code, "1 playlist was not judged" in said, "md: 0." in said) == (1, True, True)
+    report = json.loads(cli(*command, *EVIDENCE, "--json").out)
+    assert (report["edit_log"]["not_judged_ids"], report["lost"]["recovered"]) == (["0"], 2)
+    assert "not judged" in cli("explain", 0, *EVIDENCE).out
+
+
+def test_a_history_takes_a_pointer_for_each_entry_and_is_freed_at_once():
+    links = {track: Link(track, True, 1, 10**9) for track in range(1, 301)}
+    edits = (
+        Edit(n, n, [LoggedEntry(t, 0, 10**9 + t) for t in range(1, n % 301 + 1)])
+        for n in range(1, 302)
+    )
+    gc.disable()
+    tracemalloc.start()
+    try:
+        found = verdicts.assess([], [*links.values()], None, History(Timeline(edits, links), []))
+        left, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    entries = 300 * 301 // 2
+    assert (len(found.missing), peak < 30 * entries, left < 8 * entries) == (300, True, True)

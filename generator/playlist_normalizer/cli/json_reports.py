@@ -87,6 +87,8 @@ def edit_log(log: EditLog | None, lost: LostCount) -> Report:
             "hidden_writes": dict(sorted(lost.hidden_by_day.items())),
             "unexplained": lost.unexplained.count,
             "unexplained_ids": lost.unexplained.ids,
+            "not_judged": lost.not_judged.count,
+            "not_judged_ids": lost.not_judged.ids,
             "clock_behind_seconds": lost.clock_behind / SECOND,
         }
     }

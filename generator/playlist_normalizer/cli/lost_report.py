@@ -65,6 +65,11 @@ def blind_spots(lost: LostCount, scope: Scope) -> Iterator[str]:
             " last accepted edit nor a repair in the journal, so the rules may have missed"
             f" something: {named(lost.unexplained)}. This is not an error, but look at a few."
         )
+    if too_long := lost.not_judged.count:
+        yield (
+            f"{counted(too_long, 'playlist was', 'playlists were')} not judged, because the history"
+            f" in the edit log is past the limits in docs/operations.md: {named(lost.not_judged)}."
+        )
     if slow := lost.with_slow_clock.count:
         yield (
             f"The database's clock was up to {lost.clock_behind / SECOND:,.1f} s behind the block"

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, KeysView
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from playlist_normalizer import database
@@ -141,7 +141,7 @@ class EditLog:
         self._note_arrivals(connection)
         none = array("q")
         noted = [self._noted.get(p, none) + self._arrived.get(p, none) for p in playlists]
-        rows = self._texts(connection, chain.from_iterable(sorted(_unpacked(x)) for x in noted))
+        rows = self._texts(connection, chain.from_iterable(map(_in_order, noted)))
         for notes in noted:
             its_rows = islice(rows, len(notes) // len(_Note._fields))
             yield self._parsed(its_rows)
@@ -196,6 +196,12 @@ class EditLog:
         return paging.walk(
             connection, self.paged_as, described, read, max_rows=_PAGE_ROWS, bounds=bounds
         )
+
+
+def _in_order(notes: "array[int]") -> Iterable[_Note]:
+    """Ids nearly always rise with time, and sorting would unpack a flood of rows all at once."""
+    is_sorted = all(earlier <= later for earlier, later in pairwise(_unpacked(notes)))
+    return _unpacked(notes) if is_sorted else sorted(_unpacked(notes))
 
 
 def _unpacked(notes: Iterable[int]) -> Iterator[_Note]:

@@ -16,6 +16,11 @@ from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND
 
+# The limits of one playlist's accepted edits. 5,000 single adds send 12.5 million entries.
+MAX_EDITS = 100_000
+MAX_ENTRIES = 20_000_000
+MAX_DIFFERENT_ENTRIES = 250_000
+
 
 class AcceptedEdit(NamedTuple):
     place: int  # its index among the accepted edits
@@ -67,10 +72,21 @@ class Timeline:
         self._shared_dated: dict[LoggedEntry, LoggedEntry] = {}
         self._sent: dict[tuple[int | None, Any], int] = {}  # where each track first had each time
         self._block_seconds: set[int] = set()
+        self.is_too_long, entries = False, 0
         for edit in logged:
             named = {entry.track for entry in edit.entries if entry.track is not None}
-            if not self._was_refused(edit, named):
-                self._accept(edit, named)
+            if self._was_refused(edit, named):
+                continue
+            self._accept(edit, named)
+            entries += len(self.edits[-1].entries)
+            different = len(self._shared) + len(self._shared_dated)
+            if (
+                len(self.edits) > MAX_EDITS
+                or entries > MAX_ENTRIES
+                or different > MAX_DIFFERENT_ENTRIES
+            ):
+                self.is_too_long = True
+                break
 
     def _was_refused(self, edit: Edit, named: set[int]) -> bool:
         """An accepted edit gives each of its tracks a row, and touches each row that disagrees."""
@@ -84,7 +100,7 @@ class Timeline:
     def _accept(self, edit: Edit, named: set[int]) -> None:
         place, share = len(self.edits), self._shared.setdefault
         resent = {e.track for e in edit.entries if e.track and self._is_old(e.track, e)}
-        unseen = {entry for entry in edit.entries if entry not in self._shared}
+        unseen = {entry for entry in edit.entries if entry.track and entry not in self._shared}
         for entry in unseen:
             for time in entry.time, entry.metadata_time:
                 self._sent.setdefault((entry.track, time), place)

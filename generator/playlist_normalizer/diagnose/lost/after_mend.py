@@ -7,7 +7,6 @@ still sends the list from before the mend.
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import NamedTuple
 
 from playlist_normalizer.database.junction import Link
@@ -47,7 +46,7 @@ class Mends:
                 for track in gained:
                     self._of_track[track].append(self._mends[-1])
         self.tracks = set(self._of_track)  # all that a mend has brought back
-        self._dropped_together = cache(self._find_dropped_together)
+        self._dropped_together: dict[tuple[int, int], set[int]] = {}
 
     def older_than_the_log(self) -> dict[int, int]:
         """Give the place -1 for each track that no edit named until a mend had brought it back."""
@@ -96,7 +95,9 @@ class Mends:
 
     def _dropped_by(self, place: int, link: Link) -> Rule:
         """Judge a track that the edit at `place`, which was made after its mend, lacks."""
-        together = self._dropped_together(place, self._times.equalized(link).updated)
+        drop = place, self._times.equalized(link).updated
+        if (together := self._dropped_together.get(drop)) is None:
+            together = self._dropped_together[drop] = self._find_dropped_together(*drop)
         if link.track not in together:
             return Rule.ON_PURPOSE
         if len(together) == 1:

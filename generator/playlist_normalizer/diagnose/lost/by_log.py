@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -88,7 +88,7 @@ class _Judge:
         times = WriteTimes([*links.values(), *earlier_rows])
         self._removals = Removals(history.timeline, links, history.outages, times)
         self.mends = Mends(history, tracks, links, times)
-        self._limit = cache(self._limit_from_later_edits)
+        self._limits: dict[tuple[int, bool], Rule | None] = {}
 
     def track(self, place: int, track: int) -> Rule:
         """Judge a track for which the edit at `place` is the last to hold it."""
@@ -114,7 +114,10 @@ class _Judge:
         rule = self._removals.confirmed(place, link)
         if rule.kind is Kind.NOT_LOST:
             return rule
-        return least_sure(rule, self._limit(place, link.track in self.mends.tracks) or rule)
+        loss = place, link.track in self.mends.tracks
+        if loss not in self._limits:
+            self._limits[loss] = self._limit_from_later_edits(*loss)
+        return least_sure(rule, self._limits[loss] or rule)
 
     def _limit_from_later_edits(self, place: int, was_mended: bool) -> Rule | None:
         if place + 2 == len(self._edits):

@@ -30,12 +30,15 @@ class LostCount:
     hidden_span: Outage | None = None  # the first and last write of a hidden list
     hidden_by_day: Counter[str] = field(default_factory=Counter)  # such writes, by their UTC date
     unexplained: Named = field(default_factory=Named)
+    not_judged: Named = field(default_factory=Named)
     clock_behind: int = 0  # the most that was measured
     with_slow_clock: Named = field(default_factory=Named)
 
     def add(self, playlist: str, recovery: Recovery) -> None:
         if recovery.is_unexplained:
             self.unexplained.add(playlist)
+        if recovery.is_too_long:
+            self.not_judged.add(playlist)
         if recovery.clock_behind:
             self.clock_behind = max(self.clock_behind, recovery.clock_behind)
             self.with_slow_clock.add(playlist)
@@ -50,7 +53,7 @@ class LostCount:
 
     @property
     def is_blind(self) -> bool:
-        return bool(self.with_slow_clock.count)
+        return bool(self.not_judged.count or self.with_slow_clock.count)
 
     @property
     def by_label(self) -> dict[str, int]:

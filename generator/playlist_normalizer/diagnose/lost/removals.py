@@ -32,13 +32,16 @@ class Removals:
         self._unsure = times.unsure | {
             moment for moment, edits in edits_at.items() if edits > 1 and times.is_in_burst(moment)
         }
-        self._compare = cache(lambda a, b: compare(self._edits[a], self._edits[b], outages))
-        self._judge = cache(self._judge_removal)
+        edits = self._edits
+        self._compare = cache(lambda earlier, later: compare(edits[earlier], edits[later], outages))
+        self._judged: dict[tuple[int, int, bool], Rule] = {}
 
     def confirmed(self, place: int, link: Link) -> Rule:
         """Judge a track that the edit at `place` holds, and that the next one lacks."""
         removed_at = self._times.equalized(link).updated
-        rule = self._judge(place, removed_at, link.is_removed or link.updated != link.created)
+        removal = place, removed_at, link.is_removed or link.updated != link.created
+        if (rule := self._judged.get(removal)) is None:
+            rule = self._judged[removal] = self._judge_removal(*removal)
         return least_sure(rule, Rule.UNCLEAR_EDIT) if removed_at in self._unsure else rule
 
     def _judge_removal(self, place: int, removed_at: int, was_removed: bool) -> Rule:

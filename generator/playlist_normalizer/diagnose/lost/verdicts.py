@@ -20,12 +20,13 @@ class Recovery:
     # Tracks that an earlier mend put back, and that the junction still calls removed.
     still_removed: dict[int, Rule] = field(default_factory=dict)
     is_unexplained: bool = False  # the list is neither the last accepted edit nor a repair of ours
+    is_too_long: bool = False  # its history is past the limits, so it was not judged
     clock_behind: int = 0  # how slow the database's clock was, if that hides losses
 
     @property
     def is_blind(self) -> bool:
         """The playlist may have lost tracks that the rules could not see."""
-        return bool(self.clock_behind)
+        return self.is_too_long or bool(self.clock_behind)
 
     def of_kind(self, kind: Kind) -> list[int]:
         return [track for track, rule in self.missing.items() if rule.kind is kind]
@@ -39,6 +40,8 @@ def assess(
     tracks: list[int], links: Sequence[Link], journaled_zeros: int | None, history: History | None
 ) -> Recovery:
     """`tracks` is the stored list, with its zeros. There is a `history` if there is an edit log."""
+    if history is not None and history.timeline.is_too_long:
+        return Recovery(is_too_long=True)
     found, listed = Recovery(), set(tracks)
     if history is not None:
         by_track = {link.track: link for link in links}
