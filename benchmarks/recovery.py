@@ -2,6 +2,8 @@
 
 import json
 import tempfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from random import Random
 from statistics import median
 
@@ -57,6 +59,16 @@ DAMAGE = """
         jsonb_build_object('playlist_contents', playlist_contents), 1e9, '2030-01-01'
     FROM playlists WHERE playlist_id % 20 = 0
 """
+LONG_HISTORY_LINKS = """
+    INSERT INTO playlist_tracks
+    SELECT 1, track, track < $1, $3::timestamptz + '10 s'::interval * track, $3::timestamptz
+        + '10 s'::interval * CASE WHEN $2 THEN least(track + 1, $1) ELSE $1 END
+    FROM generate_series(1, $1::integer) AS track
+"""
+LONG_HISTORY_ROW = """
+    INSERT INTO playlists (playlist_id, playlist_contents) VALUES (1, jsonb_build_object(
+        'track_ids', jsonb_build_array(jsonb_build_object('track', $1::integer, 'time', 1))))
+"""
 
 
 def as_logged(document: dict) -> str:
@@ -99,10 +111,48 @@ def measure(
     return found
 
 
+def one_long_history(connection: database.Connection, edits: int, *, replacing: bool) -> None:
+    """An owner adds a track with each edit, and either keeps the others or replaces them. A last
+    add in the app then loses what the list has."""
+    start, entries = datetime(2030, 1, 1, tzinfo=UTC), []
+    log = "etl_manage_entities (entity_type, entity_id, action, metadata, block_height, created_at)"
+    with connection.cursor().copy(f"COPY {log} FROM STDIN") as copy:
+        for track in range(1, edits + 2):
+            made_at = start + timedelta(seconds=10 * track)
+            sent = {"track_id": codec(DEFAULTS).encode(track), "metadata_timestamp": 10**9 + track}
+            entries = [] if replacing or track > edits else entries
+            contents = ", ".join([*entries, json.dumps(sent | {"timestamp": 0})])
+            text = f'{{"playlist_contents": [{contents}]}}'
+            copy.write_row(("Playlist", 1, "Update", text, track, made_at.replace(tzinfo=None)))
+            entries.append(json.dumps(sent | {"timestamp": int(made_at.timestamp())}))
+    connection.execute(LONG_HISTORY_LINKS, [edits + 1, replacing, start])
+    connection.execute(LONG_HISTORY_ROW, [edits + 1])
+    connection.execute("VACUUM ANALYZE")
+
+
+def long_histories(adds: int, replacements: int) -> None:
+    found = []
+    for kind, most in ("adds a track", adds), ("replaces the only track", replacements):
+        for edits in most // 2, most:
+            with harness.server() as (connection, dsn), tempfile.TemporaryDirectory() as folder:
+                one_long_history(connection, edits, replacing=kind != "adds a track")
+                words = f"mend --plan {folder}/plan {EDITS}"
+                found.append((kind, edits, *harness.command(dsn, words, "proposed", 1)))
+                if len(json.loads(Path(folder, "plan").read_text())["lost_tracks"]) != edits:
+                    raise RuntimeError(f"The plan does not bring back all {edits} tracks.")
+
+    heading("Each edit", "Edits", "Seconds", "Against half as many", "Client MB")
+    for number, (kind, edits, seconds, megabytes) in enumerate(found):
+        ratio = f"{seconds / found[number - 1][2]:.2f}" if number % 2 else ""
+        row(kind, f"{edits:,}", f"{seconds:.1f}", ratio, f"{megabytes:.0f}")
+
+
 @click.command(help=__doc__)
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
 @click.option("--playlists", type=click.IntRange(200), default=300_000, show_default=True)
-def main(rounds: int, playlists: int) -> None:
+@click.option("--adds", type=click.IntRange(2), default=2000, show_default=True)
+@click.option("--replacements", type=click.IntRange(2), default=10_000, show_default=True)
+def main(rounds: int, playlists: int, adds: int, replacements: int) -> None:
     found = {}
     for size in playlists // 10, playlists:
         with harness.server() as (connection, dsn), tempfile.TemporaryDirectory() as folder:
@@ -119,6 +169,7 @@ def main(rounds: int, playlists: int) -> None:
                 f"{median(run[0] / audit[0] for run, audit in pairs):.2f}",
                 f"{max(megabytes for _, megabytes in runs[work]):.0f}",
             )
+    long_histories(adds, replacements)
 
 
 if __name__ == "__main__":
