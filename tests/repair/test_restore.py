@@ -325,3 +325,36 @@ def test_a_journal_that_a_policy_hides_is_an_error(cli, repaired, words):
     )
     result = cli("restore", *words)
     assert (is_one_sentence(result, 3), "row-level security" in result.err) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("playlist", "moment"),
+    [("99", "before its page"), ("1", "before its turn"), ("1", "at its turn")],
+)
+def test_a_backfill_that_leaves_the_journal_beside_a_mend_fails_the_run(
+    cli, db, tmp_path, monkeypatch, playlist, moment
+):
+    write_many(db, SDK, 300)
+    cli("apply")
+    cli("backfill")
+    (tmp_path / "plan").write_text(plan_line(playlist, FIXED))
+    cli("mend", "--apply", tmp_path / "plan")
+    prepare = restore._Restorer.prepare
+
+    def prune():
+        db.execute(
+            "DELETE FROM playlist_normalizer.journal WHERE row_id = $1 AND old_contents = $2",
+            [playlist, SDK],
+        )
+
+    def prepare_and_prune(*arguments):
+        if moment == "before its turn":
+            prune()
+        writes = prepare(*arguments)
+        prune()
+        return writes
+
+    monkeypatch.setattr(restore._Restorer, "prepare", prepare_and_prune)
+    result = cli("restore", "--all")
+    assert (result.code, "1 change(s) left the journal" in result.err) == (1, True)
+    assert stored(db).count(FIXED) == 1

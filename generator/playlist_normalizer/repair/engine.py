@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -66,6 +66,7 @@ class Outcome:
     failed: int = 0  # rows that were rejected, or whose undo has gone from the journal
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # reason: ids
     notes: list[str] = field(default_factory=list)  # for the user
+    changed_at: dict[str, datetime] = field(default_factory=dict)  # of ids that a later run changed
 
 
 class Job(ABC):
@@ -81,6 +82,9 @@ class Job(ABC):
     def still_due(self, tasks: list[Task]) -> list[Task]:
         """Give those of the postponed tasks that are worth coming back for."""
         return tasks
+
+    def stored(self, write: Write) -> None:  # noqa: B027
+        """Take note that a write has been committed."""
 
 
 class Engine:
@@ -174,6 +178,8 @@ class Engine:
             failure = error
         else:
             self._postpone([write for n, write in enumerate(writes) if n not in written])
+            for number in written:
+                job.stored(writes[number])
             if written:
                 self._sizer.learn(len(writes), time.monotonic() - began)
                 self._conflicts = 0
@@ -250,6 +256,7 @@ class Engine:
         self.totals.failed += outcome.failed
         for reason, ids in outcome.skipped.items():
             self.totals.skipped[reason] += ids
+        self.totals.changed_at |= outcome.changed_at
         for note in outcome.notes:
             self.pace.tell(note)
 

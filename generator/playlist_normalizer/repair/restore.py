@@ -24,11 +24,12 @@ def run(
     *,
     ids: Sequence[str] = (),
     since: datetime | None = None,
+    until: datetime | None = None,
 ) -> Iterator[Outcome]:
     """Restore the chosen playlists, or all of them. `written` counts the changes undone."""
     if not journal.exists(connection, settings):
         raise Finding(f"Schema {settings.schema} has no journal, so there is nothing to restore.")
-    restorer = _Restorer(Engine(connection, settings, pace or Pace()), since)
+    restorer = _Restorer(Engine(connection, settings, pace or Pace()), since, until)
     if not restorer.engine.pace.dry_run:
         connection.execute(_SQL("analyze", settings))
     found = {typed: restorer.spellings(typed) for typed in ids}
@@ -36,6 +37,7 @@ def run(
     tasks = restorer.chosen(chosen) if ids else restorer.everything()
     restorer.engine.totals.skipped["not_in_journal"] = sorted(x for x in found if not found[x])
     yield from restorer.engine.run(restorer, tasks)
+    restorer.report_vanished()
 
 
 class _Value(NamedTuple):
@@ -56,8 +58,12 @@ class _Value(NamedTuple):
 class _Restorer(Job):
     template = "repair/restore_batch.sql"
 
-    def __init__(self, engine: Engine, since: datetime | None) -> None:
-        self.engine, self.since = engine, since
+    def __init__(self, engine: Engine, since: datetime | None, until: datetime | None) -> None:
+        self.engine, self.until = engine, until
+        self.span = since or "-infinity", until or "infinity"
+        # Changes can leave the journal before they are undone. A task's detail has the ids of its
+        # changes that should still be there.
+        self.never_listed, self.vanished = 0, set[int]()
         self.connection, self.settings = engine.connection, engine.settings
         self.has_evidence = journal.has_evidence_column(self.connection, self.settings)
         self.recoveries = RecoveryCheck(engine)
@@ -72,27 +78,41 @@ class _Restorer(Job):
         )
 
     def chosen(self, ids: list[str]) -> list[Task]:
-        return [
-            Task(row_id, size or 0) for row_id, size in self._query("page", ids, None, chosen=True)
-        ]
+        return self._page(ids, chosen=True)
 
     def everything(self) -> Iterator[Task]:
-        [(expected,)], last = self._query("count", self.since), None
-        while page := self._query("page", last, self.since, chosen=False):
-            last, tasks = page[-1][0], [Task(row_id, size) for row_id, size in page if size]
-            expected -= len(tasks)
+        [(self.never_listed, last_change)], last = self._query("count", *self.span), None
+        while page := self._page(last, chosen=False):
+            last, tasks = page[-1].id, [task for task in page if task.detail]
+            self.never_listed -= sum(n <= (last_change or 0) for task in tasks for n in task.detail)
             yield from tasks
-        if expected > 0:
-            self.engine.totals.failed += expected
+
+    def _page(self, ids: list[str] | str | None, *, chosen: bool) -> list[Task]:
+        rows = self._query("page", ids, *self.span, chosen=chosen)
+        return [Task(row_id, size, detail=set(changes)) for row_id, size, changes in rows]
+
+    def stored(self, write: Write) -> None:
+        write.task.detail.difference_update(write.fields["forget"])
+
+    def report_vanished(self) -> None:
+        if gone := max(0, self.never_listed) + len(self.vanished):
+            self.engine.totals.failed += gone
             self.engine.pace.tell(
-                f"The changes of {expected:,} playlist(s) left the journal during this run, before"
-                " it could undo them. Another restore has undone them, or someone deleted them."
+                f"{gone:,} change(s) left the journal during this run, before it could undo them."
+                " Another restore has undone them, or someone deleted them."
             )
 
     def prepare(self, tasks: Sequence[Task], outcome: Outcome) -> list[Write]:
-        playlists, writes = self._changes_and_rows([task.id for task in tasks]), []
+        ids, writes = [task.id for task in tasks], []
+        playlists = self._changes_and_rows(ids)
+        later = dict(self._query("later", ids, self.until)) if self.until else {}
         for task in tasks:
             changes, rows = playlists[task.id]
+            self.vanished |= task.detail - {change.change_id for change in changes}
+            if changes and task.id in later:
+                outcome.skipped["changed_later"].append(task.id)
+                outcome.changed_at[task.id] = later[task.id]
+                continue
             if reason := pairing.assign(changes, rows) if changes else "not_in_journal":
                 outcome.skipped[reason].append(task.id)
             sized = task._replace(rows=max(1, sum(bool(row.settled) for row in rows)))
@@ -112,7 +132,7 @@ class _Restorer(Job):
     ) -> dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]:
         playlists: dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]
         playlists = defaultdict(lambda: ([], []))
-        fetched = self._query("values", ids, self.since, has_evidence=self.has_evidence)
+        fetched = self._query("values", ids, *self.span, has_evidence=self.has_evidence)
         found = list(map(_Value._make, fetched))
         old = {each.change_id: each.value for each in found if each.kind == "old"}
         for each in found:
