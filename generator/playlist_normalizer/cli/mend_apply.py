@@ -7,7 +7,7 @@ from pathlib import Path
 from playlist_normalizer.cli import inputs, options, repair
 from playlist_normalizer.cli.mend_review import DryRunReview
 from playlist_normalizer.cli.output import complain, counted, say, say_json
-from playlist_normalizer.cli.undo import undo_from_now, undo_on_failure
+from playlist_normalizer.cli.undo import Undo
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.mend import apply as mend
@@ -50,16 +50,16 @@ def run(
     verb = "Would mend" if pace.dry_run else "Mended"
     with inputs.json_lines(path) as values, options.connect(dsn) as connection:
         repair.announce(connection, settings, hints, ask=not pace.dry_run)
-        undo = undo_from_now(connection, settings, hints, dsn)
+        undo = Undo(connection, settings, hints, dsn)
         lines = chosen(plan_lines.read(values, settings, complain))
         running = mend.run(connection, settings, lines, pace, hints, review.show)
-        with undo_on_failure(connection, settings, undo, dry_run=pace.dry_run):
+        with undo.around_run(dry_run=pace.dry_run):
             # A progress bar would be drawn over the diffs.
             outcome = deque(running, maxlen=1)[0] if pace.dry_run else repair.follow(running, verb)
     skipped = {reason: outcome.skipped[reason] for reason in _SKIPS}
     wrote = bool(outcome.written) and not pace.dry_run
     if as_json:
-        extras = {"left_out": left_out, "undo": undo.command if wrote else None}
+        extras = {"left_out": left_out, "undo": undo.for_json() if wrote else None}
         say_json(
             {
                 "mended": outcome.written,
@@ -76,5 +76,5 @@ def run(
             others = counted(left_out, "line", "lines")
             say(f"Left out {others} whose reasons are not all in your --only list.")
         say(*review.summary())
-        say(*["To undo this run:", f"  {undo.command}"] * wrote)
+        say(*undo.lines() * wrote)
     repair.exit_if_skipped(outcome)

@@ -47,6 +47,9 @@ class Moment(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
     name = "time"
 
+    def __init__(self, *, is_end: bool = False) -> None:
+        self.is_end = is_end
+
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> datetime | timedelta:
@@ -55,7 +58,7 @@ class Moment(click.ParamType):  # type: ignore[type-arg, unused-ignore]
             if timedelta() < length < timedelta(days=100 * 366):
                 return length
         try:
-            return _iso_time(value)
+            return _iso_time(value, is_end=self.is_end)
         except ValueError:
             self.fail("give a span such as 90m, 1h or 2d, or an ISO 8601 time.", param, ctx)
 

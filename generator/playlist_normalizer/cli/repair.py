@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from itertools import islice
 
 import click
 
 from playlist_normalizer import database
 from playlist_normalizer.cli import manage, options
 from playlist_normalizer.cli.output import complain, exit_if, progress, say, say_json, warn_of
-from playlist_normalizer.cli.undo import undo_from_now, undo_on_failure
+from playlist_normalizer.cli.undo import Undo
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, table
 from playlist_normalizer.errors import Finding
@@ -39,6 +40,7 @@ _RESTORE_SKIPS = {
     **ROW_SKIPS,
     "not_in_journal": "not in the journal",
     "already": "already as before",
+    "changed_later": "that a later run has changed again, so undo that run first",
 }
 
 
@@ -74,9 +76,9 @@ def backfill(
     pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
     with options.connect(dsn) as connection, database.notices(connection, complain):
         warnings = announce(connection, settings, hints, ask=not dry_run)
-        undo = undo_from_now(connection, settings, hints, dsn)
+        undo = Undo(connection, settings, hints, dsn)
         with (
-            undo_on_failure(connection, settings, undo, dry_run=dry_run),
+            undo.around_run(dry_run=dry_run),
             progress(table.estimate_rows(connection, settings)) as show,
         ):
             for totals in backfilling.run(connection, settings, pace, force=force, hints=hints):
@@ -92,7 +94,7 @@ def backfill(
                 "failed": totals.failed,
                 "dry_run": dry_run,
                 "warnings": manage.as_fields(warnings),
-                "undo": undo.command if wrote else None,
+                "undo": undo.for_json() if wrote else None,
             }
         )
     else:
@@ -102,7 +104,7 @@ def backfill(
         if totals.failed:
             say(f"{totals.failed:,} could not be repaired; the warnings above name them.", _REFUSED)
         if wrote:
-            say("To undo this run:", f"  {undo.command}")
+            say(*undo.lines())
     exit_if(totals.locked or totals.failed or (dry_run and totals.repaired))
 
 
@@ -110,6 +112,11 @@ def backfill(
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Restore every journaled playlist.")
 @click.option("--since", type=options.Moment(), help="Undo only the changes made since then.")
+@click.option(
+    "--until",
+    type=options.Moment(is_end=True),
+    help="Undo only the changes made until then, and skip a playlist that was changed later.",
+)
 @options.pacing
 @click.option("--dry-run", is_flag=True, help="Count what would be undone; lock and write nothing.")
 @options.dsn
@@ -119,6 +126,7 @@ def restore(
     ids: tuple[str, ...],
     everything: bool,
     since: datetime | timedelta | None,
+    until: datetime | timedelta | None,
     batch_size: int,
     delay: float,
     max_lag: float | None,
@@ -142,13 +150,24 @@ def restore(
     pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
     with options.connect(dsn) as connection:
         warn_of(cautions.of_paging(connection, settings, settings.table))
-        moment = None if since is None else journal.moment(connection, settings, since)
-        outcome = follow(restoring.run(connection, settings, pace, ids=ids, since=moment), verb)
+        start, end = (
+            None if when is None else journal.moment(connection, settings, when)
+            for when in (since, until)
+        )
+        if start and end and start > end:
+            raise click.UsageError("--since must not be later than --until.")
+        running = restoring.run(connection, settings, pace, ids=ids, since=start, until=end)
+        outcome = follow(running, verb)
+    later = {row_id: at.astimezone(UTC).isoformat() for row_id, at in outcome.changed_at.items()}
     skipped = {reason: outcome.skipped[reason] for reason in _RESTORE_SKIPS}
     if as_json:
-        say_json({"restored": outcome.written, **skipped, "dry_run": dry_run})
+        say_json(
+            {"restored": outcome.written, **skipped, "changed_later_at": later, "dry_run": dry_run}
+        )
     else:
         say(f"{verb} {outcome.written:,}.", *skips(outcome, _RESTORE_SKIPS))
+        for row_id, at in islice(later.items(), _IDS_SHOWN):
+            say(f"  playlist {row_id} was changed again at {at}")
     exit_if_skipped(outcome)
 
 

@@ -36,12 +36,12 @@ def connect(dsn: str) -> Connection:
     return connection
 
 
-def reopener(connection: Connection) -> Callable[[], Connection]:
+def reopener(connection: Connection, **changes: Any) -> Callable[[], Connection]:
     """Give a function that opens another connection like this one, also after it is lost."""
     given = {
         item.keyword.decode(): item.val.decode() for item in connection.pgconn.info if item.val
     }
-    return lambda: connect(make_conninfo(**given))
+    return lambda: connect(make_conninfo(**given | changes))
 
 
 def reconnector(connection: Connection) -> Callable[[], None]:
