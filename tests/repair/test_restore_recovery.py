@@ -5,7 +5,7 @@ import json
 import pytest
 
 from app_model import EVIDENCE, ZERO, Indexer, Sent
-from helpers import journaled, plan_line, stored, tracks_of
+from helpers import is_one_sentence, journaled, plan_line, stored, tracks_of
 from playlist_normalizer.repair import restore
 
 A, B, C = (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
@@ -111,3 +111,20 @@ def test_the_edit_that_held_the_tracks_before_their_loss_is_no_save(cli, db, men
     indexer.edit(1, [ZERO, ZERO])
     mend(*EVIDENCE)
     assert restored(cli) == (0, {"restored": 2})
+
+
+@pytest.mark.parametrize("table", ["playlist_tracks", "etl_manage_entities"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "REVOKE SELECT ON {} FROM owner",
+        "ALTER TABLE {} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+    ],
+)
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_evidence_that_the_role_may_not_read_is_named(cli, db, indexer, mend, table, change, flags):
+    mend(*EVIDENCE)
+    db.execute(change.format(table))
+    result = cli("restore", "--all", *flags)
+    assert is_one_sentence(result, 3)
+    assert ("SELECT privilege" in result.err, table in result.err, journaled(db)) == (True, True, 2)

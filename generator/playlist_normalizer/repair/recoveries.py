@@ -4,10 +4,15 @@ Once the owner has saved the recovered list, no new plan could recover it again.
 records what such a change rested on, and `restore` leaves it if either table shows a later save.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+import psycopg
+
+from playlist_normalizer import database
 from playlist_normalizer.database import edit_log, junction
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Junction
@@ -25,6 +30,20 @@ class JunctionUndo:
     skip_reason: str | None = None  # why some of the row's changes must stay
 
 
+@contextmanager
+def _as_evidence(what: str, table: str) -> Iterator[None]:
+    """An error in reading this table is no fault of one playlist, so it stops the run."""
+    try:
+        yield
+    except psycopg.Error as error:
+        need = f"to read the {what} {table}"
+        if isinstance(error, psycopg.errors.InsufficientPrivilege):
+            need = f"the SELECT privilege on all of the {what} {table}"
+        raise DatabaseFailure(
+            f"To check a recovery, restore needs {need}: {database.explain(error)}"
+        ) from None
+
+
 class RecoveryCheck:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -37,8 +56,9 @@ class RecoveryCheck:
         for change in sorted(row.settled, reverse=True):
             if change.evidence is None:
                 continue
-            if described is None and (described := self._junction(change.evidence["junction"])):
-                now = wanted = self._rows(described, row_id)
+            with _as_evidence("junction", name := change.evidence["junction"]):
+                if described is None and (described := self._junction(name)):
+                    now = wanted = self._rows(described, row_id)
             reason = self._obstacle(row_id, change.evidence, wanted) if described else "unchecked"
             if reason is None:
                 wanted = change.evidence["rows_before"]
@@ -60,6 +80,10 @@ class RecoveryCheck:
         if (edits := evidence["edits"]) is None:
             return None
         # The mend has made the junction agree with the list, so only the log shows a plain save.
+        with _as_evidence("edit log", edits["table"]):
+            return self._obstacle_in_log(row_id, edits)
+
+    def _obstacle_in_log(self, row_id: str, edits: dict[str, Any]) -> str | None:
         if (log := self._log(edits["table"], edits["last_id"])) is None:
             return "unchecked"
         mended = set(edits["tracks"]) - {0}
