@@ -1,6 +1,7 @@
 """JSON text in and out, with every number kept exactly as it was written."""
 
 import re
+from collections import Counter
 from decimal import Decimal, InvalidOperation
 from typing import Any, Self
 
@@ -38,15 +39,16 @@ class Number(Decimal):
         return self.text
 
 
-def loads_shallow(text: str) -> Any:
+def loads_shallow(text: str, **options: Any) -> Any:
     """Parse text that is known to be JSON, and to be nested less than MAX_DEPTH deep."""
-    return simplejson.loads(text, parse_int=_integer, parse_float=Number)
+    return simplejson.loads(text, parse_int=_integer, parse_float=Number, **options)
 
 
-def loads(text: str) -> Any:
+def loads(text: str, *, unique_keys: bool = False) -> Any:
+    """Without `unique_keys`, the last of two equal keys wins, as it does in jsonb."""
     too_deep = BadInput(f"nested more than {MAX_DEPTH} levels deep")
     try:
-        document = loads_shallow(text)
+        document = loads_shallow(text, object_pairs_hook=_without_repeats if unique_keys else None)
     except simplejson.JSONDecodeError as error:
         reason = error.msg.removesuffix(" at").removesuffix(" starting").replace(" %r", "")
         raise BadInput(f"not JSON ({reason} at column {error.pos + 1})") from None
@@ -90,6 +92,14 @@ def stored_order(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     return dict(sorted(value.items(), key=lambda item: (len(item[0].encode()), item[0])))
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise BadInput(f"the key `{key[:40]}` is given twice, so delete one")
+    return found
 
 
 def _integer(text: str) -> int | Number:

@@ -60,6 +60,9 @@ def test_it_writes_only_live_rows_that_still_hold_before_byte_for_byte(cli, db, 
         plan_line("two"),
         plan_line(2)[:-1] + ', "junction": "playlist_tracks"}',
         plan_line(2)[:-1] + ', "junction": {"table": "a.b.c", "rows": []}}',
+        plan_line(2)[:-1] + f', "after": {FIXED}}}',
+        plan_line(2, after='{"track_ids": [{"track": 7, "time": 5, "tr\\u0061ck": 8}]}'),
+        plan_line(2, before='{"a": 1, "a": 1}'),
         plan_line(2, after="null"),
         plan_line(2, after='{"tracks": []}'),
         plan_line(2, before='"\\u0000"'),
@@ -69,11 +72,12 @@ def test_it_writes_only_live_rows_that_still_hold_before_byte_for_byte(cli, db, 
         plan_line("\\ud800"),
     ],
 )
-def test_one_bad_line_stops_it_before_any_write(cli, db, path, bad):
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]], ids=str)
+def test_one_bad_line_stops_it_before_any_write(cli, db, path, bad, flags):
     write(db, JUNK)
     cli("apply")
     path.write_text(f"{plan_line(1)}\n{bad}\n")
-    refused = cli("mend", "--apply", path)
+    refused = cli("mend", "--apply", path, *flags)
     assert is_one_sentence(refused, 2)
     assert ("line 2" in refused.err, stored(db)) == (True, [JUNK])
 

@@ -23,13 +23,13 @@ def numbered_lines(file: IO[bytes], *, ending: str = "") -> Iterator[tuple[int, 
 
 
 @contextmanager
-def json_lines(path: Path) -> Iterator[Iterator[tuple[int, Any]]]:
+def json_lines(path: Path, *, unique_keys: bool = False) -> Iterator[Iterator[tuple[int, Any]]]:
     """Give the file's values with their line numbers, and put its name on any complaint."""
 
     def values(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
         for number, line in numbered_lines(file):
             try:
-                yield number, jsontext.loads(line)
+                yield number, jsontext.loads(line, unique_keys=unique_keys)
             except BadInput as error:
                 raise BadInput(f"line {number}: {error}.") from None
 

@@ -48,7 +48,7 @@ def run(
 
     review = DryRunReview(settings, as_json=as_json)
     verb = "Would mend" if pace.dry_run else "Mended"
-    with inputs.json_lines(path) as values, options.connect(dsn) as connection:
+    with inputs.json_lines(path, unique_keys=True) as values, options.connect(dsn) as connection:
         repair.announce(connection, settings, hints, ask=not pace.dry_run)
         undo = Undo(connection, settings, hints, dsn)
         lines = chosen(plan_lines.read(values, settings, complain))
