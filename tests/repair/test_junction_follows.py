@@ -5,7 +5,17 @@ import json
 import pytest
 
 from app_model import EVIDENCE, ZERO, Indexer, Sent
-from helpers import JUNK, is_one_sentence, journaled, plan_line, stored, tracks_of, write
+from helpers import (
+    JUNK,
+    is_one_sentence,
+    journaled,
+    link,
+    listing,
+    plan_line,
+    stored,
+    tracks_of,
+    write,
+)
 from playlist_normalizer.repair.mend import apply
 
 A, B, C = (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
@@ -171,3 +181,49 @@ def test_each_row_of_an_edit_may_have_a_time_of_its_own(cli, db, indexer, plan, 
     cli("mend", "--plan", plan, *options)
     assert (cli("mend", "--apply", plan, "--only=recovered").code, tracks_of(db)) == (0, [tracks])
     assert cli("audit", "--strict", *options).code == 0
+
+
+def with_tracks(*tracks):
+    return lambda line: line | {"after": json.loads(listing(*tracks))}
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]], ids=str)
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        (dict, None),
+        (with_tracks(3, 1), None),
+        (with_tracks(2, 1, 3, 99), "`after` gains track 99, for which"),
+        (with_tracks(3, *range(90, 97)), "`after` gains tracks 90, 91, 92, 93, 94 and 2 more,"),
+        (with_tracks(2, 1), "`after` drops track 3, which"),
+        (
+            lambda line: {"edit": line.pop("edits")} | line,
+            "`edit` is unknown, and has no effect; did you mean `edits`?",
+        ),
+        (lambda line: line | {"note": "checked"}, "`note` is unknown"),
+        (
+            lambda line: line | {"edits": line["edits"] | {"last": 1}},
+            "`last` in `edits` is unknown",
+        ),
+    ],
+)
+def test_a_slip_that_leaves_the_junction_behind_gets_a_warning(
+    cli, indexer, plan, change, warning, flags
+):
+    cli("mend", "--plan", plan, *EVIDENCE)
+    plan.write_text("\n" + json.dumps(change(json.loads(plan.read_text()))))
+    result = cli("mend", "--apply", plan, *flags)
+    said = [line for line in result.err.splitlines() if line.startswith("warning: line 2: ")]
+    assert (result.code, [warning in line for line in said]) == (0, [True] * bool(warning))
+
+
+@pytest.mark.parametrize("contents", ["[]", "[7, 8]", '"[7, 8]"'])
+def test_a_track_that_the_plan_read_or_rebuilt_counts_as_held(cli, db, indexer, plan, contents):
+    write(db, contents, 2)
+    link(db, 2, (7, False, 1, 1), (9, False, 1, 1))
+    cli("mend", "--plan", plan, *EVIDENCE)
+    assert "warning" not in cli("mend", "--apply", plan, "--dry-run").err
+    line = json.loads(plan.read_text().splitlines()[1])
+    del line["after"]["track_ids"][0]
+    plan.write_text(json.dumps(line))
+    assert "drops track 7," in cli("mend", "--apply", plan, "--dry-run").err

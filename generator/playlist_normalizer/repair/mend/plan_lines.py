@@ -10,6 +10,8 @@ from playlist_normalizer.config import Settings, split_table
 from playlist_normalizer.diagnose import readers
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.reference import normalize
+from playlist_normalizer.repair.mend import plan_warnings
+from playlist_normalizer.repair.mend.reasons import Reason
 
 # A track that comes back, with its kind and its rule. A later release may have other rules.
 LostTrack = tuple[int, str, str]
@@ -74,21 +76,34 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
     after, problems = normalize(line["after"], settings)
     if not after or any(index is None for index, _ in problems):
         raise BadInput("`after` has no list of entries that can be read.")
-    for index, code in problems[:1]:
-        tell(f"warning: line {number}: `after` still has the problem {code} at entry {index}.")
     reasons = line.get("reasons")  # a line that a person wrote can have any, or none
+    reasons = list(map(str, reasons)) if isinstance(reasons, list) else []
+    junction, rows = _junction(line.get("junction"))
+    edits, lost_tracks = _edits(line), list(_lost_tracks(line.get("lost_tracks")))
     tracks = readers.read(after, settings).tracks
     listed = set(tracks)
+
+    warnings = [f"`after` still has the problem {code} at entry {n}." for n, code in problems[:1]]
+    warnings += plan_warnings.unknown_keys(line)
+    if edits is not None:
+        from_junction = rows if Reason.REBUILT_ORDER_GUESSED in reasons else []
+        planned = {track for track, *_ in (*lost_tracks, *from_junction)}
+        warnings += plan_warnings.junction_out_of_step(
+            line["before"], listed, planned, rows, settings
+        )
+    for warning in warnings:
+        tell(f"warning: line {number}: {warning}")
     return PlanLine(
         number,
         str(line["id"]),
-        list(map(str, reasons)) if isinstance(reasons, list) else [],
+        reasons,
         jsontext.dumps_for_server(line["before"]),
         jsontext.dumps_for_server(after),
-        *_junction(line.get("junction")),
-        _edits(line),
+        junction,
+        rows,
+        edits,
         tracks,
-        [lost for lost in _lost_tracks(line.get("lost_tracks")) if lost[0] in listed],
+        [lost for lost in lost_tracks if lost[0] in listed],
     )
 
 
