@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from playlist_normalizer.cli import mend_apply, mend_plan, options
 from playlist_normalizer.cli.output import (
@@ -65,6 +66,8 @@ def mend(
 
     Example: playlist-normalizer mend --apply plan.jsonl --dry-run
     """
+    if Path("-") in (plan, approved):
+        raise click.UsageError("A plan must be a file, so - cannot be its name.")
     if plan and only and evidence.edits is None:
         raise click.UsageError("With --plan, --only needs --edits.")
     if approved and (rules := sorted({*only} - {*Reason})):
@@ -72,6 +75,7 @@ def mend(
             f"--apply takes whole lines, so give the rule {rules[0]} to --plan instead."
         )
     if plan and not (approved or dry_run):
+        _warn_of_pacing_options()
         with options.connect(dsn) as connection:
             mend_plan.run(
                 connection,
@@ -93,3 +97,11 @@ def mend(
             "Give either --plan, which takes --junction, --edits, --outage, --time-column,"
             " --force, --allow-loss and --only, or --apply, which takes --only and --dry-run."
         )
+
+
+def _warn_of_pacing_options() -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if is_given and option.name in ("batch_size", "delay", "max_lag", "ignored"):
+            complain(f"warning: {option.opts[0]} has no effect on --plan: give it to --apply.")
