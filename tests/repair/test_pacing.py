@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from helpers import FIXED, SDK, plan_line, write
+from helpers import FIXED, SDK, is_one_sentence, plan_line, stored, write
 from playlist_normalizer import Settings
 from playlist_normalizer.repair.pacing import BatchSizer, Pace, ReplicaWatch
 
@@ -103,3 +103,15 @@ def test_the_option_reaches_each_repair(cli, installed, tmp_path):
     (tmp_path / "plan").write_text(plan_line(1, FIXED))
     for command in ["backfill"], ["mend", "--apply", tmp_path / "plan"], ["restore", "--all"]:
         assert "no replica is named x" in cli(*command, "--max-lag=1", "--ignore-replica=x").err
+
+
+@pytest.mark.parametrize("job", ["backfill", "mend", "restore"], indirect=True)
+@pytest.mark.parametrize(
+    "refused", ["EXECUTE ON FUNCTION pg_current_wal_flush_lsn", "SELECT ON pg_stat_replication"]
+)
+def test_a_server_that_refuses_to_show_the_lag_gets_other_advice(job, admin, db, refused):
+    admin.execute(f"REVOKE {refused} FROM PUBLIC")
+    result = job.run("--max-lag=5")
+    assert is_one_sentence(result, 3)
+    assert ("--max-lag cannot work" in result.err, "--delay" in result.err) == (True, True)
+    assert (stored(db), job.run("--delay=0.01").code) == ([job.before] * 8, 0)

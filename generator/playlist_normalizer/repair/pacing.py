@@ -8,8 +8,12 @@ from functools import cache
 from itertools import count
 from typing import NamedTuple
 
+import psycopg
+
+from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
+from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import render
 from playlist_normalizer.limits import BATCH_SECONDS, BATCH_SIZE
 
@@ -49,7 +53,15 @@ class ReplicaWatch:
 
     def _lags(self) -> list[tuple[float, str]]:
         """replay_lag stands still while a replica is silent, so earlier positions count too."""
-        rows = self.connection.execute(self._query).fetchall()
+        try:
+            rows = self.connection.execute(self._query).fetchall()
+        except psycopg.Error as error:  # Aurora, for one, refuses the function
+            if self.connection.broken or isinstance(error, psycopg.errors.QueryCanceled):
+                raise
+            raise DatabaseFailure(
+                "--max-lag cannot work on this server, so pace the run with --delay and a smaller"
+                f" --batch-size instead: {database.explain(error)}"
+            ) from None
         now, position = rows[0][:2]
         if not self._marks or position > self._marks[-1][1]:
             self._marks.append((now, position))
