@@ -5,6 +5,7 @@ import doctest
 import json
 import re
 import shlex
+import subprocess
 
 import click
 import pytest
@@ -130,6 +131,16 @@ def test_the_example_cases_pass_and_catch_a_mistyped_salt(cli, config, tmp_path)
         assert (
             cli("verify", settings, "--count=0", "--cases", tmp_path / "cases.jsonl").code == code
         )
+
+
+def test_the_cron_line_finds_the_command_where_pipx_puts_it(tmp_path):
+    (folder := tmp_path / ".local/bin").mkdir(parents=True)
+    (folder / "playlist-normalizer").write_text('#!/bin/sh\necho "$1" >&2\n')
+    (folder / "playlist-normalizer").chmod(0o755)
+    line = blocks(page("runbook.md"), "cron")[0].split(maxsplit=5)[5]
+    as_cron = {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"}
+    done = subprocess.run(["/bin/sh", "-c", line], env=as_cron, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "audit\n")
 
 
 def test_the_alert_rules_name_real_metrics(cli, tmp_path):
