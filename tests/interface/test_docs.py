@@ -133,6 +133,13 @@ def test_the_example_cases_pass_and_catch_a_mistyped_salt(cli, config, tmp_path)
         )
 
 
+def test_the_runbook_is_short_and_keeps_the_outage_once_it_is_known():
+    assert len(page("runbook.md").split()) < 1500
+    lines = "".join(blocks(page("runbook.md"), "sh")).replace("\\\n", "").splitlines()
+    _, *later = (line for line in lines if "--edits" in line)
+    assert {"--outage" in line for line in later} == {True}
+
+
 def test_the_cron_line_finds_the_command_where_pipx_puts_it(tmp_path):
     (folder := tmp_path / ".local/bin").mkdir(parents=True)
     (folder / "playlist-normalizer").write_text('#!/bin/sh\necho "$1" >&2\n')
