@@ -29,9 +29,7 @@ from playlist_normalizer.database.edit_log import Edit
 from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import verdicts
-from playlist_normalizer.diagnose.lost.accepted import Timeline
-from playlist_normalizer.diagnose.lost.clock import ClockCheck
-from playlist_normalizer.diagnose.lost.history import History, Repair
+from playlist_normalizer.diagnose.lost.history import Repair, assemble
 from playlist_normalizer.diagnose.lost.moments import SECOND, Outage
 from playlist_normalizer.reference import DEFAULTS
 from playlist_normalizer.repair.mend import placement
@@ -121,9 +119,7 @@ class Played:
         self.repairs = []
 
     def judge(self):
-        clock = ClockCheck(self.links, self.row_time)
-        timeline = Timeline(clock.watch(self.log), self.links)
-        history = History(timeline, self.outages, self.repairs, clock)
+        history = assemble(self.log, self.links, self.repairs, self.outages, self.row_time)
         return verdicts.assess(self.stored, [*self.links.values()], None, history)
 
     def verdict(self):

@@ -16,8 +16,7 @@ from playlist_normalizer.database.edit_log import Edit, EditLog
 from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import accepted, verdicts
-from playlist_normalizer.diagnose.lost.accepted import Timeline
-from playlist_normalizer.diagnose.lost.history import History
+from playlist_normalizer.diagnose.lost.history import assemble
 
 A, B, ADDED = Sent(1, 101, 101), Sent(2, 102, 102), Sent(3, 0, 503)
 
@@ -150,7 +149,7 @@ def test_a_history_takes_a_pointer_for_each_entry_and_is_freed_at_once():
     gc.disable()
     tracemalloc.start()
     try:
-        found = verdicts.assess([], [*links.values()], None, History(Timeline(edits, links), []))
+        found = verdicts.assess([], [*links.values()], None, assemble(edits, links, [], [], None))
         left, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

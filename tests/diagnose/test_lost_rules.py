@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from histories import ALWAYS, EARLIER, Played
+from playlist_normalizer.database.junction import Link
+from playlist_normalizer.diagnose.lost import accepted, by_junction
 from playlist_normalizer.diagnose.lost.removals import MAX_RIVALS
 from playlist_normalizer.diagnose.lost.rules import Rule
 
@@ -112,6 +114,8 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     "[11] [13*] forged[13] mend [13]": "dropped_after_mend 11",
     "[11] [13*] forged[13,14*] mend [13,14*]": "unclear_edit 11",
     "[11,12] [13*] forged[13,14*] mend [12,13,14*]": "on_purpose 11",
+    ("[11] [] forged[11**] mend late[13*]", ALWAYS): "unclear_edit 11",
+    "[11] [12*] forged[11?,12] [12,13*] [13] mend": "on_purpose 12",
     # The junction says live, and the list lacks the track.
     "[11,12] [13*] mend revert": "live_in_junction 11 12",
     "[11,12] [0,0] mend revert prune": "live_in_junction 11 12",
@@ -141,6 +145,7 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     "unlogged[11,12] [0,0,13] mend forged[13] [12,13]": "maybe_removed 11",
     "[11,12,15] [13*] mend [12,15,13] [13]": "on_purpose 11, stale_app 12 15",
     "[11] [13*] mend [13]": "dropped_after_mend 11",
+    ("[11] [] mend [] [16*] [] mend []", ALWAYS): "dropped_after_mend 11 16",
     "[11] [13*] mend [11,13] [13]": "dropped_after_mend 11",
     "[11,12] [13*] mend [13] mend [13]": "dropped_after_mend 11 12",
     "[11,12] [13*] mend [13] [11,12,13] [13]": "dropped_after_mend 11 12",
@@ -228,3 +233,20 @@ def test_a_track_that_a_persons_own_line_took_out_again_stays_away():
     played = Played("[11,12] [13*] [13] mend")
     played.write([13])
     assert played.verdict() == "on_purpose 11 12"
+
+
+@pytest.mark.parametrize(
+    ("limit", "most"), [("MAX_EDITS", 3), ("MAX_ENTRIES", 5), ("MAX_DIFFERENT_ENTRIES", 4)]
+)
+def test_a_history_is_judged_up_to_each_limit(monkeypatch, limit, most):
+    played = Played("[11,12] forged[98,99] [11,13*] [14*]")
+    for value, missing in (most, {11: "app_add", 13: "app_add"}), (most - 1, {}):
+        monkeypatch.setattr(accepted, limit, value)
+        assert (played.judge().missing, played.judge().is_blind) == (missing, not missing)
+
+
+def test_the_junction_alone_needs_every_time():
+    played = Played("[11,12] [0,0,13]")
+    links = [*played.links.values()]
+    assert by_junction.disagreement([11, 14], [13], links) == ([13], [14])
+    assert by_junction.assess([0, 0, 13], [*links, Link(14, False, None, None)], None) == {}

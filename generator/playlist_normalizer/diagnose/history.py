@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, edit_text, journal, standby
-from playlist_normalizer.database.edit_log import Edit, EditLog
+from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose.lost.accepted import Timeline
-from playlist_normalizer.diagnose.lost.clock import ClockCheck
-from playlist_normalizer.diagnose.lost.history import History, Repair
+from playlist_normalizer.diagnose.lost.history import History, Repair, assemble
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.generate import render
 from playlist_normalizer.reference import zero_spellings
@@ -67,19 +65,14 @@ class HistoryReader:
         ]
         repairs = self._repairs(wanted) if wanted else {}
         logged = self._log.edits(self._connection, wanted)
-        for playlist, stored in playlists.items():
-            if playlist in wanted:
-                yield self._history(playlist, stored, next(logged), repairs[playlist])
-            else:
-                yield History(Timeline([], {}), self._outages)
-
-    def _history(
-        self, playlist: int, stored: Stored, edits: Iterator[Edit], repairs: list[Repair]
-    ) -> History:
-        by_track = {link.track: link for link in stored.links}
-        has_gap = playlist in self._log.with_unusable_rows
-        clock = ClockCheck(by_track, None if has_gap else stored.row_time)
-        return History(Timeline(clock.watch(edits), by_track), self._outages, repairs, clock)
+        for playlist, (links, row_time) in playlists.items():
+            if playlist not in wanted:
+                yield assemble([], {}, [], self._outages, None)
+                continue
+            # A row that we cannot read may be the real edit, so the clock cannot be measured.
+            row_time = None if playlist in self._log.with_unusable_rows else row_time
+            by_track = {link.track: link for link in links}
+            yield assemble(next(logged), by_track, repairs[playlist], self._outages, row_time)
 
     def _repairs(self, playlists: list[int]) -> dict[int, list[Repair]]:
         found: dict[int, list[Repair]] = defaultdict(list)

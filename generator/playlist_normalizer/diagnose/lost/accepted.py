@@ -58,7 +58,10 @@ class AcceptedEdit(NamedTuple):
 class Timeline:
     """The edits that the junction does not contradict."""
 
-    def __init__(self, logged: Iterable[Edit], links: Mapping[int, Link]) -> None:
+    def __init__(
+        self, logged: Iterable[Edit], links: Mapping[int, Link], revived_at: Mapping[int, int]
+    ) -> None:
+        """`revived_at` has the time at which a mend last cleared is_removed on a track's row."""
         self.edits: list[AcceptedEdit] = []
         # Each of these gives a place for a track. The first two also have track 0.
         self.first_holder: dict[int, int] = {}
@@ -67,7 +70,7 @@ class Timeline:
         self.held_before_gap: dict[int, int] = {}  # its last holder before it last came back
         self.sent_back: dict[int, int] = {}  # where it last came back as an old entry
 
-        self._links, self._held = links, set[int]()
+        self._links, self._revived_at, self._held = links, revived_at, set[int]()
         self._shared: dict[LoggedEntry, LoggedEntry] = {}
         self._shared_dated: dict[LoggedEntry, LoggedEntry] = {}
         self._sent: dict[tuple[int | None, Any], int] = {}  # where each track first had each time
@@ -94,7 +97,10 @@ class Timeline:
         if not named <= links.keys() or (edit.entries and not named):
             return True
         disagreeing = [links[track] for track in named if track and links[track].is_removed]
-        disagreeing += [links[t] for t in self._held - named if t and not links[t].is_removed]
+        for track in self._held - named - {0}:
+            # A row that a later mend made live was removed at the time, so it agrees with the edit.
+            if not links[track].is_removed and self._revived_at.get(track, 0) <= edit.made_at:
+                disagreeing.append(links[track])
         return any(link.updated < edit.made_at - CLOCK_SKEW for link in disagreeing)
 
     def _accept(self, edit: Edit, named: set[int]) -> None:

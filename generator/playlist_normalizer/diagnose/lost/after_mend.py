@@ -22,6 +22,7 @@ WithoutMend = Callable[[Link], Rule]
 class _Mend(NamedTuple):
     repair: Repair
     gained: set[int]
+    in_list: set[int]  # those, and the tracks of earlier mends that its list still has
     next_edit: int  # the place of the first edit whose block is not older than the mend
     had_edit_on_its_way: bool  # the edit before that names a track which was not stored yet
 
@@ -42,7 +43,8 @@ class Mends:
             if gained:
                 place = bisect_left(self._edits, repair.at, key=lambda edit: edit.made_at)
                 on_its_way = place > 0 and not self._edits[place - 1].tracks <= repair.before
-                self._mends.append(_Mend(repair, gained, place, on_its_way))
+                in_list = gained | (self._of_track.keys() & repair.after)
+                self._mends.append(_Mend(repair, gained, in_list, place, on_its_way))
                 for track in gained:
                     self._of_track[track].append(self._mends[-1])
         self.tracks = set(self._of_track)  # all that a mend has brought back
@@ -74,12 +76,16 @@ class Mends:
         *earlier, mend = mends
         loss = self._timeline.last_holder.get(link.track, -1) + 1
         before = mend.repair.links.get(link.track)
+        limits = []
         if before and loss < end and before.updated < self._edits[loss].made_at - CLOCK_SKEW:
-            before = None  # the edit that lost the track had not been written yet
+            # The edit that lost the track had not been written yet. If the row was removed even so,
+            # the edit that last held the track had not been either, or was refused.
+            limits += [Rule.UNCLEAR_EDIT] * before.is_removed
+            before = None
         if earlier:
             as_if = self._judge_since(earlier, before or link, mend.next_edit, without_mend)
         else:
-            as_if = without_mend(before or link)
+            as_if = least_sure(without_mend(before or link), *limits)
         if not link.is_removed:
             return as_if
 
@@ -101,7 +107,9 @@ class Mends:
         if link.track not in together:
             return Rule.ON_PURPOSE
         if len(together) == 1:
-            return Rule.DROPPED_AFTER_MEND if len(self.tracks) == 1 else Rule.ON_PURPOSE
+            latest = [mend for mend in self._mends if mend.next_edit <= place][-1]
+            one_of_several = len(latest.in_list) > 1
+            return Rule.ON_PURPOSE if one_of_several else Rule.DROPPED_AFTER_MEND
         first_chance = self._of_track[link.track][0].next_edit
         held_until_now = (
             self._timeline.last_holder.get(link.track) == place - 1

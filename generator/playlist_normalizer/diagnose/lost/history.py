@@ -1,8 +1,9 @@
 """All that the rules know of one playlist's past."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from playlist_normalizer.database.edit_log import Edit
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.clock import ClockCheck
@@ -21,10 +22,28 @@ class Repair(NamedTuple):
 class History(NamedTuple):
     timeline: Timeline
     outages: Sequence[Outage]
-    repairs: Sequence[Repair] = ()  # oldest first
-    clock: ClockCheck | None = None
+    repairs: Sequence[Repair]  # oldest first
+    clock: ClockCheck
 
     def explains(self, tracks: list[int]) -> bool:
         """Tell whether a stored list is the last accepted edit, or a repair of ours."""
         last = [[entry.track for entry in edit.entries] for edit in self.timeline.edits[-1:]]
         return tracks in last or any(repair.after == tracks for repair in self.repairs)
+
+
+def assemble(
+    logged: Iterable[Edit],
+    links: Mapping[int, Link],
+    repairs: Sequence[Repair],
+    outages: Sequence[Outage],
+    row_time: int | None,
+) -> History:
+    """`row_time` is the block time in the playlist's row in seconds, or None to check no clock."""
+    revived_at = {
+        track: repair.at
+        for repair in repairs
+        for track in repair.after
+        if track in repair.links and repair.links[track].is_removed
+    }
+    clock = ClockCheck(links, row_time)
+    return History(Timeline(clock.watch(logged), links, revived_at), outages, repairs, clock)

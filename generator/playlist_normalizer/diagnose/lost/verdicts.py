@@ -47,7 +47,7 @@ def assess(
         by_track = {link.track: link for link in links}
         found.log = by_log.assess(history, tracks, by_track)
         found.is_unexplained = bool(history.timeline.edits) and not history.explains(tracks)
-        found.clock_behind = history.clock.behind(tracks) if history.clock else 0
+        found.clock_behind = history.clock.behind(tracks)
 
     alone = by_junction.assess(tracks, links, journaled_zeros)
     found.missing = {track: rule for track, rule in alone.items() if track not in found.log.tracks}
