@@ -178,3 +178,9 @@ def test_the_audit_counts_the_hidden_writes_of_each_day(cli, indexer):
     assert "(UTC): 2023-11-14 2 2023-11-17 1 The option" in flat(cli("audit", *EVIDENCE))
     days = json.loads(cli("audit", *EVIDENCE, "--json").out)["edit_log"]["hidden_writes"]
     assert days == {"2023-11-14": 2, "2023-11-17": 1}
+
+
+def test_a_partial_plan_does_not_hand_the_rest_to_a_person(cli, indexer, plan):
+    said = flat(cli("mend", "--plan", plan, *EVIDENCE, OUTAGE, "--only=emptied_one"))
+    assert "leaves 2 lost tracks out" in said
+    assert "still be wrong: 1. The next plan may mend them" in said

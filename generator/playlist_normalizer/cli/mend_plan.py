@@ -124,4 +124,7 @@ def _findings(summary: planning.PlanSummary, scope: Scope, explain: str) -> Iter
         ids = lost_report.named(summary.still_wrong)
         wrong = counted(summary.still_wrong.count, "playlist", "playlists")
         yield f"After this plan, {wrong} would still be wrong: {ids}."
-        yield f"`{explain}` shows why. Where no advice above applies, {next_step.DECIDE}."
+        if summary.left_out:
+            yield f"The next plan may mend them, and `{explain}` shows why they are wrong."
+        else:
+            yield f"`{explain}` shows why. Where no advice above applies, {next_step.DECIDE}."
