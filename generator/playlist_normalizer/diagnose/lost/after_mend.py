@@ -19,7 +19,7 @@ from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 WithoutMend = Callable[[Link], Rule]
 
 
-class _Mend(NamedTuple):
+class _PastMend(NamedTuple):
     repair: Repair
     gained: set[int]
     in_list: set[int]  # those, and the tracks of earlier mends that its list still has
@@ -34,8 +34,8 @@ class Mends:
         self._timeline, self._edits = history.timeline, history.timeline.edits
         self._links, self._times = links, times
         self._list_is_explained = history.explains(tracks)
-        self._mends: list[_Mend] = []
-        self._of_track: dict[int, list[_Mend]] = defaultdict(list)
+        self._mends: list[_PastMend] = []
+        self._of_track: dict[int, list[_PastMend]] = defaultdict(list)
         self._taken_out: set[int] = set()  # by a plan's line that a person wrote
         for repair in history.repairs:
             gained = {*repair.after} - repair.before - {0}
@@ -44,7 +44,7 @@ class Mends:
                 place = bisect_left(self._edits, repair.at, key=lambda edit: edit.made_at)
                 on_its_way = place > 0 and not self._edits[place - 1].tracks <= repair.before
                 in_list = gained | (self._of_track.keys() & repair.after)
-                self._mends.append(_Mend(repair, gained, in_list, place, on_its_way))
+                self._mends.append(_PastMend(repair, gained, in_list, place, on_its_way))
                 for track in gained:
                     self._of_track[track].append(self._mends[-1])
         self.tracks = set(self._of_track)  # all that a mend has brought back
@@ -69,7 +69,7 @@ class Mends:
         return self._judge_since(since, link, len(self._edits), without_mend)
 
     def _judge_since(
-        self, mends: list[_Mend], link: Link, end: int, without_mend: WithoutMend
+        self, mends: list[_PastMend], link: Link, end: int, without_mend: WithoutMend
     ) -> Rule:
         """No edit has held the track since these mends. Before the edit at `end`, its row was
         `link`. Find out what undid the last mend, and go further back if that was an older edit."""
