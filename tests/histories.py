@@ -56,7 +56,7 @@ class Played:
     def edit(self, same_block, how, text):
         if how == "late":
             self.height, self.block_time = self.height + 1, self.repairs[-1].at - 1
-            self.now = self.began = self.repairs[-1].at + SECOND // 2
+            self.now = self.began = max(self.now + 2 * SECOND, self.block_time + SECOND // 2)
         elif not same_block:
             self.height, self.block_time = self.height + 1, self.block_time + 10 * SECOND
             catching_up = self.now and self.edit_gap

@@ -116,6 +116,7 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     "[11,12] [13*] forged[13,14*] mend [12,13,14*]": "on_purpose 11",
     ("[11] [] forged[11**] mend late[13*]", ALWAYS): "unclear_edit 11",
     "[11] [12*] forged[11?,12] [12,13*] [13] mend": "on_purpose 12",
+    "[11,12] [13*] mend late[11,12,13] late[14*]": "app_add 11 12 13",
     # The junction says live, and the list lacks the track.
     "[11,12] [13*] mend revert": "live_in_junction 11 12",
     "[11,12] [0,0] mend revert prune": "live_in_junction 11 12",

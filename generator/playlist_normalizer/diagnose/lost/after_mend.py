@@ -79,8 +79,9 @@ class Mends:
         limits = []
         if before and loss < end and before.updated < self._edits[loss].made_at - CLOCK_SKEW:
             # The edit that lost the track had not been written yet. If the row was removed even so,
-            # the edit that last held the track had not been either, or was refused.
-            limits += [Rule.UNCLEAR_EDIT] * before.is_removed
+            # its last holder may have been refused, unless that is a save of the mended list.
+            if before.is_removed and not mend.gained <= self._edits[loss - 1].resent:
+                limits.append(Rule.UNCLEAR_EDIT)
             before = None
         if earlier:
             as_if = self._judge_since(earlier, before or link, mend.next_edit, without_mend)
