@@ -10,7 +10,7 @@ demo: server
 	@$(BIN)/playlist-normalizer demo
 
 test: server $(VENV)/.test
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check . .ci

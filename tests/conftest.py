@@ -36,7 +36,11 @@ def pytest_addoption(parser):
     parser.addoption("--runners", metavar="DIR", help="Where `npm install` has put the runners.")
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m looks at the markers
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if {"server", "clone"} & {*item.fixturenames}:
+            item.add_marker("server")
     for marker in "icu", "runners":
         if not config.getoption(f"--{marker}"):
             config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(marker)])
@@ -113,6 +117,13 @@ def no_default_database(monkeypatch, tmp_path):
     monkeypatch.setattr(os, "get_terminal_size", lambda *_: os.terminal_size((80, 24)))
     monkeypatch.delenv("DATABASE_URL", raising=False)
     monkeypatch.setenv("PGHOST", str(tmp_path))
+
+
+@pytest.fixture(autouse=True)
+def no_server_unless_marked(request, monkeypatch, tmp_path):
+    """CI runs an unmarked test for one PostgreSQL only, so it must not start a server."""
+    if not request.node.get_closest_marker("server"):
+        monkeypatch.setenv("PG_BIN", str(tmp_path / "mark this test with pytest.mark.server"))
 
 
 @pytest.fixture

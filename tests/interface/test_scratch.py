@@ -22,6 +22,7 @@ def test_it_listens_on_no_network(admin):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.server
 def test_a_signal_takes_the_server_and_its_folder_along(number):
     with subprocess.Popen(
         [sys.executable, "-c", HOLD], stdout=subprocess.PIPE, text=True

@@ -61,6 +61,7 @@ def test_a_field_may_have_any_name(db, fields):
     }
 
 
+@pytest.mark.server
 def test_the_demo_takes_the_shape(run, config):
     assert "API finds 2 track(s)" in run("demo", config(SHAPE)).out
 

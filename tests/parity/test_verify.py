@@ -173,10 +173,12 @@ def test_no_database_exits_3_and_fails_the_junit_report(run, tmp_path):
     assert ElementTree.parse(tmp_path / "r.xml").find(".//failure") is not None
 
 
+@pytest.mark.server
 def test_scratch_with_the_defaults(run):
     assert run("verify", "--scratch", "--seed=1").code == 0
 
 
+@pytest.mark.server
 def test_scratch_builds_the_users_own_table(run, config):
     own = config(f'table = "music.Lists"\nfill_time_from = "at"\nsalt = "s"\n{SMALL_TOML}')
     assert run("verify", "--scratch", own, "--count=100").code == 0

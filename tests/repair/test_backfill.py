@@ -210,6 +210,7 @@ def test_a_terminal_gets_a_bar(dsn, broken):
         assert b"\x1b[" in terminal.read(4096)
 
 
+@pytest.mark.server
 def test_it_carries_on_after_a_server_crash(run):
     with scratch.server() as own:
         with database.connect(own.dsn()) as db:
