@@ -172,3 +172,14 @@ def definitions(db):
         WHERE oid = to_regclass('playlist_normalizer.journal')
     """)
     return catalog(db) | set(rows)
+
+
+def conflict_with_standby(db, admin, table, column):
+    """Take away the rows that a snapshot on the standby sees, and wait until that is replayed."""
+    db.execute(f"UPDATE {table} SET {column} = 'new'")
+    db.execute(f"VACUUM {table}")
+    db.execute("INSERT INTO tracks VALUES (1)")
+    written = one(admin, "SELECT pg_current_wal_lsn()")
+    # Ask the primary: on the replica, recovery could cancel this query too.
+    replayed = f"SELECT bool_or(replay_lsn >= '{written}') FROM pg_stat_replication"
+    wait_until(lambda: one(admin, replayed))

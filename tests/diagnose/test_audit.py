@@ -12,11 +12,11 @@ from helpers import (
     OTHER,
     SDK,
     catalog,
+    conflict_with_standby,
     is_one_sentence,
     one,
     printed,
     stored,
-    wait_until,
     write,
     write_many,
 )
@@ -229,14 +229,8 @@ def test_it_tries_again_after_a_recovery_conflict(db, admin, standby, monkeypatc
     judged = []
 
     def judge(row):
-        if not judged:  # the page's snapshot is open, and this takes away what it sees
-            db.execute("UPDATE playlists SET playlist_name = 'new'")
-            db.execute("VACUUM playlists")
-            db.execute("INSERT INTO tracks VALUES (1)")
-            written = one(admin, "SELECT pg_current_wal_lsn()")
-            # Ask the primary: on the replica, recovery could cancel this query too.
-            replayed = f"SELECT bool_or(replay_lsn >= '{written}') FROM pg_stat_replication"
-            wait_until(lambda: one(admin, replayed))
+        if not judged:
+            conflict_with_standby(db, admin, "playlists", "playlist_name")
         judged.append(row.id)
         return row.id
 

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from app_model import EVIDENCE, Indexer, Sent
-from helpers import one, wait_until
+from helpers import conflict_with_standby, one, wait_until
 from playlist_normalizer.database import edit_text
 from playlist_normalizer.database.edit_log import Edit, EditLog
 from playlist_normalizer.database.edit_text import LoggedEntry
@@ -41,13 +41,8 @@ def test_a_command_goes_on_after_a_recovery_conflict(
 
     def conflict_then_read(*arguments):
         rows_read.append(arguments)
-        if len(rows_read) == row:  # a snapshot is open, and this takes away what it sees
-            db.execute("UPDATE etl_manage_entities SET tx_hash = 'new'")
-            db.execute("VACUUM etl_manage_entities")
-            db.execute("INSERT INTO tracks VALUES (1)")
-            written = one(admin, "SELECT pg_current_wal_lsn()")
-            replayed = f"SELECT bool_or(replay_lsn >= '{written}') FROM pg_stat_replication"
-            wait_until(lambda: one(admin, replayed))
+        if len(rows_read) == row:
+            conflict_with_standby(db, admin, "etl_manage_entities", "tx_hash")
         return sent_entries(*arguments)
 
     monkeypatch.setattr(edit_text, "sent_entries", conflict_then_read)
