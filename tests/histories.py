@@ -55,7 +55,7 @@ class Played:
 
     def edit(self, same_block, how, text):
         if how == "late":
-            self.height, self.block_time = self.height + 1, self.repairs[-1].at - 1
+            self.height, self.block_time = self.height + 1, self.repairs[-1].at - 1000
             self.now = self.began = max(self.now + 2 * SECOND, self.block_time + SECOND // 2)
         elif not same_block:
             self.height, self.block_time = self.height + 1, self.block_time + 10 * SECOND

@@ -10,6 +10,7 @@ from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import accepted, by_junction
 from playlist_normalizer.diagnose.lost.removals import MAX_RIVALS
 from playlist_normalizer.diagnose.lost.rules import Rule
+from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 
 HOURS = 7200
 HISTORIES = {  # the history, with any options for Played, and its verdict
@@ -117,6 +118,8 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     ("[11] [] forged[11**] mend late[13*]", ALWAYS): "unclear_edit 11",
     "[11] [12*] forged[11?,12] [12,13*] [13] mend": "on_purpose 12",
     "[11,12] [13*] mend late[11,12,13] late[14*]": "app_add 11 12 13",
+    ("[11] [13*] forged[13] mend [13]", None, -1.5): "dropped_after_mend 11",
+    "[11,12] [0,0,13] [0,0,13] mend_alone revert mend late[0,0,13] [13,14*]": "zeros 11 12",
     # The junction says live, and the list lacks the track.
     "[11,12] [13*] mend revert": "live_in_junction 11 12",
     "[11,12] [0,0] mend revert prune": "live_in_junction 11 12",
@@ -145,6 +148,8 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     "unlogged[11,12] [0,0,13] mend [13] mend": "",
     "unlogged[11,12] [0,0,13] mend forged[13] [12,13]": "maybe_removed 11",
     "[11,12,15] [13*] mend [12,15,13] [13]": "on_purpose 11, stale_app 12 15",
+    "unlogged[11,12] [0,0,13] mend [12,13]": "maybe_removed 11",
+    ("[11,12] [14*] [] mend:app_add mend [14]", ALWAYS): "on_purpose 11 12",
     "[11] [13*] mend [13]": "dropped_after_mend 11",
     ("[11] [] mend [] [16*] [] mend []", ALWAYS): "dropped_after_mend 11 16",
     "[11] [13*] mend [11,13] [13]": "dropped_after_mend 11",
@@ -251,3 +256,20 @@ def test_the_junction_alone_needs_every_time():
     links = [*played.links.values()]
     assert by_junction.disagreement([11, 14], [13], links) == ([13], [14])
     assert by_junction.assess([0, 0, 13], [*links, Link(14, False, None, None)], None) == {}
+
+
+def test_a_second_mend_of_one_dropped_track_leaves_the_other_a_guess():
+    played = Played("[11,12] [13*] mend [13]")
+    played.write([11, 13])
+    played.edit("", "", "11,13")
+    assert played.verdict() == "stale_app 12"
+
+
+def test_edits_that_each_have_one_time_stay_sure_however_close_they_are():
+    assert Played("[11,12] [13*]", lag=HOURS, edit_gap=0.02).verdict() == "app_add 11 12"
+
+
+def test_the_rows_of_an_edit_get_the_time_that_one_transaction_would_have_had():
+    one_time, many_times = (Played("[11,12] [0,0,13]", row_gap=gap).links for gap in (0, 0.003))
+    equalized = map(WriteTimes(many_times.values()).equalized, many_times.values())
+    assert [*equalized] == [*one_time.values()] != [*many_times.values()]

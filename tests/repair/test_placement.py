@@ -39,6 +39,7 @@ LISTS = {  # a history, and the list after its last mend
     "[11,12,13] [12*] [] [15*] mend:app_add [11,13,15,16*] mend": [11, 12, 13, 15, 16],
     "[11,12,13] [12*] [] [15*] mend:emptied_one [12,15,16*] mend": [11, 12, 13, 15, 16],
     "[11,12,13] [13*,12*] [] mend:app_add [11,16*] mend": [11, 13, 12, 16],
+    "unlogged[11,12] [0,0,14*] [0,0] mend:junction_only [11,12,16*] mend": [11, 12, 14, 16],
     "unlogged[11] [0,12] [] mend": [12],
     "unlogged[11,12] unlogged[0,0,13] [0,0,0,14] mend:zeros": [11, 12, 0, 14],
     "unlogged[11,12] unlogged[0,0,13] [0,0,0,14] mend:zeros mend": [11, 12, 13, 14],
