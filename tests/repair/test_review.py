@@ -184,3 +184,8 @@ def test_a_partial_plan_does_not_hand_the_rest_to_a_person(cli, indexer, plan):
     said = flat(cli("mend", "--plan", plan, *EVIDENCE, OUTAGE, "--only=emptied_one"))
     assert "leaves 2 lost tracks out" in said
     assert "still be wrong: 1. The next plan may mend them" in said
+
+
+def test_a_lost_track_that_is_back_as_a_bare_id_gets_its_entry(cli, db, indexer, plan):
+    db.execute("UPDATE playlists SET playlist_contents = '[12]'")
+    assert (mend(cli, plan, "app_add")["reasons"], tracks_of(db)) == ({"recovered": 1}, [[11, 12]])

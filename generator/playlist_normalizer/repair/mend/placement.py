@@ -81,7 +81,8 @@ def _by_log(entries: list[Entry], recovery: Recovery, settings: Settings) -> lis
     placed, put_back_earlier = [], defaultdict(list)
     for entry in entries:
         if entry.track in returning:
-            put_back_earlier[entry.track].append(entry.value)
+            if isinstance(entry.value, dict):  # --only can leave a bare id, which has no keys
+                put_back_earlier[entry.track].append(entry.value)
         elif not entry.is_zero:
             placed.append(entry)
 
