@@ -28,8 +28,11 @@ class Policy(NamedTuple):
     def wants(self, *reasons: str) -> bool:
         return not self.only or self.only.issuperset(reasons)
 
+    def wants_rule(self, rule: Rule) -> bool:
+        return self.wants(rule) or self.wants(_why(rule))
+
     def chosen(self, tracks: Mapping[int, Rule]) -> dict[int, Rule]:
-        return {t: rule for t, rule in tracks.items() if self.wants(rule) or self.wants(_why(rule))}
+        return {track: rule for track, rule in tracks.items() if self.wants_rule(rule)}
 
 
 @dataclass
@@ -64,8 +67,8 @@ def _why(rule: Rule) -> Reason:
 class _Mender:
     def __init__(self, row: Row, settings: Settings, policy: Policy) -> None:
         self.row, self.settings, self.policy = row, settings, policy
-        self.links = sorted(row.links, key=by_junction.oldest_first)
-        self.live = [link for link in self.links if link.track and not link.is_removed]
+        live = (link for link in row.links if link.track and not link.is_removed)
+        self.live = sorted(live, key=by_junction.oldest_first)
         self.row_time = row.row_time
         self.proposal, self.reasons = Proposal(), set[Reason]()
 
@@ -134,8 +137,9 @@ class _Mender:
         self.proposal.recovery = found = self.row.recovery(tracks)
         self.proposal.returning = returning = self.policy.chosen(found.returning)
         rules = [*returning.values(), *self.policy.chosen(found.still_removed).values()]
-        if found.log.zeros_are_spare and any(entry.is_zero for entry in entries):
-            rules += self.policy.chosen({0: Rule.ZEROS}).values()
+        spare_zeros = found.log.zeros_are_spare and any(entry.is_zero for entry in entries)
+        if spare_zeros and self.policy.wants_rule(Rule.ZEROS):
+            rules.append(Rule.ZEROS)
         if not rules:
             return entries
         self.reasons.update(map(_why, rules))
