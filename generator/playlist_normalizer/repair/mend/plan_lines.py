@@ -108,7 +108,7 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
 
 
 def _lost_tracks(field: Any) -> Iterator[LostTrack]:
-    """The field only informs a person, so a part that they have mangled is passed over."""
+    """The field does not change what is written, so a part that is mangled is passed over."""
     for item in field if isinstance(field, list) else ():
         match item:
             case {"track": int(track), "kind": str(kind), "rule": str(rule)}:
