@@ -1,6 +1,8 @@
 """The salt check is one rule, in SQL for the procedure and in Python for the commands."""
 
 import json
+import subprocess
+import sys
 from random import Random
 
 import psycopg
@@ -146,3 +148,28 @@ def test_the_decimal_check_needs_20_strings_mostly_decimal_and_one_that_decodes(
     write_lists(db, [[string] for string in strings])
     install.apply(db, Settings())
     assert (bool(python_doubt(db)), bool(sql_doubt(db))) == (doubted, doubted)
+
+
+@pytest.mark.parametrize("source", ["table", "journal"])
+@pytest.mark.parametrize(("error", "code"), [(KeyboardInterrupt, 130), (MemoryError, 3)])
+def test_an_error_in_mid_check_ends_the_command(cli, dsn, db, tmp_path, source, error, code):
+    write_lists(db, [[string] for string in HASHIDS])
+    cli("apply")
+    if source == "journal":  # it is read only if most of the table's strings do not decode
+        assert cli("backfill").code == 0
+        write_lists(db, [[f"x{string}9"] for string in HASHIDS])
+    program = f"""
+from playlist_normalizer.cli import main
+from playlist_normalizer.repair import salt
+
+def fail(string, _):
+    if string == {HASHIDS[0]!r}:
+        raise {error.__name__}
+    return True
+
+salt._looks_like_hashid = fail
+main()
+"""
+    command = [sys.executable, "-c", program, "mend", "--plan", tmp_path / "plan", "--dsn", dsn]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, len(done.stderr.strip().splitlines())) == (code, 1)

@@ -1,9 +1,9 @@
 """Connecting, short transactions, and making sense of the server's errors."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from typing import Any, TypeVar, cast
 
 import psycopg
 from psycopg.conninfo import make_conninfo
@@ -71,6 +71,14 @@ def reading(connection: Connection) -> Iterator[None]:
             f"SET LOCAL TimeZone = UTC; SET LOCAL bytea_output = hex; {limits.EXACT_IDS}"
         )
         yield
+
+
+def streaming(
+    connection: Connection, query: str, arguments: list[Any] | None = None
+) -> AbstractContextManager[Iterator[tuple[Any, ...]]]:
+    """Give the rows as they arrive. A stream that an error left open would block the rollback."""
+    rows = connection.cursor().stream(query, arguments)
+    return closing(cast("Generator[tuple[Any, ...]]", rows))
 
 
 @contextmanager

@@ -50,8 +50,8 @@ def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False)
 
     def read(page: paging.Page) -> _Sample:
         query = _SQL("strings", settings, **page.slots, for_mend=for_mend)
-        rows = page.connection.cursor().stream(query, page.arguments)
-        return _sample(rows, settings, limits.SALT_SAMPLES - len(found.hashids))
+        with database.streaming(connection, query, page.arguments) as rows:
+            return _sample(rows, settings, limits.SALT_SAMPLES - len(found.hashids))
 
     for some in paging.walk(connection, settings, table.describe(connection, settings), read):
         found.add(some)
@@ -72,9 +72,8 @@ def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False)
             return None
         if has_journal:  # a repaired table has only bad strings left, so its old values count too
             query = _SQL("strings", settings, in_page=None, for_mend=for_mend)
-            earlier = _sample(
-                connection.cursor().stream(query), settings, limits.SALT_SAMPLES
-            ).hashids
+            with database.streaming(connection, query) as rows:
+                earlier = _sample(rows, settings, limits.SALT_SAMPLES).hashids
             if _decoded(earlier, settings) * 2 >= max(1, len(earlier)):
                 return None
     return Doubt(f"only {decoded} of {tried} sampled hashids decode")
