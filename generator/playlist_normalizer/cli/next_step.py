@@ -6,7 +6,6 @@ Following the steps ends in a healthy table, or in a sentence on what a person m
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from playlist_normalizer import database
 from playlist_normalizer.cli.options import TIME_COLUMN, Evidence
 from playlist_normalizer.cli.output import complain, counted, warn_of
 from playlist_normalizer.config import Settings
@@ -83,10 +82,7 @@ def look_around(
     time_column: str | None = None,
 ) -> Setup:
     """Also warn of what makes a reading wrong, incomplete or slow."""
-    with database.reading(connection):
-        recorded = manifest.read(connection, settings)
-        differing = status.other_settings(connection, settings, recorded)
-        attached, off = status.switches(connection, settings)
+    differing, needs_apply, needs_enable = _installed(connection, settings)
     for difference in differing:
         complain(f"warning: {difference}; check --config.")
     if (lag := standby.replay_lag(connection, settings)) is None:
@@ -125,14 +121,23 @@ def look_around(
         settings,
         hints,
         other_settings=bool(differing),
-        needs_apply=bool(differing) or recorded.get("revision") != REVISION or not attached,
-        needs_enable=off,
+        needs_apply=needs_apply,
+        needs_enable=needs_enable,
         evidence=evidence,
         log=log,
         likely_junction=None if junction_name else junction.likely_name(connection, settings),
         time_column=time_column,
         replay_lag=lag,
     )
+
+
+@standby.retried_read
+def _installed(connection: Connection, settings: Settings) -> tuple[list[str], bool, bool]:
+    """Give how the install's settings differ, and whether it needs `apply`, and `enable`."""
+    recorded = manifest.read(connection, settings)
+    differing = status.other_settings(connection, settings, recorded)
+    attached, off = status.switches(connection, settings)
+    return differing, bool(differing) or recorded.get("revision") != REVISION or not attached, off
 
 
 def choose(setup: Setup, needs: Needs, advice: list[Advice]) -> Step:

@@ -211,22 +211,20 @@ def _unpacked(notes: Iterable[int]) -> Iterator[_Note]:
 
 def describe(connection: Connection, settings: Settings, of: table.Table, name: str) -> EditLog:
     quoted = quoting.name(*split_table(name, "--edits"))
-    with database.reading(connection):
-        columns = table.columns(connection, settings, quoted)
-        if not columns:
-            raise DatabaseFailure(f"The edit log {name} does not exist.")
-        unfit = [key for key in _COLUMNS if not columns.get(key, "").startswith(_COLUMNS[key])]
-        if unfit:
-            raise DatabaseFailure(
-                f"{name} is not an edit log, because these columns are missing or have another"
-                f" type: {', '.join(unfit)}."
-            )
-        if not of.has_integer_ids:
-            raise DatabaseFailure(
-                f"The edit log has integer ids, but {settings.id_column} is {of.id_type}."
-            )
-    query = _SQL("last_id", _paged_as(name))
-    [(last_id,)] = standby.read(connection, lambda: connection.execute(query).fetchall())
+    columns = table.columns(connection, settings, quoted)
+    if not columns:
+        raise DatabaseFailure(f"The edit log {name} does not exist.")
+    unfit = [key for key in _COLUMNS if not columns.get(key, "").startswith(_COLUMNS[key])]
+    if unfit:
+        raise DatabaseFailure(
+            f"{name} is not an edit log, because these columns are missing or have another"
+            f" type: {', '.join(unfit)}."
+        )
+    if not of.has_integer_ids:
+        raise DatabaseFailure(
+            f"The edit log has integer ids, but {settings.id_column} is {of.id_type}."
+        )
+    [(last_id,)] = standby.fetch(connection, _SQL("last_id", _paged_as(name)))
     log = EditLog(name, settings, last_id or 0)
     if not log.has_playlist_edit(connection):
         raise DatabaseFailure(f"{name} holds no playlist edit, so it cannot show what was lost.")

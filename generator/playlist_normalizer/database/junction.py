@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from playlist_normalizer import database
 from playlist_normalizer.config import Settings, join_table, split_table
 from playlist_normalizer.database import Connection, table
 from playlist_normalizer.errors import DatabaseFailure
@@ -42,8 +41,7 @@ class Junction:
 
 def describe(connection: Connection, settings: Settings, of: table.Table, name: str) -> Junction:
     quoted = quoting.name(*split_table(name, "--junction"))
-    with database.reading(connection):
-        columns = table.columns(connection, settings, quoted)
+    columns = table.columns(connection, settings, quoted)
     if not columns:
         raise DatabaseFailure(f"The junction {name} does not exist.")
     for needed in settings.id_column, "track_id":
@@ -69,8 +67,7 @@ def likely_name(connection: Connection, settings: Settings) -> str | None:
     """Give a table named and shaped like a junction, as `playlist_tracks` for `playlists`."""
     schema, name = split_table(settings.table, "table")
     name = f"{name.removesuffix('s')}_tracks"
-    with database.reading(connection):
-        columns = table.columns(connection, settings, quoting.name(schema, name))
+    columns = table.columns(connection, settings, quoting.name(schema, name))
     if not {settings.id_column, "track_id", *_HISTORY} <= columns.keys():
         return None
     return join_table(schema, name).removeprefix("public.")

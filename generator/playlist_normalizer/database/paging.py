@@ -67,9 +67,7 @@ def walk(
 
 
 def _bounds(connection: Connection, settings: Settings) -> tuple[str | None, str | None]:
-    [(first, last, has_rows)] = standby.read(
-        connection, lambda: connection.execute(_SQL("bounds", settings)).fetchall()
-    )
+    [(first, last, has_rows)] = standby.fetch(connection, _SQL("bounds", settings))
     if has_rows and last is None:  # NULL sorts last
         raise DatabaseFailure(
             f"Some rows have no {settings.id_column}: choose an id_column without NULLs."

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import psycopg
 import tenacity
@@ -13,6 +14,7 @@ from playlist_normalizer.database import Connection
 from playlist_normalizer.generate import render
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 _CONFLICT_RETRIES = 8
 _LOOKS = 10
@@ -20,32 +22,63 @@ _PAUSE = 0.2
 
 
 def read(connection: Connection, queries: Callable[[], T]) -> T:
-    """Run `queries` in a read-only transaction, and again if a standby's recovery ends that."""
-    if not _is_standby(connection):
+    """Run `queries` in a read-only transaction, and again if a standby's recovery ends that.
+
+    Recovery can cancel any statement, however short, so every read must come through here. Inside
+    a transaction, `queries` become part of it, because only a whole transaction can be repeated.
+    """
+    if not _is_idle(connection):
+        return queries()
+
+    def attempt() -> T:
         with database.reading(connection):
             return queries()
+
+    return retry_on_conflict(connection, attempt)
+
+
+def fetch(connection: Connection, query: str, arguments: list[Any] | None = None) -> list[Any]:
+    """Run one query through `read`."""
+    return read(connection, lambda: connection.execute(query, arguments).fetchall())
+
+
+def retried_read(
+    function: Callable[Concatenate[Connection, P], T],
+) -> Callable[Concatenate[Connection, P], T]:
+    """Run each call of `function` through `read`. It must be safe to repeat."""
+
+    @wraps(function)
+    def reading(connection: Connection, /, *arguments: P.args, **options: P.kwargs) -> T:
+        return read(connection, lambda: function(connection, *arguments, **options))
+
+    return reading
+
+
+def retry_on_conflict(connection: Connection, transaction: Callable[[], T]) -> T:
+    if not _is_standby(connection):
+        return transaction()
     reconnect_if_lost = database.reconnector(connection)
 
     def attempt() -> T:
         reconnect_if_lost()
-        with database.reading(connection):
-            result = queries()
+        result = transaction()
         reconnect_if_lost()  # recovery can also end the session after the last query
         return result
 
-    def conflicts(error: BaseException) -> bool:
-        """Recovery cancels a statement, or ends the session if that is between two statements."""
-        cancelled = (psycopg.errors.SerializationFailure, psycopg.errors.DeadlockDetected)
-        lost = isinstance(error, psycopg.Error) and connection.broken
-        return isinstance(error, cancelled) or lost
-
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(conflicts),
+        retry=tenacity.retry_if_exception(partial(is_conflict, connection)),
         wait=tenacity.wait_exponential(multiplier=0.25, max=4),
         stop=tenacity.stop_after_attempt(_CONFLICT_RETRIES),
         reraise=True,
     )
     return retrying(attempt)
+
+
+def is_conflict(connection: Connection, error: BaseException) -> bool:
+    """Recovery cancels a statement, or ends the session if that is between two statements."""
+    cancelled = (psycopg.errors.SerializationFailure, psycopg.errors.DeadlockDetected)
+    lost = isinstance(error, psycopg.Error) and connection.broken
+    return isinstance(error, cancelled) or lost
 
 
 def replay_lag(connection: Connection, settings: Settings) -> float | None:
@@ -61,9 +94,9 @@ def replay_lag(connection: Connection, settings: Settings) -> float | None:
     query, goal = render.render("database/standby.sql", settings), None
     for _ in range(_LOOKS):
         try:
-            [(in_recovery, receiver, received, replayed, age)] = connection.execute(query)
-        except psycopg.Error:  # Aurora, for one, refuses these functions
-            if connection.broken:
+            [(in_recovery, receiver, received, replayed, age)] = fetch(connection, query)
+        except psycopg.Error as error:  # Aurora, for one, refuses these functions
+            if is_conflict(connection, error):
                 raise
             return None
         goal = received if goal is None else goal
@@ -78,3 +111,7 @@ def replay_lag(connection: Connection, settings: Settings) -> float | None:
 
 def _is_standby(connection: Connection) -> bool:
     return connection.info.parameter_status("in_hot_standby") == "on"
+
+
+def _is_idle(connection: Connection) -> bool:
+    return connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE

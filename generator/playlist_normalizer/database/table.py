@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from playlist_normalizer import database
 from playlist_normalizer.config import Settings, split_table
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, standby
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.reference import codec
@@ -57,16 +56,17 @@ class Table:
         return str(numbers[0]) if len(numbers) == 1 else None
 
 
+@standby.retried_read
 def describe(connection: Connection, settings: Settings) -> Table:
-    with database.reading(connection):
-        if found := faults(connection, settings):
-            raise DatabaseFailure(f"The settings do not fit the database: {found[0]}.")
-        [(id_type, operator_schema)] = connection.execute(_SQL("id_type", settings))
-        [(row_key,)] = connection.execute(render.render("shared/row_key.sql", settings))
-        name = quoting.name(*split_table(settings.table, "table"))
-        return Table(id_type, operator_schema, row_key, columns(connection, settings, name))
+    if found := faults(connection, settings):
+        raise DatabaseFailure(f"The settings do not fit the database: {found[0]}.")
+    [(id_type, operator_schema)] = connection.execute(_SQL("id_type", settings))
+    [(row_key,)] = connection.execute(render.render("shared/row_key.sql", settings))
+    name = quoting.name(*split_table(settings.table, "table"))
+    return Table(id_type, operator_schema, row_key, columns(connection, settings, name))
 
 
+@standby.retried_read
 def columns(connection: Connection, settings: Settings, quoted_table: str) -> dict[str, str]:
     return dict(connection.execute(_SQL("columns", settings), [quoted_table]).fetchall())
 
@@ -76,6 +76,7 @@ def faults(connection: Connection, settings: Settings) -> list[str]:
     return list(dict.fromkeys(fault for (fault,) in rows if fault))
 
 
+@standby.retried_read
 def estimate_rows(connection: Connection, settings: Settings) -> int:
     [(rows,)] = connection.execute(_SQL("estimate", settings))
     return int(rows)

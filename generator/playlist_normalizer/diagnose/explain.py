@@ -7,7 +7,7 @@ import psycopg
 
 from playlist_normalizer import database, jsontext
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, journal, table
+from playlist_normalizer.database import Connection, journal, standby, table
 from playlist_normalizer.diagnose import audit, keys, readers, rows
 from playlist_normalizer.diagnose.lost import by_junction
 from playlist_normalizer.errors import BadInput
@@ -95,11 +95,9 @@ def explain(
     found.rows = sorted(versions, key=lambda version: version.verdict.state == "history")
     if journal.is_readable(connection, settings):
         spellings = journal.spellings(connection, settings, described, row_id)
-        with database.reading(connection):
-            query = render.render("diagnose/explain.sql", settings)
-            found.journal = [
-                JournalLine(*change) for change in connection.execute(query, [spellings])
-            ]
+        query = render.render("diagnose/explain.sql", settings)
+        changes = standby.fetch(connection, query, [spellings])
+        found.journal = [JournalLine(*change) for change in changes]
     return found
 
 

@@ -25,8 +25,7 @@ def note_suspects(
     if journal.is_readable(connection, settings) and journal.has_evidence_column(
         connection, settings
     ):
-        query = _SQL("mended", settings)
-        mended = standby.read(connection, lambda: {row[0] for row in connection.execute(query)})
+        mended = {row[0] for row in standby.fetch(connection, _SQL("mended", settings))}
     log.index(connection, partial(_may_be_a_loss, settings=settings), mended, playlists=playlists)
 
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from playlist_normalizer import database
 from playlist_normalizer.config import Settings, split_table
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, standby
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.hints import Hints
 
@@ -19,9 +18,9 @@ class Caution:
     command: str | None = None  # the one that `detail` suggests
 
 
+@standby.retried_read
 def of_install(connection: Connection, settings: Settings, hints: Hints) -> list[Caution]:
-    with database.reading(connection):
-        rows = connection.execute(_SQL("install", settings)).fetchall()
+    rows = connection.execute(_SQL("install", settings)).fetchall()
     found = []
     for code, detail, words in rows:
         command = hints.command(*words) if words else None
@@ -29,12 +28,12 @@ def of_install(connection: Connection, settings: Settings, hints: Hints) -> list
     return found
 
 
+@standby.retried_read
 def of_paging(connection: Connection, settings: Settings, name: str) -> list[Caution]:
     """Give the indexes that the table `name` lacks, to find a playlist's rows by its id."""
     query = render.render("shared/missing_indexes.sql", settings, paged="$1")
-    with database.reading(connection):
-        rows = connection.execute(query, [quoting.name(*split_table(name, "--junction"))])
-        return [Caution("no_index", detail) for (detail,) in rows]
+    rows = connection.execute(query, [quoting.name(*split_table(name, "--junction"))])
+    return [Caution("no_index", detail) for (detail,) in rows]
 
 
 def of_repair(connection: Connection, settings: Settings, hints: Hints) -> list[Caution]:
@@ -43,8 +42,7 @@ def of_repair(connection: Connection, settings: Settings, hints: Hints) -> list[
         item for item in of_install(connection, settings, hints) if item.code in HARM_REPLICATION
     ]
     found += of_paging(connection, settings, settings.table)
-    with database.reading(connection):
-        names = [name for (name,) in connection.execute(_SQL("update_triggers", settings))]
+    names = [name for (name,) in standby.fetch(connection, _SQL("update_triggers", settings))]
     if names:
         detail = (
             f"each change fires your UPDATE triggers ({', '.join(names)}), "

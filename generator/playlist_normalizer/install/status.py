@@ -8,9 +8,8 @@ import psycopg
 from psycopg.rows import dict_row
 from psycopg.types.json import Jsonb
 
-from playlist_normalizer import database
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, journal, table
+from playlist_normalizer.database import Connection, journal, standby, table
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.generate.routines import Routine
@@ -78,9 +77,9 @@ def inspect(connection: Connection, settings: Settings, hints: Hints = NO_CONFIG
     return Status(state, faults, cautions.of_install(connection, settings, hints))
 
 
+@standby.retried_read
 def find_faults(connection: Connection, settings: Settings, hints: Hints) -> list[Fault]:
-    with database.reading(connection):
-        return [_with_advice(symptom, hints) for symptom in _symptoms(connection, settings)]
+    return [_with_advice(symptom, hints) for symptom in _symptoms(connection, settings)]
 
 
 def require_backfill(
@@ -262,7 +261,7 @@ def _probe(connection: Connection, settings: Settings) -> str | None:
         with connection.transaction():
             wrong = connection.execute(_SQL("probe", settings)).fetchone()
     except psycopg.DatabaseError as error:
-        if connection.broken:
+        if standby.is_conflict(connection, error):
             raise
         return f"a known document raised an error: {error.diag.message_primary}"
     return f"the functions give a wrong answer for {wrong[0]}" if wrong else None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer import database, encoded, limits
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, journal, paging, table
+from playlist_normalizer.database import Connection, journal, paging, standby, table
 from playlist_normalizer.generate import render
 from playlist_normalizer.reference import entries_of, read_decimal, read_hashid
 
@@ -65,18 +65,21 @@ def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False)
     tried, decoded = len(set(found.hashids)), _decoded(set(found.hashids), settings)
     if decoded * 2 >= tried:
         return None
-    has_journal = journal.is_readable(connection, settings)
-    with database.reading(connection):
-        [(fewest,)] = connection.execute(_SQL("fewest_samples", settings))
-        if len(found.hashids) < fewest:
-            return None
-        if has_journal:  # a repaired table has only bad strings left, so its old values count too
-            query = _SQL("strings", settings, in_page=None, for_mend=for_mend)
-            with database.streaming(connection, query) as rows:
-                earlier = _sample(rows, settings, limits.SALT_SAMPLES).hashids
-            if _decoded(earlier, settings) * 2 >= max(1, len(earlier)):
-                return None
+    [(fewest,)] = standby.fetch(connection, _SQL("fewest_samples", settings))
+    if len(found.hashids) < fewest or _decoded_before(connection, settings, for_mend=for_mend):
+        return None
     return Doubt(f"only {decoded} of {tried} sampled hashids decode")
+
+
+@standby.retried_read
+def _decoded_before(connection: Connection, settings: Settings, *, for_mend: bool) -> bool:
+    """A repaired table has only bad strings left, so its old values in the journal count too."""
+    if not journal.is_readable(connection, settings):
+        return False
+    query = _SQL("strings", settings, in_page=None, for_mend=for_mend)
+    with database.streaming(connection, query) as rows:
+        earlier = _sample(rows, settings, limits.SALT_SAMPLES).hashids
+    return _decoded(earlier, settings) * 2 >= max(1, len(earlier))
 
 
 def track_strings(document: Any, settings: Settings) -> Iterator[str]:

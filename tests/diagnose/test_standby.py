@@ -1,0 +1,93 @@
+"""A standby's recovery can cancel any statement, and a command that only reads must not mind.
+
+A real conflict cannot be aimed at one statement, so here the server raises the same error in place
+of each in turn. test_audit.py and test_log_reader.py have real conflicts.
+"""
+
+from contextlib import contextmanager
+from itertools import product
+from types import SimpleNamespace
+
+import psycopg
+import pytest
+import tenacity
+
+from app_model import EVIDENCE, Indexer, Sent
+from helpers import is_one_sentence, one, wait_until, write
+
+CANCEL = """DO $$ BEGIN
+    RAISE 'canceling statement due to conflict with recovery' USING ERRCODE = '40001';
+END $$"""
+END_SESSION = "SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(10)"
+
+
+@pytest.fixture
+def on_standby(run, cli, db, admin, standby, tmp_path, monkeypatch):
+    """Playlist 1 has lost two tracks. The junk in playlist 2 makes the salt check read all."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tenacity.nap, "time", SimpleNamespace(sleep=lambda _: None))
+    indexer = Indexer(db)
+    indexer.edit(1, [Sent(2, 102, 102), Sent(1, 101, 101)])
+    indexer.edit(1, [Sent(3, 0, 503)])
+    write(db, '[{"track_id": "zzzz9"}]', playlist=2)
+    cli("apply")
+    dsn = standby().dsn(db.info.dbname, "owner")
+    wait_until(lambda: one(admin, "SELECT bool_or(state = 'streaming') FROM pg_stat_replication"))
+
+    def invoke(words, faults):
+        """Give the result, the plan, and how many statements were sent."""
+        with sending(faults) as sent:
+            result, plan = run(*words, "--dsn", dsn), tmp_path / "plan"
+        written = plan.exists() and plan.read_text()
+        plan.unlink(missing_ok=True)
+        return result, written, len(sent)
+
+    return invoke
+
+
+@contextmanager
+def sending(faults):
+    """Number the statements from 1, and send a fault in place of each that `faults` has."""
+    sent = []
+
+    def intercept(send):
+        def send_or_fail(cursor, query, *arguments, **options):
+            if not query.startswith("SET TRANSACTION"):  # these are all alike, and half of all
+                sent.append(query)
+                if len(sent) in faults:
+                    return send(cursor, faults[len(sent)])
+            return send(cursor, query, *arguments, **options)
+
+        return send_or_fail
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in "execute", "stream":
+            patch.setattr(psycopg.Cursor, name, intercept(getattr(psycopg.Cursor, name)))
+        yield sent
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        (["status"], "current: writes"),
+        (["audit", "--json", "--since=9999d", *EVIDENCE], '"recovered": 2'),
+        (["explain", 1, *EVIDENCE], "by the rule app_add: 2, 1"),
+        (["mend", "--plan=plan", *EVIDENCE], "Wrote 1 proposal(s)"),
+    ],
+    ids=["status", "audit", "explain", "plan"],
+)
+def test_a_conflict_at_any_statement_changes_nothing(on_standby, words, says):
+    *undisturbed, _ = on_standby(words, {})
+    assert says in undisturbed[0].out
+    for number, fault in product(range(1, 200), [CANCEL, END_SESSION]):
+        *outcome, sent = on_standby(words, {number: fault})
+        assert outcome == undisturbed, (number, fault)
+        if sent < number:
+            break
+    assert 10 < sent < number
+
+
+@pytest.mark.parametrize("fault", [CANCEL, END_SESSION], ids=["cancelled", "ended"])
+def test_conflicts_that_never_stop_end_in_one_sentence(on_standby, fault):
+    result, _, sent = on_standby(["audit"], dict.fromkeys(range(1, 100), fault))
+    assert (is_one_sentence(result, 3), sent) == (True, 8)
