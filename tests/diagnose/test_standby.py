@@ -91,3 +91,17 @@ def test_a_conflict_at_any_statement_changes_nothing(on_standby, words, says):
 def test_conflicts_that_never_stop_end_in_one_sentence(on_standby, fault):
     result, _, sent = on_standby(["audit"], dict.fromkeys(range(1, 100), fault))
     assert (is_one_sentence(result, 3), sent) == (True, 8)
+
+
+@pytest.mark.parametrize("fault", [CANCEL, END_SESSION], ids=["cancelled", "ended"])
+@pytest.mark.parametrize("command", ["BEGIN", "ROLLBACK"])
+def test_a_conflict_at_either_end_of_a_transaction(on_standby, monkeypatch, command, fault):
+    undisturbed, faults = on_standby(["audit"], {}), [fault]
+    send = psycopg.Connection._exec_command
+
+    def send_or_fail(connection, text, *arguments):
+        is_hit = faults and text.startswith(command.encode())
+        return send(connection, faults.pop() if is_hit else text, *arguments)
+
+    monkeypatch.setattr(psycopg.Connection, "_exec_command", send_or_fail)
+    assert (on_standby(["audit"], {})[0], faults) == (undisturbed[0], [])

@@ -45,12 +45,10 @@ def reopener(connection: Connection, **changes: Any) -> Callable[[], Connection]
 
 
 def reconnector(connection: Connection) -> Callable[[], None]:
-    """Give a function that reopens it in place if it is lost, so that all who hold it can go on."""
+    """Give a function that reopens it in place, so that all who hold it can go on."""
     reopen = reopener(connection)
 
     def reconnect() -> None:
-        if not connection.broken:
-            return
         with closing(reopen()) as other:
             other.pgconn.notice_handler = connection.pgconn.notice_handler
             # psycopg cannot reopen a connection, so the two objects trade their whole state.

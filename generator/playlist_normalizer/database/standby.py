@@ -57,18 +57,25 @@ def retried_read(
 def retry_on_conflict(connection: Connection, transaction: Callable[[], T]) -> T:
     if not _is_standby(connection):
         return transaction()
-    reconnect_if_lost = database.reconnector(connection)
+    reconnect = database.reconnector(connection)
+
+    def reconnect_unless_idle() -> None:
+        """Recovery can end the session or cancel its ROLLBACK, and psycopg then raises nothing."""
+        if not _is_idle(connection):
+            reconnect()
 
     def attempt() -> T:
-        reconnect_if_lost()
+        reconnect_unless_idle()
         result = transaction()
-        reconnect_if_lost()  # recovery can also end the session after the last query
+        reconnect_unless_idle()
         return result
 
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(partial(is_conflict, connection)),
         wait=tenacity.wait_exponential(multiplier=0.25, max=4),
         stop=tenacity.stop_after_attempt(_CONFLICT_RETRIES),
+        # After a cancelled BEGIN, psycopg 3.2 miscounts its transactions, so drop the session.
+        before_sleep=lambda _: connection.pgconn.finish(),
         reraise=True,
     )
     return retrying(attempt)
