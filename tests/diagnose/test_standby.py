@@ -105,3 +105,19 @@ def test_a_conflict_at_either_end_of_a_transaction(on_standby, monkeypatch, comm
 
     monkeypatch.setattr(psycopg.Connection, "_exec_command", send_or_fail)
     assert (on_standby(["audit"], {})[0], faults) == (undisturbed[0], [])
+
+
+@pytest.mark.parametrize(
+    ("cause", "code"),
+    [("canceling statement due to conflict with recovery", 0), ("no such role", 3)],
+)
+def test_only_a_conflict_makes_it_connect_again(on_standby, monkeypatch, cause, code):
+    connect, causes = psycopg.connect, [cause]
+
+    def connect_or_fail(*arguments, **options):
+        if causes:
+            raise psycopg.OperationalError(f"connection failed: FATAL:  {causes.pop()}")
+        return connect(*arguments, **options)
+
+    monkeypatch.setattr(psycopg, "connect", connect_or_fail)
+    assert (on_standby(["status"], {})[0].code, causes) == (code, [])

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import psycopg
+import tenacity
 from psycopg.conninfo import make_conninfo
 
 from playlist_normalizer import limits
@@ -16,6 +17,12 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 T = TypeVar("T")
 R = TypeVar("R")
 
+AFTER_CONFLICT = tenacity.Retrying(  # how we repeat a step that a standby's recovery has cancelled
+    wait=tenacity.wait_exponential(multiplier=0.25, max=4),
+    stop=tenacity.stop_after_attempt(8),
+    reraise=True,
+)
+
 
 def connect(dsn: str) -> Connection:
     """An empty `dsn` leaves everything to libpq's PG* variables."""
@@ -23,7 +30,10 @@ def connect(dsn: str) -> Connection:
     options: dict[str, Any] = {}
     if "connect_timeout" not in given and "PGCONNECT_TIMEOUT" not in os.environ:
         options["connect_timeout"] = 10
-    connection = psycopg.connect(
+    # Recovery can cancel the start of a session too. libpq gives no SQLSTATE for that, only words.
+    cancelled = tenacity.retry_if_exception(lambda error: "conflict with recovery" in str(error))
+    connection: Connection = AFTER_CONFLICT.copy(retry=cancelled)(
+        psycopg.connect,
         make_conninfo(**given),
         autocommit=True,
         client_encoding="utf8",

@@ -16,7 +16,6 @@ from playlist_normalizer.generate import render
 T = TypeVar("T")
 P = ParamSpec("P")
 
-_CONFLICT_RETRIES = 8
 _LOOKS = 10
 _PAUSE = 0.2
 
@@ -70,13 +69,10 @@ def retry_on_conflict(connection: Connection, transaction: Callable[[], T]) -> T
         reconnect_unless_idle()
         return result
 
-    retrying = tenacity.Retrying(
+    retrying = database.AFTER_CONFLICT.copy(
         retry=tenacity.retry_if_exception(partial(is_conflict, connection)),
-        wait=tenacity.wait_exponential(multiplier=0.25, max=4),
-        stop=tenacity.stop_after_attempt(_CONFLICT_RETRIES),
         # After a cancelled BEGIN, psycopg 3.2 miscounts its transactions, so drop the session.
         before_sleep=lambda _: connection.pgconn.finish(),
-        reraise=True,
     )
     return retrying(attempt)
 
