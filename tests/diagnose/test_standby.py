@@ -23,14 +23,18 @@ END_SESSION = "SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(10)"
 
 @pytest.fixture
 def on_standby(run, cli, db, admin, standby, tmp_path, monkeypatch):
-    """Playlist 1 has lost two tracks. The junk in playlist 2 makes the salt check read all."""
+    """Playlist 1 has lost two tracks, 2 has junk that prolongs the salt check, and 3 is mended."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tenacity.nap, "time", SimpleNamespace(sleep=lambda _: None))
     indexer = Indexer(db)
-    indexer.edit(1, [Sent(2, 102, 102), Sent(1, 101, 101)])
-    indexer.edit(1, [Sent(3, 0, 503)])
+    for playlist in 1, 3:
+        indexer.edit(playlist, [Sent(2, 102, 102), Sent(1, 101, 101)])
+        indexer.edit(playlist, [Sent(3, 0, 503)])
     write(db, '[{"track_id": "zzzz9"}]', playlist=2)
     cli("apply")
+    cli("mend", "--plan=reviewed", *EVIDENCE)
+    (tmp_path / "third").write_text((tmp_path / "reviewed").read_text().splitlines()[-1])
+    assert cli("mend", "--apply=third").code == 0
     dsn = standby().dsn(db.info.dbname, "owner")
     wait_until(lambda: one(admin, "SELECT bool_or(state = 'streaming') FROM pg_stat_replication"))
 
@@ -73,8 +77,11 @@ def sending(faults):
         (["audit", "--json", "--since=9999d", *EVIDENCE], '"recovered": 2'),
         (["explain", 1, *EVIDENCE], "by the rule app_add: 2, 1"),
         (["mend", "--plan=plan", *EVIDENCE], "Wrote 1 proposal(s)"),
+        (["backfill", "--dry-run", "--force"], "would repair 2"),
+        (["mend", "--apply=reviewed", "--dry-run"], "by the rule app_add: 2, 1"),
+        (["restore", "--all", "--dry-run"], "Would restore 1"),
     ],
-    ids=["status", "audit", "explain", "plan"],
+    ids=["status", "audit", "explain", "plan", "backfill", "apply", "restore"],
 )
 def test_a_conflict_at_any_statement_changes_nothing(on_standby, words, says):
     *undisturbed, _ = on_standby(words, {})

@@ -6,11 +6,12 @@ import psycopg
 
 from playlist_normalizer import config
 from playlist_normalizer.config import INT4_MAX, Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, standby
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.reference import DEFAULTS, codec
 
 
+@standby.retried_read
 def read(connection: Connection, settings: Settings) -> dict[str, Any]:
     """A manifest that is gone or broken reads as empty, and then shows up as a hand edit."""
     try:

@@ -11,14 +11,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 import psycopg
 
 from playlist_normalizer import database, limits
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, journal, table
+from playlist_normalizer.database import Connection, journal, standby, table
 from playlist_normalizer.database.junction import Junction
 from playlist_normalizer.database.locks import CONFLICTS, DEFAULT_WAIT, retry_on_lock
 from playlist_normalizer.errors import DATABASE_FAILURES
@@ -134,7 +134,8 @@ class Engine:
                 self.connection.execute(_SQL("read_only", self.settings))
                 return queries()
 
-        return retry_on_lock(self.connection, self.settings, DEFAULT_WAIT, attempt)
+        repeated = partial(standby.retry_on_conflict, self.connection, attempt)  # for a dry run
+        return retry_on_lock(self.connection, self.settings, DEFAULT_WAIT, repeated)
 
     def fetch(
         self, statements: Callable[..., str], block: str, *arguments: Any, **options: Any

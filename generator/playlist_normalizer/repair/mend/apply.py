@@ -74,7 +74,7 @@ class _Mend(Job):
         self.previewed: list[PlanLine] = []
 
     def check(self, lines: Sequence[PlanLine]) -> None:
-        self.fetch("check", *_columns(lines))
+        self.engine.read(lambda: self.fetch("check", *_columns(lines)))
         for line in lines:
             if line.junction is not None and line.junction not in self.junctions:
                 self.junctions[line.junction] = junction.describe(*self.place, line.junction)
