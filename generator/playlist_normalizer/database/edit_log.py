@@ -91,7 +91,7 @@ class EditLog:
         return self._noted.keys()
 
     def has_playlist_edit(self, connection: Connection) -> bool:
-        return any(first for _, first in self._walk(connection, self._span))
+        return any(first for _, first in self._walk(connection, partial(self._span, connection)))
 
     def index(
         self,
@@ -117,7 +117,7 @@ class EditLog:
                 if entries is not None and None not in (playlist, made_at):
                     note = _Note(made_at, row_id, len(text))
                     found.append((playlist, note, is_of_interest(entries)))
-            return self._span(page), found
+            return self._span(connection, page), found
 
         owners, notes, kept = array("q"), array("q"), set(also_keep)
         for (begins, first_edit), found in self._walk(connection, read, after_id):
@@ -179,8 +179,8 @@ class EditLog:
             if sent is not None:
                 yield Edit(height, made_at, list(map(self._read_entry, sent)))
 
-    def _span(self, page: paging.Page) -> Any:
-        return self._fetch(page.connection, "span", page.arguments, **page.slots)[0]
+    def _span(self, connection: Connection, page: paging.Page) -> Any:
+        return self._fetch(connection, "span", page.arguments, **page.slots)[0]
 
     def _fetch(
         self, connection: Connection, block: str, arguments: list[Any], **slots: Any

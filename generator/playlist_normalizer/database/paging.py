@@ -24,7 +24,6 @@ _SQL = render.statements("database/paging.sql")
 class Page:
     """A range of ids, with all the rows of each, inside a read-only transaction."""
 
-    connection: Connection
     slots: dict[str, Any]  # the table's, and `in_page`: a condition on the row `playlist`
     arguments: list[Any]  # for `in_page`
 
@@ -54,7 +53,7 @@ def walk(
         query = _SQL("page_end", settings, **slots, in_range=in_range, recent=recent)
         [end] = connection.execute(query, [start, last, since]).fetchone() or [last]
         condition = {"in_page": f"{in_range} AND {recent}"}
-        return end, read(Page(connection, table.slots | condition, [start, end, since]))
+        return end, read(Page(table.slots | condition, [start, end, since]))
 
     start, operator = first, "at_least"
     while True:

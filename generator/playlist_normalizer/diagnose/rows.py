@@ -89,10 +89,10 @@ def scan(
     def read(page: paging.Page) -> list[T]:
         query = _SQL("measure", settings, **page.slots, **slots)
         arguments = [*page.arguments, *([_within(logged_ids, page)] if log else [])]
-        measured = page.connection.execute(query, arguments).fetchall()
+        measured = connection.execute(query, arguments).fetchall()
         if log:  # without statistics, the planner may read the whole log for each fetch
-            page.connection.execute("SET LOCAL enable_seqscan = off")
-        fetched = (_with_texts(page.connection, settings, some) for some in _fetches(measured))
+            connection.execute("SET LOCAL enable_seqscan = off")
+        fetched = (_with_texts(connection, settings, some) for some in _fetches(measured))
         rows: Iterable[Row] = chain.from_iterable(fetched)
         if reader:
             rows = _with_history(reader, rows)

@@ -49,9 +49,7 @@ def run(
         return Progress(scanned, engine.totals.written, locked, engine.totals.failed)
 
     def read(page: paging.Page) -> list[tuple[str, int, int, int]]:
-        return page.connection.execute(
-            _SQL("page", settings, **page.slots), page.arguments
-        ).fetchall()
+        return connection.execute(_SQL("page", settings, **page.slots), page.arguments).fetchall()
 
     for ids in paging.walk(
         connection, settings, engine.table, read, max_rows=engine.pace.batch_size, wait=DEFAULT_WAIT
