@@ -108,7 +108,8 @@ def look_around(
     if evidence.edits is not None:
         log = edit_log.describe(connection, settings, described, evidence.edits)
         warn_of(cautions.of_paging(connection, log.paged_as, log.name))
-        if journal.exists(connection, settings) and not journal.is_readable(connection, settings):
+        its_journal = journal.describe(connection, settings)
+        if its_journal.exists and not its_journal.is_readable:
             complain(
                 f"warning: this role may not read {settings.schema}.journal, so it cannot see"
                 " tracks that were lost again after a mend."

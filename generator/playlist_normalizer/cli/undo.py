@@ -87,6 +87,6 @@ class Undo:
     def _may_have_changed_rows(self) -> bool:
         place = self._connection, self._settings
         try:
-            return journal.exists(*place) and journal.has_changed(*place, self._since)
+            return journal.describe(*place).exists and journal.has_changed(*place, self._since)
         except psycopg.Error:
             return True

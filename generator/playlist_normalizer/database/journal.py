@@ -1,6 +1,7 @@
 """Finding things in the journal."""
 
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import psycopg
 
@@ -12,19 +13,15 @@ from playlist_normalizer.generate import render
 _SQL = render.statements("database/journal.sql")
 
 
-@standby.retried_read
-def exists(connection: Connection, settings: Settings) -> bool:
-    return connection.execute(_SQL("exists", settings)).fetchone() is not None
+class Journal(NamedTuple):
+    exists: bool = False
+    is_readable: bool = False  # this role can see all its rows
+    has_evidence_column: bool = False
 
 
-@standby.retried_read
-def is_readable(connection: Connection, settings: Settings) -> bool:
-    return any(readable for readable, _ in connection.execute(_SQL("exists", settings)))
-
-
-@standby.retried_read
-def has_evidence_column(connection: Connection, settings: Settings) -> bool:
-    return any(has_it for _, has_it in connection.execute(_SQL("exists", settings)))
+def describe(connection: Connection, settings: Settings) -> Journal:
+    rows = standby.fetch(connection, _SQL("exists", settings))
+    return Journal(True, *rows[0]) if rows else Journal()
 
 
 @standby.retried_read

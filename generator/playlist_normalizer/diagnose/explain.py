@@ -93,7 +93,7 @@ def explain(
     except psycopg.DataError as error:
         raise BadInput(str(database.explain(error))) from None
     found.rows = sorted(versions, key=lambda version: version.verdict.state == "history")
-    if journal.is_readable(connection, settings):
+    if journal.describe(connection, settings).is_readable:
         spellings = journal.spellings(connection, settings, described, row_id)
         query = render.render("diagnose/explain.sql", settings)
         changes = standby.fetch(connection, query, [spellings])

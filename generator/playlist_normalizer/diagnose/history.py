@@ -21,10 +21,8 @@ def note_suspects(
     connection: Connection, settings: Settings, log: EditLog, playlists: list[int] | None
 ) -> None:
     """Read the log through, and note the edits of each playlist that may have lost a track."""
-    mended = set()
-    if journal.is_readable(connection, settings) and journal.has_evidence_column(
-        connection, settings
-    ):
+    mended, its_journal = set(), journal.describe(connection, settings)
+    if its_journal.is_readable and its_journal.has_evidence_column:
         mended = {row[0] for row in standby.fetch(connection, _SQL("mended", settings))}
     log.index(connection, partial(_may_be_a_loss, settings=settings), mended, playlists=playlists)
 
@@ -50,9 +48,9 @@ class HistoryReader:
     ) -> None:
         self._connection, self._log, self._outages = connection, log, outages
         self._read_track = edit_text.EntryReader(settings).track
-        has_evidence = journal.has_evidence_column(connection, settings)
-        self._journal_query = journal.is_readable(connection, settings) and _SQL(
-            "repairs", settings, has_evidence=has_evidence
+        its_journal = journal.describe(connection, settings)
+        self._journal_query = its_journal.is_readable and _SQL(
+            "repairs", settings, has_evidence=its_journal.has_evidence_column
         )
 
     def read(self, playlists: Mapping[int, Stored]) -> Iterator[History]:

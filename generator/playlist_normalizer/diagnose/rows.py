@@ -81,7 +81,7 @@ def scan(
 ) -> Iterator[T]:
     """Give what `judge` makes of each row, in id order. On a standby it may judge one twice."""
     described = table.describe(connection, settings)
-    has_journal = scope.junction is not None and journal.is_readable(connection, settings)
+    has_journal = scope.junction is not None and journal.describe(connection, settings).is_readable
     slots = _slots(connection, settings, described, scope, has_journal=has_journal)
     log, logged_ids = scope.log, sorted(scope.log.playlists) if scope.log else []
     reader = HistoryReader(connection, settings, log, scope.outages) if log else None

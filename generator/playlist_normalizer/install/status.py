@@ -182,10 +182,12 @@ def _symptoms(connection: Connection, settings: Settings) -> Iterator[_Symptom]:
             if difference := _difference(routine, live[name]):
                 yield _Symptom("hand-edited", f"{settings.schema}.{routine.signature} {difference}")
         yield from _trigger_faults(connection, settings, attached)
-        if settings.backfill and not journal.exists(connection, settings):
-            yield _Symptom("missing", "the backfill's journal is missing")
-        elif settings.backfill and not journal.has_evidence_column(connection, settings):
-            yield _Symptom("hand-edited", "the journal has no column evidence")
+        if settings.backfill:
+            its_journal = journal.describe(connection, settings)
+            if not its_journal.exists:
+                yield _Symptom("missing", "the backfill's journal is missing")
+            elif not its_journal.has_evidence_column:
+                yield _Symptom("hand-edited", "the journal has no column evidence")
         if failure := _probe(connection, settings):
             yield _Symptom("probe-failed", failure)
     for trigger in attached:

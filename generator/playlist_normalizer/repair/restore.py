@@ -27,7 +27,7 @@ def run(
     until: datetime | None = None,
 ) -> Iterator[Outcome]:
     """Restore the chosen playlists, or all of them. `written` counts the changes undone."""
-    if not journal.exists(connection, settings):
+    if not journal.describe(connection, settings).exists:
         raise Finding(f"Schema {settings.schema} has no journal, so there is nothing to restore.")
     restorer = _Restorer(Engine(connection, settings, pace or Pace()), since, until)
     if not restorer.engine.pace.dry_run:
@@ -65,7 +65,7 @@ class _Restorer(Job):
         # changes that should still be there.
         self.never_listed, self.vanished = 0, set[int]()
         self.connection, self.settings = engine.connection, engine.settings
-        self.has_evidence = journal.has_evidence_column(self.connection, self.settings)
+        self.has_evidence = journal.describe(self.connection, self.settings).has_evidence_column
         self.recoveries = RecoveryCheck(engine)
 
     def spellings(self, typed: str) -> list[str]:

@@ -74,7 +74,7 @@ def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False)
 @standby.retried_read
 def _decoded_before(connection: Connection, settings: Settings, *, for_mend: bool) -> bool:
     """A repaired table has only bad strings left, so its old values in the journal count too."""
-    if not journal.is_readable(connection, settings):
+    if not journal.describe(connection, settings).is_readable:
         return False
     query = _SQL("strings", settings, in_page=None, for_mend=for_mend)
     with database.streaming(connection, query) as rows:
