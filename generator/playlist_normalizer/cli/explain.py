@@ -1,15 +1,7 @@
 import click
 
 from playlist_normalizer.cli import json_reports, lost_report, next_step, options
-from playlist_normalizer.cli.output import (
-    counted,
-    exit_if,
-    few,
-    say,
-    say_json,
-    say_step,
-    say_wrapped,
-)
+from playlist_normalizer.cli.output import exit_if, say, say_json, say_step, say_wrapped
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, table
 from playlist_normalizer.diagnose import explain as explaining
@@ -19,6 +11,7 @@ from playlist_normalizer.diagnose.lost.counts import LostCount
 from playlist_normalizer.diagnose.lost.rules import REPORTED
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.hints import Hints
+from playlist_normalizer.phrases import counted, few
 from playlist_normalizer.repair.mend.proposals import can_mend
 
 _SHOWN = 20  # tracks, problems and changes; --json has all

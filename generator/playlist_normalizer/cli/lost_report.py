@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from datetime import UTC
 
-from playlist_normalizer.cli.output import complain, counted, few
+from playlist_normalizer.cli.output import complain
 from playlist_normalizer.diagnose.lost.counts import LostCount, Named
 from playlist_normalizer.diagnose.lost.moments import SECOND
 from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS, REPORTED, SURE, Kind, Rule
 from playlist_normalizer.diagnose.rows import Scope
+from playlist_normalizer.phrases import counted, few
 
 _MEANINGS = (
     "lost, with no sign that the owner meant it",

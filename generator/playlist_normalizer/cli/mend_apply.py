@@ -6,10 +6,11 @@ from pathlib import Path
 
 from playlist_normalizer.cli import inputs, options, repair
 from playlist_normalizer.cli.mend_review import DryRunReview
-from playlist_normalizer.cli.output import complain, counted, say, say_json
+from playlist_normalizer.cli.output import complain, say, say_json
 from playlist_normalizer.cli.undo import Undo
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
+from playlist_normalizer.phrases import counted
 from playlist_normalizer.repair.mend import apply as mend
 from playlist_normalizer.repair.mend import plan_lines
 from playlist_normalizer.repair.mend.plan_lines import PlanLine

@@ -6,20 +6,13 @@ from pathlib import Path
 from playlist_normalizer.cli import json_reports, lost_report, next_step
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.options import Evidence
-from playlist_normalizer.cli.output import (
-    counted,
-    exit_if,
-    progress,
-    say,
-    say_json,
-    say_step,
-    say_wrapped,
-)
+from playlist_normalizer.cli.output import exit_if, progress, say, say_json, say_step, say_wrapped
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, table
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.hints import Hints
+from playlist_normalizer.phrases import counted
 from playlist_normalizer.repair.mend import plan as planning
 from playlist_normalizer.repair.mend.reasons import HoldBack, Reason
 

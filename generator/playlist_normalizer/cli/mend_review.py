@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from playlist_normalizer.cli.output import counted, say
+from playlist_normalizer.cli.output import say
 from playlist_normalizer.config import Settings
+from playlist_normalizer.phrases import counted
 from playlist_normalizer.repair.mend.plan_diff import diff
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
 

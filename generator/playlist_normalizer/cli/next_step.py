@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from playlist_normalizer.cli.options import TIME_COLUMN, Evidence
-from playlist_normalizer.cli.output import complain, counted, warn_of
+from playlist_normalizer.cli.output import complain, warn_of
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, edit_log, journal, junction, standby, table
 from playlist_normalizer.database.edit_log import EditLog
@@ -19,6 +19,7 @@ from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions, manifest, status
+from playlist_normalizer.phrases import counted
 
 DECIDE = (
     "a person must decide what the playlist should hold, and add that to a plan as a line with"

@@ -6,7 +6,7 @@ import shutil
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -58,15 +58,6 @@ def say_step(sentence: str, commands: list[str]) -> None:
     """A command stays on one line, so that it can be copied."""
     say_wrapped(sentence)
     say(*(f"  {command}" for command in commands))
-
-
-def few(items: Sequence[object] | None, shown: int, total: int | None = None) -> str:
-    more = (total or len(items or ())) - shown
-    return ", ".join(map(str, (items or [])[:shown])) + (f" and {more:,} more" if more > 0 else "")
-
-
-def counted(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
 
 
 def complain(line: str) -> None:

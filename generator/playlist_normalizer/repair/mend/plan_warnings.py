@@ -6,6 +6,7 @@ from typing import Any
 
 from playlist_normalizer import encoded
 from playlist_normalizer.config import Settings
+from playlist_normalizer.phrases import few
 from playlist_normalizer.reference import entries_of, normalize, read_track
 
 _KEYS = ["id", "reasons", "before", "after", "lost_tracks", "candidates", "junction", "edits"]
@@ -48,6 +49,4 @@ def _tracks(document: Any, settings: Settings) -> set[int]:
 
 
 def _named(tracks: set[int]) -> str:
-    shown = ", ".join(map(str, sorted(tracks)[:_TRACKS_SHOWN]))
-    more = f" and {len(tracks) - _TRACKS_SHOWN:,} more" * (len(tracks) > _TRACKS_SHOWN)
-    return f"track{'s' * (len(tracks) > 1)} {shown}{more}"
+    return f"track{'s' * (len(tracks) > 1)} {few(sorted(tracks), _TRACKS_SHOWN)}"

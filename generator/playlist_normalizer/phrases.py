@@ -1,0 +1,12 @@
+"""Numbers and lists as messages put them."""
+
+from collections.abc import Sequence
+
+
+def few(items: Sequence[object] | None, shown: int, total: int | None = None) -> str:
+    more = (total or len(items or ())) - shown
+    return ", ".join(map(str, (items or [])[:shown])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
