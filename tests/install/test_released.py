@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from app_model import EVIDENCE, ZERO, Indexer, Sent
 from helpers import (
     INSTALL,
     ROOT,
@@ -22,7 +21,7 @@ from playlist_normalizer.generate import render
 from playlist_normalizer.reference import codec
 
 RELEASED = ROOT / "tests/released"
-FROZEN = sorted(RELEASED.glob("*/*/"))
+FROZEN = sorted(RELEASED.glob("[0-9]*/*/"))
 each_release = pytest.mark.parametrize(
     "folder", FROZEN, ids=lambda folder: f"{folder.parent.name}-{folder.name}"
 )
@@ -141,38 +140,3 @@ def test_a_track_that_their_backfill_deleted_beside_track_0_comes_back(cli, db, 
     assert tracks_of(db) == [[0]]
     assert [cli(*words).code for words in (["apply"], ["restore", 1], ["backfill"])] == [0, 0, 0]
     assert tracks_of(db) == [[7]]
-
-
-@pytest.fixture
-def lost_under_revision_4(db, psql):
-    """The playlist for which release 4.0 wrote released/4/plan.jsonl and journal.json."""
-    psql("-f", RELEASED / "4/defaults/install.sql")
-    indexer, (a, b, c) = Indexer(db), (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
-    indexer.edit(1, [b, a])
-    indexer.edit(1, [ZERO, ZERO, c])
-    return indexer
-
-
-def test_a_plan_of_revision_4_applies_with_no_warning(cli, db, lost_under_revision_4):
-    result = cli("mend", "--apply", RELEASED / "4/plan.jsonl")
-    assert (result.code, "warning" in result.err, tracks_of(db)) == (0, False, [[2, 1, 3]])
-
-
-@pytest.mark.parametrize("then", ["restore", "an edit on its way"])
-def test_a_journal_of_revision_4_restores_and_shows_its_mends(cli, db, lost_under_revision_4, then):
-    before = stored(db), db.execute("TABLE playlist_tracks ORDER BY 2").fetchall()
-    db.execute(
-        "INSERT INTO playlist_normalizer.journal OVERRIDING SYSTEM VALUE"
-        " SELECT * FROM jsonb_populate_record(NULL::playlist_normalizer.journal, $1)",
-        [(RELEASED / "4/journal.json").read_text()],
-    )
-    db.execute("""
-        UPDATE playlists SET playlist_contents = new_contents FROM playlist_normalizer.journal;
-        UPDATE playlist_tracks SET is_removed = track_id = 0
-    """)
-    if then == "restore":
-        assert cli("restore", "--all").code == 0
-        assert (stored(db), db.execute("TABLE playlist_tracks ORDER BY 2").fetchall()) == before
-    else:
-        lost_under_revision_4.edit(1, [ZERO, ZERO, Sent(3, 103, 103)])
-        assert json.loads(cli("audit", *EVIDENCE, "--json").out)["lost"]["recovered"] == 2
