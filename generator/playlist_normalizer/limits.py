@@ -6,6 +6,8 @@ LOCK_TIMEOUT = "50ms"  # so that a batch gives way before a writer's deadlock ch
 RETRY_PAUSES = (0.25, 0.5, 1, 2, 4)  # seconds before each return to locked rows
 MAX_CONFLICTS = 50  # after so many consecutive lock conflicts, a round stops trying
 CONFLICT_STATES = ("55P03", "40P01", "40001")  # lock timeout, deadlock, serialization failure
+QUICK_ADDS = 8  # the most new entries whose times the trigger fills in by its shortcut
+
 # Under these settings an id's text reads back as the same id.
 EXACT_IDS = (
     "SET LOCAL DateStyle = iso; SET LOCAL IntervalStyle = postgres;"

@@ -1,19 +1,18 @@
 """The rules, in Python. The generated SQL must give the same results, and shares no logic."""
 
 import re
-from datetime import UTC, datetime, timedelta
-from decimal import Decimal
+from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from hashids import Hashids
 
+from playlist_normalizer import filling
 from playlist_normalizer.config import INT4_MAX, INT4_MIN, Settings
+from playlist_normalizer.numbers import is_number
 from playlist_normalizer.problems import Code
 
 DEFAULTS = Settings()
-SANE_DIGITS = 40  # a time that is carried over has at most so many, on each side of its point
-_NUMBERS = int | float | Decimal
 
 
 class Problem(NamedTuple):
@@ -42,15 +41,26 @@ def normalize(
     if len(wrapped[list_key]) > settings.max_entries:
         return document, [Problem(None, Code.TOO_MANY_ENTRIES.value)]
 
-    earlier_times = _times_by_track(previous, settings) if settings.fill_time_from else {}
-    entries, problems = [], []
-    for index, entry in enumerate(wrapped[list_key]):
-        track, result, codes = _normalize_entry(entry, settings)
-        if settings.fill_time_from and track is not None:
-            result = _fill_time(result, settings.time_field, earlier_times.get(track), row_time)
-        entries.append(result)
-        problems += [Problem(index, code.value) for code in codes]
+    ruled = [_normalize_entry(entry, settings) for entry in wrapped[list_key]]
+    entries = [entry for _, entry, _ in ruled]
+    problems = [Problem(n, code.value) for n, (_, _, codes) in enumerate(ruled) for code in codes]
+    sent = _resolved(ruled)
+    if settings.fill_time_from and any(filling.lacks_time(x, settings) for x in sent.values()):
+        old = sent if previous is document else _old_entries(previous, settings)
+        for index, time in filling.times(sent, old, row_time, settings).items():
+            entries[index] = {**entries[index], settings.time_field: time}
     return {**wrapped, list_key: entries}, problems
+
+
+def _resolved(ruled: list[tuple[int | None, Any, list[Code]]]) -> filling.Entries:
+    return {index: entry for index, (track, entry, _) in enumerate(ruled) if track is not None}
+
+
+def _old_entries(previous: Any, settings: Settings) -> filling.Entries:
+    entries = entries_of(previous, settings)
+    if len(entries) > settings.max_entries:
+        return {}
+    return _resolved([_normalize_entry(entry, settings) for entry in entries])
 
 
 def _normalize_entry(entry: Any, settings: Settings) -> tuple[int | None, Any, list[Code]]:
@@ -130,42 +140,6 @@ def list_of(document: Any, settings: Settings) -> list[Any] | None:
 def entries_of(document: Any, settings: Settings) -> list[Any]:
     """Give the document's entries; one of an unrecognized shape has none."""
     return list_of(document, settings) or []
-
-
-def _times_by_track(document: Any, settings: Settings) -> dict[int, Any]:
-    """Give the first positive time of sane size that each track has in `document`."""
-    entries = entries_of(document, settings)
-    times: dict[int, Any] = {}
-    if len(entries) <= settings.max_entries:
-        for entry in entries:
-            track, result, _ = _normalize_entry(entry, settings)
-            if track is not None and _is_sane_time(result.get(settings.time_field)):
-                times.setdefault(track, result[settings.time_field])
-    return times
-
-
-def _is_sane_time(value: Any) -> bool:
-    """One time can be copied into every entry, so its size would multiply."""
-    if not is_number(value) or not 0 < value < 10**SANE_DIGITS:
-        return False
-    return int(Decimal(str(value)).as_tuple().exponent) >= -SANE_DIGITS
-
-
-def _fill_time(
-    entry: dict[str, Any], field: str, earlier: Any, row_time: datetime | None
-) -> dict[str, Any]:
-    time = entry.get(field)
-    if time is None or (is_number(time) and time <= 0):
-        if earlier is not None:
-            return {**entry, field: earlier}
-        if row_time is not None:
-            epoch = datetime(1970, 1, 1, tzinfo=UTC if row_time.tzinfo else None)
-            return {**entry, field: (row_time - epoch) // timedelta(seconds=1)}
-    return entry
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, _NUMBERS) and not isinstance(value, bool)
 
 
 def _is_number_or_null(value: Any) -> bool:

@@ -27,7 +27,7 @@ def test_it_goes_through_every_command(cli, run, db, config, tmp_path, more):
         fixed,
     ):
         write(db, contents)
-    assert json.loads(cli("audit", "--json", settings).out)["would_change"] == 2 + bool(more)
+    assert json.loads(cli("audit", "--json", settings).out)["would_change"] == 2
     assert "1 track: 28622946" in cli("explain", 1, settings).out
     cli("apply", settings)
     assert (

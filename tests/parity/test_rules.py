@@ -2,11 +2,10 @@
 
 import copy
 import json
-from datetime import UTC, datetime
 
 import pytest
 
-from helpers import one, printed, stored, write
+from helpers import printed, write
 from playlist_normalizer import Settings, database, install, jsontext, normalize
 from playlist_normalizer.problems import Code
 from playlist_normalizer.verify import documents
@@ -108,64 +107,3 @@ def test_settings_and_corners(db, settings, sent, result, problems):
     assert (document, [list(problem) for problem in found]) == (result, problems)
     assert write(db, json.dumps(sent)) == printed(db, result)
     assert sql_problems(db, json.dumps(sent)) == problems
-
-
-@pytest.mark.parametrize("kind", ["timestamp", "timestamptz"])
-def test_fill_time_from_prefers_the_time_that_the_track_had(db, kind):
-    settings = Settings(fill_time_from="updated_at")
-    db.execute(f"SET TimeZone = 'Asia/Tokyo'; ALTER TABLE playlists ALTER updated_at TYPE {kind}")
-    previous = [
-        {"track": 1, "time": 0},
-        {"track_id": "7eP5n", "timestamp": 11},
-        {"track": 1, "time": 12},
-    ]
-    write(db, json.dumps(previous))
-    install.apply(db, settings)
-    sent = [{"track": 1}, {"track": 2, "time": None}, {"track": 3, "time": -1}]
-    kept = [{"track": 4, "time": 9}, {"track": 5, "time": "x"}, {"track": "?"}]
-    filled = [{"track": 1, "time": 11}, {"track": 2, "time": 100}, {"track": 3, "time": 100}]
-    expected = {"track_ids": filled + kept}
-
-    result = one(
-        db,
-        "UPDATE playlists SET playlist_contents = $1, updated_at = '1970-01-01 00:01:40.9+00'"
-        " RETURNING playlist_contents::text",
-        json.dumps(sent + kept),
-    )
-    assert result == printed(db, expected)
-    moment = datetime.fromtimestamp(100.9, UTC)
-    assert normalize(sent + kept, settings, previous=previous, row_time=moment)[0] == expected
-    assert normalize(sent, previous=previous, row_time=moment)[0] == {"track_ids": sent}
-
-
-@pytest.mark.parametrize("moment", ["NULL", "'infinity'", "'-infinity'"])
-def test_fill_time_from_leaves_the_time_out_if_the_column_has_none(db, warnings, moment):
-    db.execute(f"ALTER TABLE playlists ALTER updated_at SET DEFAULT {moment}")
-    db.execute("ALTER TABLE playlists ALTER updated_at DROP NOT NULL")
-    install.apply(db, Settings(fill_time_from="updated_at"))
-    assert write(db, '[{"track_id": 1}]') == '{"track_ids": [{"track": 1}]}'
-    assert warnings == []
-
-
-@pytest.mark.parametrize(
-    ("earlier", "carried"),
-    [
-        ("1725985700960.123", True),
-        ("9" * 40, True),
-        ("1e40", False),
-        ("1e131000", False),
-        ("1e-16000", False),
-        ("1." + "0" * 41, False),
-    ],
-    ids=range(6),
-)
-def test_only_a_time_of_sane_size_is_carried_over(db, earlier, carried):
-    settings = Settings(fill_time_from="updated_at")
-    previous = f'[{{"track": 1, "time": {earlier}}}, {{"track": 1, "time": 5}}]'
-    write(db, previous)
-    install.apply(db, settings)
-    db.execute("""UPDATE playlists SET playlist_contents = '[{"track": 1}]'""")
-    expected = f'{{"track_ids": [{{"time": {earlier if carried else 5}, "track": 1}}]}}'
-    assert stored(db) == [expected]
-    result, _ = normalize([{"track": 1}], settings, previous=jsontext.loads(previous))
-    assert printed(db, result) == expected

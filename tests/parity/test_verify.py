@@ -75,14 +75,16 @@ FAULTS = {
     ),
     "a WHEN blind to 200.0": (WHEN, "OLD.playlist_contents <> NEW.playlist_contents"),
     "a WHEN that rewrites on a rename": (WHEN, "true"),
-    "fill: the last earlier time": (
-        "ORDER BY track, ordinality",
-        "ORDER BY track, ordinality DESC",
+    "fill: copies paired in reverse": (
+        "place) AS number",
+        "CASE WHEN is_sent THEN place ELSE -place END) AS number",
     ),
     "fill: rounded seconds": (
-        "floor(extract(epoch FROM moment))",
-        "round(extract(epoch FROM moment))",
+        "floor(extract(epoch FROM NEW",
+        "round(extract(epoch FROM NEW",
     ),
+    "fill: milliseconds kept": ("div(second_time, 1000)", "second_time"),
+    "fill: an old track as new": ('== $"track"', "== 0"),
     "fill: a zero kept": ("$ <= 0", "$ < 0"),
 }
 

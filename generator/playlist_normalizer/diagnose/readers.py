@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import INT4_MAX, INT4_MIN, Settings
-from playlist_normalizer.reference import entries_of, is_number, list_of
-
-LAST_SECOND = 10**11  # the year 5138; as milliseconds it is 1973
+from playlist_normalizer.numbers import is_number, is_plausible_time, is_unset_time
+from playlist_normalizer.reference import entries_of, list_of
 
 
 @dataclass
@@ -88,20 +87,6 @@ def is_empty(document: Any, settings: Settings) -> bool:
 
 def has_list_key(document: Any, settings: Settings) -> bool:
     return isinstance(document, dict) and settings.list_key in document
-
-
-def counts_seconds(settings: Settings) -> bool:
-    """Only Audius's time field has a known unit."""
-    return settings.time_field == Settings.time_field
-
-
-def is_unset_time(time: Any) -> bool:
-    """Tell a time that `fill_time_from` would fill in."""
-    return time is None or (is_number(time) and time <= 0)
-
-
-def is_plausible_time(time: Any, settings: Settings) -> bool:
-    return is_number(time) and time > 0 and (time <= LAST_SECOND or not counts_seconds(settings))
 
 
 def differs(document: Any, result: Any, settings: Settings) -> bool:

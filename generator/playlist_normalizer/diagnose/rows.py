@@ -4,7 +4,7 @@ import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from itertools import chain, groupby, starmap
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,7 +13,6 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, junction, paging, table
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose import readers
 from playlist_normalizer.diagnose.history import HistoryReader, Stored
 from playlist_normalizer.diagnose.lost import verdicts
 from playlist_normalizer.diagnose.lost.history import History
@@ -59,11 +58,7 @@ class Row(NamedTuple):
 
     def repaired(self, document: Any, settings: Settings) -> tuple[Any, list[Problem]]:
         """Give what a backfill would make of the row's document."""
-        moment = None
-        if self.fill_time is not None:  # PostgreSQL's years go further than Python's
-            seconds = min(max(self.fill_time, -6e10), 2.5e11)
-            moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
-        return normalize(document, settings, previous=document, row_time=moment)
+        return normalize(document, settings, previous=document)
 
 
 @dataclass(frozen=True)
@@ -168,7 +163,6 @@ def _slots(
         time_column = quoting.name(scope.time_column)
     slots: dict[str, Any] = {
         **jsontext.SIZE_LIMITS,
-        "last_second": readers.LAST_SECOND if readers.counts_seconds(settings) else None,
         "max_depth": jsontext.FETCH_DEPTH,
         "fetch_all": scope.only_id is not None,
         "time_column": time_column,

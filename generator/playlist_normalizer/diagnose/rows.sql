@@ -4,6 +4,7 @@
    large. A number can print 10,000 times longer than it is stored, so the estimate reads its count
    of digits from its binary form. With an edit log, $4 has the playlists with a suspicious edit. #}
 {% block measure %}
+{% from "shared/lacks_times.sql" import lacks_times with context %}
 SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time, row_time, flawless,
     CASE
         WHEN flawless THEN 0
@@ -81,10 +82,8 @@ LATERAL (
         WHEN {{ "true" if fetch_all else "linked.has_zero" if junction else "false" }} OR NOT
 {% include "shared/is_canonical.sql" %}
             THEN false
-        WHEN contents -> {{ list.text }} = '[]' OR
-{% include "shared/lacks_times.sql" %}
-            THEN false
-{% if last_second %}
+        WHEN contents -> {{ list.text }} = '[]' OR {{ lacks_times("contents") }} THEN false
+{% if counts_seconds %}
         WHEN contents @@ {{ E }}'$.{{ list.member }}[*].{{ time.member }} > {{ last_second }}' THEN false
 {% endif %}
         ELSE jsonb_array_length(jsonb_path_query_array(contents, {{ E }}'$.{{ list.member }}[*].*.type()'))

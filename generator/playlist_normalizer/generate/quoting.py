@@ -14,13 +14,12 @@ from typing import Any
 
 from psycopg import sql
 
-from playlist_normalizer import config, limits
+from playlist_normalizer import config, limits, numbers
 from playlist_normalizer.config import MAX_NAME_BYTES, Settings, digest, split_table
 from playlist_normalizer.errors import DATABASE_FAILURES, REFUSAL, SETTINGS_CHANGED
 from playlist_normalizer.generate import lookup
 from playlist_normalizer.generate.keywords import KEYWORDS
 from playlist_normalizer.problems import Code
-from playlist_normalizer.reference import SANE_DIGITS
 
 BYPASS = "playlist_normalizer.bypass"
 
@@ -80,7 +79,9 @@ def slots(settings: Settings) -> dict[str, Any]:
         "database_failures": ", ".join(map(text, DATABASE_FAILURES)),
         "code": {code.value: text(code.value) for code in Code},
         "limits": limits,
-        "sane_digits": SANE_DIGITS,
+        "sane_digits": numbers.SANE_DIGITS,
+        "last_second": numbers.LAST_SECOND,
+        "counts_seconds": numbers.counts_seconds(settings),
         "max_entries": settings.max_entries,
         "min_length": settings.min_length,
         "hashid_first": settings.digit_strings == "hashid-first",

@@ -10,7 +10,7 @@ from playlist_normalizer import jsontext
 from playlist_normalizer.config import INT4_MAX, INT4_MIN, Settings
 from playlist_normalizer.generate import lookup
 from playlist_normalizer.jsontext import Number
-from playlist_normalizer.reference import DEFAULTS, codec
+from playlist_normalizer.reference import DEFAULTS, codec, entries_of, normalize
 
 MAX_LIMIT_TESTED = 200_000
 
@@ -94,6 +94,21 @@ class Maker:
         wrapped = {list_key: entries}
         odd = [{list_key: self.canonical()}, {"tracks": entries}, [wrapped], {list_key: None}]
         return pick([entries, entries, entries, pick(odd), pick([*_NO_VALUES, "[]", 7])])
+
+    def edit_of(self, previous: Any) -> Any:
+        """Send an earlier document back as a client does: with times lost, and entries added."""
+        pick, (_, time, second_time) = self.random.choice, self.settings.entry_fields
+        stored = entries_of(normalize(previous, self.settings)[0], self.settings)
+        entries = [entry for entry in stored if isinstance(entry, dict)]
+        if self.random.random() < 0.6:
+            changes = [{}, {}, {time: 0}, {time: 0, second_time: 0}, {time: self.time()}]
+            entries = [entry | pick(changes) for entry in entries + entries[: pick([0, 0, 2])]]
+            entries = self.random.sample(entries, max(0, len(entries) - pick([0, 0, 1])))
+        for _ in range(pick([0, 1, 1, 2, 12])):
+            own = pick([self.time(), self.time(), 1000 * self.time() + 999, self.any_time()])
+            added = {self.track_key: self.encode(self.number()), time: 0, second_time: own}
+            entries.insert(pick([len(entries)] * 9 + [0]), added)
+        return {self.settings.list_key: entries[:60]}
 
     def canonical(self) -> dict[str, Any]:
         track, time, metadata_time = self.settings.entry_fields

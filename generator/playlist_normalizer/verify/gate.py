@@ -138,7 +138,10 @@ def _generated_trials(settings: Settings, seed: int, count: int) -> Iterator[Tri
     maker = documents.Maker(settings, random)
     previous = None
     for number in range(count):
-        document = maker.document()
+        is_edit = random.random() < 0.3
+        if is_edit and random.random() < 0.5:
+            previous = normalize(previous, settings)[0]
+        document = maker.edit_of(previous) if is_edit else maker.document()
         moment = datetime.fromtimestamp(0, UTC) + timedelta(seconds=random.uniform(-1e8, 2e9))
         row_time = random.choice([moment, moment, moment, None])
         yield Trial(f"document {number} of seed {seed}", document, previous, row_time)

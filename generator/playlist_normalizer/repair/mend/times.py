@@ -6,13 +6,12 @@ from math import floor
 from typing import Any
 
 from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose.readers import (
-    LAST_SECOND,
-    counts_seconds,
+from playlist_normalizer.numbers import (
+    as_seconds,
+    is_milliseconds,
     is_plausible_time,
     is_unset_time,
 )
-from playlist_normalizer.reference import is_number
 from playlist_normalizer.repair.mend.reasons import Reason
 
 
@@ -38,32 +37,24 @@ def make_plausible(
     _, time_field, metadata_time_field = settings.entry_fields
     time = entry.get(time_field)
     if is_unset_time(time):
-        offers = _as_seconds(entry.get(metadata_time_field), settings), row_time
+        offers = as_seconds(entry.get(metadata_time_field), settings), row_time
         reason = Reason.MISSING_TIME
-    elif _is_milliseconds(time, settings):
-        offers, reason = (_as_seconds(time, settings), None), Reason.TIME_MILLISECONDS
+    elif is_milliseconds(time, settings):
+        offers, reason = (as_seconds(time, settings), None), Reason.TIME_MILLISECONDS
     else:
         return entry, set()
     best = next((offer for offer in offers if is_plausible_time(offer, settings)), None)
     if best is None:
         return entry, set()
     entry, reasons = entry | {time_field: best}, {reason}
-    if _is_milliseconds(entry.get(metadata_time_field), settings):
-        entry[metadata_time_field] = _as_seconds(entry[metadata_time_field], settings)
+    if is_milliseconds(entry.get(metadata_time_field), settings):
+        entry[metadata_time_field] = as_seconds(entry[metadata_time_field], settings)
         reasons.add(Reason.TIME_MILLISECONDS)
     return entry, reasons
 
 
 def in_seconds(entry: dict[str, Any], settings: Settings) -> dict[str, Any]:
-    return entry | {key: _as_seconds(entry[key], settings) for key in settings.entry_fields[1:]}
-
-
-def _is_milliseconds(time: Any, settings: Settings) -> bool:
-    return counts_seconds(settings) and is_number(time) and LAST_SECOND < time <= 1000 * LAST_SECOND
-
-
-def _as_seconds(time: Any, settings: Settings) -> Any:
-    return int(time) // 1000 if _is_milliseconds(time, settings) else time
+    return entry | {key: as_seconds(entry[key], settings) for key in settings.entry_fields[1:]}
 
 
 def _iso_seconds(text: str) -> int | None:

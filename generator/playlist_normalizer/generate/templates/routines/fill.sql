@@ -1,47 +1,151 @@
+{% from "shared/lacks_times.sql" import lacks_times with context %}
+{# In a normalized entry, a track that resolves is a number. #}
+{% set track_of_entry %}CASE WHEN jsonb_typeof(entry -> {{ track.text }}) = 'number' THEN {{ schema }}.read_number((entry -> {{ track.text }})::numeric) END{% endset %}
+{% set is_unset %}coalesce(entry -> {{ time.text }}, 'null') @@ 'strict $ == null || $ <= 0'{% endset %}
 ---------------------------------------------------------------------------------------------------
--- Filling in missing times
+-- Filling in a time that is missing, null, zero or negative
+{% if not fill %}
+--
+-- Filling is off, so nothing calls these. They stay, because a write that began before a change of
+-- the settings may still need them.
+{% endif %}
 ---------------------------------------------------------------------------------------------------
 
 -- False only if every entry has a positive time. The plus sign fails on any other type.
 {% call routine("lacks_times", {"contents": "jsonb"}, returns="boolean", language="sql") %}
-    SELECT
-{% include "shared/lacks_times.sql" %}
+    SELECT {{ lacks_times("contents") }}
 {% endcall %}
 
--- Fills in each time of a normalized document that is missing, null, zero or negative. It takes the
--- first positive time that the track had in `previous`, else `row_time` in whole seconds.
--- One time can be copied into every entry, so only one of sane size is carried over.
-{% call routine("fill_times", {"contents": "jsonb", "previous": "jsonb", "row_time": "jsonb"}, returns="jsonb",
-    settings={"plan_cache_mode": "force_generic_plan", "TimeZone": "UTC"}) %}
+-- The value, if it is a positive number that is short enough to be copied.
+{% call routine("sane_time", {"value": "jsonb"}, returns="numeric", language="sql") %}
+    SELECT CASE WHEN jsonb_typeof(value) = 'number' THEN
+        CASE WHEN value::numeric > 0 AND value::numeric < 1e{{ sane_digits }} AND scale(value::numeric) <= {{ sane_digits }} THEN value::numeric END
+    END
+{% endcall %}
+
+-- An entry's second time{{ " in seconds, even if it is in milliseconds" if counts_seconds }}, or NULL if that is not plausible.
+{% call routine("own_time", {"entry": "jsonb"}, returns="numeric") %}
 DECLARE
-    entries jsonb := CASE WHEN {{ schema }}.lacks_times(contents)
-        THEN {{ schema }}.entries_of(contents) END;
-    moment timestamptz := (row_time #>> '{}')::timestamptz;
-    fallback jsonb := CASE WHEN isfinite(moment) THEN to_jsonb(floor(extract(epoch FROM moment))) END;
-    earlier jsonb;
+    second_time numeric := {{ schema }}.sane_time(entry -> {{ metadata_time.text }});
 BEGIN
-    IF entries IS NULL THEN
+{% if counts_seconds %}
+    RETURN CASE WHEN second_time <= {{ last_second }} THEN second_time
+        WHEN second_time <= {{ 1000 * last_second }} THEN div(second_time, 1000) END;
+{% else %}
+    RETURN second_time;  -- its unit is not known
+{% endif %}
+END
+{% endcall %}
+
+-- For a normalized document that is stored already: each such entry gets its own second time.
+{% call routine("fill_stored_times", {"contents": "jsonb"}, returns="jsonb", settings={"plan_cache_mode": "force_generic_plan"}) %}
+DECLARE
+    entries jsonb := CASE WHEN {{ schema }}.lacks_times(contents) THEN {{ schema }}.entries_of(contents) END;
+BEGIN
+    IF entries IS NULL OR entries = '[]' THEN
         RETURN contents;
     END IF;
-    previous := {{ schema }}.normalize_contents(previous);
-    SELECT jsonb_object_agg(track, time) INTO earlier
-    FROM (
-        SELECT DISTINCT ON (track) track, time
-        FROM jsonb_array_elements({{ schema }}.entries_of(previous)) WITH ORDINALITY AS element(entry, ordinality),
-            LATERAL (SELECT {{ schema }}.read_track(entry -> {{ track.text }}), entry -> {{ time.text }}) AS fields(track, time)
-        WHERE track IS NOT NULL AND CASE WHEN time @@ 'strict $ > 0 && $ < 1e{{ sane_digits }}'
-            THEN scale(time::numeric) <= {{ sane_digits }} END
-        ORDER BY track, ordinality
-    ) AS first_times;
+    RETURN contents || jsonb_build_object({{ list.text }}, ARRAY(
+        SELECT coalesce(CASE WHEN {{ is_unset }} AND {{ track_of_entry }} IS NOT NULL
+            THEN jsonb_set(entry, ARRAY[{{ time.text }}], to_jsonb({{ schema }}.own_time(entry))) END, entry)
+        FROM jsonb_array_elements(entries) AS entry));
+END
+{% endcall %}
 
-    RETURN jsonb_set(contents, ARRAY[{{ list.text }}], (
-        SELECT jsonb_agg(CASE
-            WHEN track IS NOT NULL AND best IS NOT NULL
-                AND coalesce(time, 'null') @@ 'strict $ == null || $ <= 0'
-            THEN jsonb_set(entry, ARRAY[{{ time.text }}], best) ELSE entry
-        END ORDER BY ordinality)
-        FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, ordinality),
-            LATERAL (SELECT {{ schema }}.read_track(entry -> {{ track.text }}), entry -> {{ time.text }}) AS fields(track, time),
-            LATERAL (SELECT coalesce(earlier -> track::text, fallback)) AS choice(best)));
+-- A shortcut for the app's add: the last few entries lack a time, and the old row has none of their
+-- tracks. It takes a normalized document with no problem, and gives NULL in any other case.
+{% call routine("fill_added_times", {"contents": "jsonb", "previous": "jsonb", "row_time": "jsonb"}, returns="jsonb") %}
+DECLARE
+    entry jsonb := contents #> ARRAY[{{ list.text }}, '-{{ limits.QUICK_ADDS + 1 }}'];
+BEGIN
+    IF NOT entry @@ {{ E }}'$.{{ time.member }} > 0' OR jsonb_typeof(previous) <> 'object' THEN
+        RETURN NULL;
+    END IF;
+    FOR place IN REVERSE -1..-{{ limits.QUICK_ADDS }} LOOP
+        entry := contents #> ARRAY[{{ list.text }}, place::text];
+        EXIT WHEN entry @@ {{ E }}'$.{{ time.member }} > 0' IS NOT FALSE;
+        -- This is false only if the old row's tracks are all numbers, and none is the entry's.
+        IF previous IS NOT NULL AND jsonb_path_match(previous, {{ E }}'
+{% for key in track_keys if not key.own %}
+            exists($.{{ list.member }}[*].{{ key.member }}) ||
+{% endfor %}
+            $.{{ list.member }}[*].{{ track.member }} == ${{ track.member }}', entry) IS NOT FALSE
+        THEN
+            RETURN NULL;
+        END IF;
+        contents := jsonb_set(contents, ARRAY[{{ list.text }}, place::text, {{ time.text }}], row_time);
+    END LOOP;
+    RETURN CASE WHEN NOT {{ schema }}.lacks_times(contents) THEN contents END;
+END
+{% endcall %}
+
+-- For each sent entry that stands for an old one, the index of that one, by its own index. The copies
+-- of a track pair up by time, then by second time, and then in order, those with a time first.
+-- Windows do that, because the planner might run a join as a nested loop, in quadratic time.
+{% call routine("pair_copies", {"entries": "jsonb", "old_entries": "jsonb"}, returns="jsonb") %}
+BEGIN
+    RETURN (WITH copies AS (
+        SELECT is_sent, place - 1 AS place, {{ track_of_entry }} AS track,
+{% for name, key in ("time", time), ("second_time", metadata_time) %}
+            CASE WHEN jsonb_typeof(entry -> {{ key.text }}) = 'number' THEN nullif(greatest((entry -> {{ key.text }})::numeric, 0), 0) END AS {{ name }},
+{% endfor %}
+            {{ schema }}.sane_time(entry -> {{ time.text }}) IS NULL AS is_timeless
+        FROM (VALUES (true, entries), (false, old_entries)) AS side(is_sent, list),
+            jsonb_array_elements(list) WITH ORDINALITY AS element(entry, place)
+        OFFSET 0
+    ), by_time AS (
+        SELECT *, time IS NOT NULL AND bool_or(is_sent) OVER same AND bool_or(NOT is_sent) OVER same AS is_unchanged
+        FROM copies WHERE track IS NOT NULL WINDOW same AS (PARTITION BY track, time)
+    ), changed AS (
+        SELECT *, row_number() OVER (PARTITION BY track, second_time, is_sent ORDER BY is_timeless, place) AS nth
+        FROM by_time WHERE NOT is_unchanged
+    ), by_second_time AS (
+        SELECT *, CASE WHEN count(*) OVER (PARTITION BY track, second_time, nth) = 2 THEN second_time END AS shared_time
+        FROM changed
+    ), in_order AS (
+        SELECT *, row_number() OVER (PARTITION BY track, shared_time, is_sent ORDER BY is_timeless, place) AS number
+        FROM by_second_time
+    )
+    SELECT coalesce(jsonb_object_agg(place, old_place), '{}') FROM (
+        SELECT min(place) FILTER (WHERE is_sent) AS place, min(place) FILTER (WHERE NOT is_sent) AS old_place
+        FROM in_order GROUP BY track, shared_time, number HAVING count(*) = 2
+    ) AS pairs);
+END
+{% endcall %}
+
+-- The whole rule, for a normalized document that replaces `previous`. An entry that the old row had
+-- gets its time from there, or else its own second time. A new one gets `row_time`, in seconds.
+{% call routine("fill_times", {"contents": "jsonb", "previous": "jsonb", "row_time": "jsonb"}, returns="jsonb",
+    settings={"plan_cache_mode": "force_generic_plan"}) %}
+DECLARE
+    entries jsonb := {{ schema }}.entries_of(contents);
+    old_entries jsonb := {{ schema }}.entries_of({{ schema }}.normalize_contents(previous));
+    for_new numeric := {{ schema }}.sane_time(row_time);
+    old_by_track jsonb;  -- the index of each track in the old row
+    has_copies boolean;
+    pairs jsonb;
+BEGIN
+    IF entries IS NULL OR entries = '[]' THEN
+        RETURN contents;
+    ELSIF old_entries IS NOT NULL THEN
+        SELECT jsonb_object_agg(track, place - 1) FILTER (WHERE NOT is_sent),
+            count(DISTINCT 2 * track::bigint + is_sent::integer) < count(*) INTO old_by_track, has_copies
+        FROM (VALUES (true, entries), (false, old_entries)) AS side(is_sent, list),
+            jsonb_array_elements(list) WITH ORDINALITY AS element(entry, place),
+            LATERAL (SELECT {{ track_of_entry }} OFFSET 0) AS resolved(track)
+        WHERE track IS NOT NULL;
+        pairs := CASE WHEN has_copies THEN {{ schema }}.pair_copies(entries, old_entries) END;
+    END IF;
+    RETURN contents || jsonb_build_object({{ list.text }}, ARRAY(
+        SELECT CASE WHEN track IS NULL THEN entry ELSE coalesce(jsonb_set(entry, ARRAY[{{ time.text }}], to_jsonb(
+            CASE WHEN partner IS NULL THEN for_new ELSE coalesce({{ schema }}.sane_time(partner -> {{ time.text }}),
+                {{ schema }}.own_time(entry), {{ schema }}.own_time(partner)) END)), entry) END
+        FROM (
+            SELECT entry, track, old_entries -> (CASE WHEN has_copies THEN pairs -> place::text ELSE old_by_track -> track::text END)::integer
+            FROM (
+                SELECT entry, place - 1, CASE WHEN {{ is_unset }} THEN {{ track_of_entry }} END
+                FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, place) OFFSET 0
+            ) AS unset(entry, place, track) OFFSET 0
+        ) AS paired(entry, track, partner)));
 END
 {% endcall %}

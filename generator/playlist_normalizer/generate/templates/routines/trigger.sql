@@ -1,3 +1,4 @@
+{% from "shared/lacks_times.sql" import lacks_times with context %}
 ---------------------------------------------------------------------------------------------------
 -- The trigger function
 ---------------------------------------------------------------------------------------------------
@@ -10,6 +11,7 @@ DECLARE
     sent jsonb;
     examined record;
 {% if fill %}
+    seconds numeric;
     row_time jsonb;
 {% endif %}
     problem_count bigint;
@@ -32,7 +34,7 @@ BEGIN
         END IF;
         IF {{ schema }}.is_canonical(NEW.{{ column }})
 {% if fill %}
-                AND NOT {{ schema }}.lacks_times(NEW.{{ column }})
+                AND NOT ({{ lacks_times("NEW." ~ column) }})
 {% endif %}
             OR current_setting('{{ bypass }}', true) = 'on'
         THEN
@@ -42,13 +44,29 @@ BEGIN
         sent := NEW.{{ column }};
         examined := {{ schema }}.examine(sent);
 {% if fill %}
-        IF {{ schema }}.lacks_times(examined.result) THEN
+        IF {{ lacks_times("examined.result") }} THEN
+            -- A time that cannot be filled in must not cost a track, so these steps have their own handlers.
             BEGIN
-                row_time := to_jsonb(NEW.{{ fill }});
-            EXCEPTION WHEN datatype_mismatch THEN  -- as for the id, below
-                row_time := to_jsonb(NEW.{{ fill }});
+                seconds := floor(extract(epoch FROM NEW.{{ fill }}));
+            EXCEPTION WHEN OTHERS THEN
+                BEGIN
+                    seconds := floor(extract(epoch FROM NEW.{{ fill }}));  -- as for the id, below
+                EXCEPTION WHEN OTHERS THEN
+                    NULL;  -- the table has no such column, or it holds no time
+                END;
             END;
-            examined.result := {{ schema }}.fill_times(examined.result, OLD.{{ column }}, row_time);
+            BEGIN
+                row_time := CASE WHEN seconds BETWEEN 1 AND {{ last_second }} THEN to_jsonb(seconds) END;
+                examined.result := coalesce(
+                    CASE WHEN examined.problem_count = 0 THEN {{ schema }}.fill_added_times(examined.result, OLD.{{ column }}, row_time) END,
+                    {{ schema }}.fill_times(examined.result, OLD.{{ column }}, row_time));
+            EXCEPTION WHEN OTHERS THEN
+                IF TG_NAME = 'self_test' THEN
+                    RAISE;
+                END IF;
+                RAISE WARNING 'playlist-normalizer: internal error, stored with no time filled in: SQLSTATE %', SQLSTATE
+                    USING ERRCODE = '01PN2';
+            END;
         END IF;
 {% endif %}
         -- An error up to here leaves the row as it was sent, and a later one costs only the details.

@@ -1,2 +1,4 @@
 {# False only if every entry of `contents` has a positive time. The plus fails on any other type. #}
-    contents @@ {{ E }}'strict +$.{{ list.member }}[*].{{ time.member }} <= 0' IS NOT FALSE
+{% macro lacks_times(contents) %}
+{{ contents }} @@ {{ E }}'strict +$.{{ list.member }}[*].{{ time.member }} <= 0' IS NOT FALSE
+{%- endmacro %}

@@ -1,7 +1,7 @@
 {# What a backfill makes of the row `playlist`, and a quick test that is false only if that is no change. #}
 {% macro repaired() %}
 {% if fill %}
-{{ schema }}.fill_times({{ schema }}.normalize_contents(playlist.{{ column }}), playlist.{{ column }}, to_jsonb(playlist.{{ fill }}))
+{{ schema }}.fill_stored_times({{ schema }}.normalize_contents(playlist.{{ column }}))
 {%- else %}
 {{ schema }}.normalize_contents(playlist.{{ column }})
 {%- endif %}
