@@ -20,8 +20,6 @@ lint: $(VENV)/.test $(VENV)/.lint
 sql: $(VENV)/.base
 	$(BIN)/playlist-normalizer generate
 	$(BIN)/playlist-normalizer generate --first-install
-	$(BIN)/playlist-normalizer generate --config audius.toml --out sql/audius
-	$(BIN)/playlist-normalizer generate --config audius.toml --out sql/audius --first-install
 
 bench: server $(VENV)/.bench
 	$(BIN)/python benchmarks/writes.py $(ARGS)

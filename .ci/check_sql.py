@@ -81,8 +81,8 @@ def main() -> None:
     with scratch.server() as server, database.connect(server.dsn()) as connection:
         connection.execute(scratch.example_schema() + RECORD_DDL)
         found = findings(connection, Settings())
-        found += findings(connection, Settings(fill_time_from="updated_at", backfill=False))
-        found += findings(connection, Settings(fill_time_from="updated_at"))
+        found += findings(connection, Settings(backfill=False))
+        found += findings(connection, Settings(fill_time_from=False))
     sys.exit("\n".join(found) or None)
 
 

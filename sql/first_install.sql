@@ -118,7 +118,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "metadata_time_keys": ["metadata_time", "metadata_timestamp", "timestamp"],
             "digit_strings": "hashid-first",
             "max_entries": 100000,
-            "fill_time_from": null,
+            "fill_time_from": "updated_at",
             "list_key": "track_ids",
             "track_field": "track",
             "time_field": "time",
@@ -584,9 +584,6 @@ $body$;
 
 ---------------------------------------------------------------------------------------------------
 -- Filling in a time that is missing, null, zero or negative
---
--- Filling is off, so nothing calls these. They stay, because a write that began before a change of
--- the settings may still need them.
 ---------------------------------------------------------------------------------------------------
 
 -- False only if every entry has a positive time. The plus sign fails on any other type.
@@ -755,6 +752,8 @@ AS $body$
 DECLARE
     sent jsonb;
     examined record;
+    seconds numeric;
+    row_time jsonb;
     problem_count bigint;
     place integer;
     entry jsonb;
@@ -774,6 +773,7 @@ BEGIN
             END IF;
         END IF;
         IF playlist_normalizer.is_canonical(NEW.playlist_contents)
+                AND NOT (NEW.playlist_contents @@ 'strict +$."track_ids"[*]."time" <= 0' IS NOT FALSE)
             OR current_setting('playlist_normalizer.bypass', true) = 'on'
         THEN
             RETURN NEW;
@@ -781,6 +781,30 @@ BEGIN
 
         sent := NEW.playlist_contents;
         examined := playlist_normalizer.examine(sent);
+        IF examined.result @@ 'strict +$."track_ids"[*]."time" <= 0' IS NOT FALSE THEN
+            -- A time that cannot be filled in must not cost a track, so these steps have their own handlers.
+            BEGIN
+                seconds := floor(extract(epoch FROM NEW.updated_at));
+            EXCEPTION WHEN OTHERS THEN
+                BEGIN
+                    seconds := floor(extract(epoch FROM NEW.updated_at));  -- as for the id, below
+                EXCEPTION WHEN OTHERS THEN
+                    NULL;  -- the table has no such column, or it holds no time
+                END;
+            END;
+            BEGIN
+                row_time := CASE WHEN seconds BETWEEN 1 AND 100000000000 THEN to_jsonb(seconds) END;
+                examined.result := coalesce(
+                    CASE WHEN examined.problem_count = 0 THEN playlist_normalizer.fill_added_times(examined.result, OLD.playlist_contents, row_time) END,
+                    playlist_normalizer.fill_times(examined.result, OLD.playlist_contents, row_time));
+            EXCEPTION WHEN OTHERS THEN
+                IF TG_NAME = 'self_test' THEN
+                    RAISE;
+                END IF;
+                RAISE WARNING 'playlist-normalizer: internal error, stored with no time filled in: SQLSTATE %', SQLSTATE
+                    USING ERRCODE = '01PN2';
+            END;
+        END IF;
         -- An error up to here leaves the row as it was sent, and a later one costs only the details.
         NEW.playlist_contents := coalesce(examined.result, sent);
         problem_count := examined.problem_count;
@@ -852,7 +876,7 @@ DECLARE
     stored text;
 BEGIN
     PERFORM set_config('search_path', caller_path, true);
-    CREATE TABLE playlist_normalizer.self_test (playlist_id bigint, playlist_contents jsonb);
+    CREATE TABLE playlist_normalizer.self_test (playlist_id bigint, playlist_contents jsonb, updated_at timestamptz);
     CREATE TRIGGER self_test BEFORE INSERT ON playlist_normalizer.self_test
         FOR EACH ROW EXECUTE FUNCTION playlist_normalizer.normalize_row();
     ALTER TABLE playlist_normalizer.self_test ENABLE ALWAYS TRIGGER self_test;

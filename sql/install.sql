@@ -172,7 +172,7 @@ BEGIN
             "alphabet": "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890",
             "digit_strings": "hashid-first"
         }$json$)
-        WHERE value <> installed -> 'settings' -> key;  -- a setting that is not recorded has its default
+        WHERE value <> jsonb_strip_nulls(installed -> 'settings') -> key;  -- one that is missing or null was not set
     ELSIF installed ->> 'fingerprint' IS DISTINCT FROM 'd89eacef0ebeeea0' THEN
         -- Neither revision 1 nor a damaged manifest records settings, but the decoder's source tells.
         SELECT 'the decoder' INTO differing FROM pg_proc
@@ -299,7 +299,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "metadata_time_keys": ["metadata_time", "metadata_timestamp", "timestamp"],
             "digit_strings": "hashid-first",
             "max_entries": 100000,
-            "fill_time_from": null,
+            "fill_time_from": "updated_at",
             "list_key": "track_ids",
             "track_field": "track",
             "time_field": "time",
@@ -796,9 +796,6 @@ $body$;
 
 ---------------------------------------------------------------------------------------------------
 -- Filling in a time that is missing, null, zero or negative
---
--- Filling is off, so nothing calls these. They stay, because a write that began before a change of
--- the settings may still need them.
 ---------------------------------------------------------------------------------------------------
 
 -- False only if every entry has a positive time. The plus sign fails on any other type.
@@ -967,6 +964,8 @@ AS $body$
 DECLARE
     sent jsonb;
     examined record;
+    seconds numeric;
+    row_time jsonb;
     problem_count bigint;
     place integer;
     entry jsonb;
@@ -986,6 +985,7 @@ BEGIN
             END IF;
         END IF;
         IF playlist_normalizer.is_canonical(NEW.playlist_contents)
+                AND NOT (NEW.playlist_contents @@ 'strict +$."track_ids"[*]."time" <= 0' IS NOT FALSE)
             OR current_setting('playlist_normalizer.bypass', true) = 'on'
         THEN
             RETURN NEW;
@@ -993,6 +993,30 @@ BEGIN
 
         sent := NEW.playlist_contents;
         examined := playlist_normalizer.examine(sent);
+        IF examined.result @@ 'strict +$."track_ids"[*]."time" <= 0' IS NOT FALSE THEN
+            -- A time that cannot be filled in must not cost a track, so these steps have their own handlers.
+            BEGIN
+                seconds := floor(extract(epoch FROM NEW.updated_at));
+            EXCEPTION WHEN OTHERS THEN
+                BEGIN
+                    seconds := floor(extract(epoch FROM NEW.updated_at));  -- as for the id, below
+                EXCEPTION WHEN OTHERS THEN
+                    NULL;  -- the table has no such column, or it holds no time
+                END;
+            END;
+            BEGIN
+                row_time := CASE WHEN seconds BETWEEN 1 AND 100000000000 THEN to_jsonb(seconds) END;
+                examined.result := coalesce(
+                    CASE WHEN examined.problem_count = 0 THEN playlist_normalizer.fill_added_times(examined.result, OLD.playlist_contents, row_time) END,
+                    playlist_normalizer.fill_times(examined.result, OLD.playlist_contents, row_time));
+            EXCEPTION WHEN OTHERS THEN
+                IF TG_NAME = 'self_test' THEN
+                    RAISE;
+                END IF;
+                RAISE WARNING 'playlist-normalizer: internal error, stored with no time filled in: SQLSTATE %', SQLSTATE
+                    USING ERRCODE = '01PN2';
+            END;
+        END IF;
         -- An error up to here leaves the row as it was sent, and a later one costs only the details.
         NEW.playlist_contents := coalesce(examined.result, sent);
         problem_count := examined.problem_count;
@@ -1197,7 +1221,7 @@ BEGIN
         PERFORM playlist_normalizer.check_salt();
     END IF;
     ids := ARRAY(SELECT playlist.playlist_id::text FROM public.playlists AS playlist
-        WHERE (NOT playlist_normalizer.is_canonical(playlist.playlist_contents))
+        WHERE (NOT playlist_normalizer.is_canonical(playlist.playlist_contents) OR playlist_normalizer.lacks_times(playlist.playlist_contents))
         GROUP BY playlist.playlist_id ORDER BY playlist.playlist_id);
 
     FOREACH pause IN ARRAY ARRAY[0, 0.25, 0.5, 1, 2, 4] LOOP  -- later rounds come back for locked rows
@@ -1238,7 +1262,7 @@ BEGIN
                 must_commit := written > 0 AND (clock_timestamp() > commit_at OR written = 60 OR since_delay = batch_size);
                 EXIT WHEN must_commit;
                 BEGIN
-                    SELECT playlist.playlist_contents AS old_value, playlist_normalizer.normalize_contents(playlist.playlist_contents) AS new_value
+                    SELECT playlist.playlist_contents AS old_value, playlist_normalizer.fill_stored_times(playlist_normalizer.normalize_contents(playlist.playlist_contents)) AS new_value
                     INTO change FROM public.playlists AS playlist
                     WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address;
                     CONTINUE WHEN FOUND AND record_image_eq(ROW(change.old_value), ROW(change.new_value));
@@ -1443,7 +1467,7 @@ DECLARE
     stored text;
 BEGIN
     PERFORM set_config('search_path', caller_path, true);
-    CREATE TABLE playlist_normalizer.self_test (playlist_id bigint, playlist_contents jsonb);
+    CREATE TABLE playlist_normalizer.self_test (playlist_id bigint, playlist_contents jsonb, updated_at timestamptz);
     CREATE TRIGGER self_test BEFORE INSERT ON playlist_normalizer.self_test
         FOR EACH ROW EXECUTE FUNCTION playlist_normalizer.normalize_row();
     ALTER TABLE playlist_normalizer.self_test ENABLE ALWAYS TRIGGER self_test;
@@ -1566,7 +1590,11 @@ IF EXISTS (SELECT FROM pg_trigger WHERE tgfoid = trigger_function AND tgenabled 
 END IF;
 
 -- A file replaces all of the settings, so say which it has changed.
-IF jsonb_typeof(installed -> 'settings') = 'object' THEN
+IF jsonb_typeof(installed -> 'settings') = 'object' OR installed ->> 'fingerprint' = 'd89eacef0ebeeea0' THEN
+    -- A setting that the install did not record had its default, except that filling was off.
+    installed := jsonb_build_object('settings', $json${
+        "fill_time_from": false
+    }$json$::jsonb || jsonb_strip_nulls(coalesce(installed -> 'settings', '{}')));
     FOR item IN
         SELECT key, value AS old_value, wanted -> key AS new_value
         FROM jsonb_each(installed -> 'settings'), (SELECT playlist_normalizer.manifest() -> 'settings') AS manifest(wanted)
@@ -1575,6 +1603,9 @@ IF jsonb_typeof(installed -> 'settings') = 'object' THEN
         RAISE WARNING 'playlist-normalizer: changed the setting %, from % to %',
             item.key, item.old_value, item.new_value USING ERRCODE = '01PN4';
     END LOOP;
+    IF installed #> '{settings, fill_time_from}' = 'false' THEN
+        RAISE NOTICE 'filling is now on, so a new entry with no time gets that of its row: run a backfill for the old entries';
+    END IF;
 ELSIF trigger_function IS NOT NULL AND installed ->> 'fingerprint' IS DISTINCT FROM 'd89eacef0ebeeea0' THEN
     RAISE WARNING 'playlist-normalizer: the earlier install had no record of its settings, so any may have changed'
         USING ERRCODE = '01PN4';

@@ -14,7 +14,7 @@ import psycopg
 import pytest
 from pytest_postgresql import factories
 
-from helpers import COMMAND, FIXED, SDK, write_many
+from helpers import COMMAND, FIXED, NO_ROW_TIME, SDK, write_many
 from playlist_normalizer import Settings, database, install, scratch
 from playlist_normalizer.cli import main
 
@@ -87,6 +87,7 @@ def one_install(server):
         postgres.execute("CREATE DATABASE one_install")
         with database.connect(server.dsn("one_install")) as connection:
             connection.execute(scratch.example_schema())
+            connection.execute(NO_ROW_TIME)
             install.apply(connection, Settings())
             yield connection
         postgres.execute("DROP DATABASE one_install WITH (FORCE)")

@@ -18,6 +18,7 @@ MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer name short, and says so only in 
 MAX_MIN_LENGTH = 1000
 MAX_KEYS = 32
 MAX_FILE_BYTES = 64 * 1024
+TIME_COLUMN = "updated_at"
 # The settings that decide which track a string stands for.
 DECODER = ("salt", "min_length", "alphabet", "digit_strings")
 
@@ -31,7 +32,10 @@ _FIELD_OF_LIST = {
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """What to normalize, and how. The defaults are Audius's. A bad value raises ValueError."""
+    """What to normalize, and how. The defaults are Audius's. A bad value raises ValueError.
+
+    Where a default depends on other settings, None asks for that default, and False for nothing.
+    """
 
     table: str = "public.playlists"
     column: str = "playlist_contents"
@@ -45,12 +49,25 @@ class Settings:
     metadata_time_keys: tuple[str, ...] = ("metadata_time", "metadata_timestamp", "timestamp")
     digit_strings: str = "hashid-first"
     max_entries: int = 100_000
-    fill_time_from: str | None = None
+    fill_time_from: str | bool | None = None
     list_key: str = "track_ids"
     track_field: str = "track"
     time_field: str = "time"
     metadata_time_field: str = "metadata_time"
     backfill: bool = True
+
+    @property
+    def has_default_table(self) -> bool:
+        return split_table(self.table, "table") == split_table(Settings.table, "table")
+
+    @property
+    def fill_column(self) -> str | None:
+        """The column that `fill_time_from` stands for, or None if filling is off."""
+        if self.fill_time_from is None:
+            is_free = TIME_COLUMN not in (self.column, self.id_column)
+            applies = self.has_default_table and self.time_field == Settings.time_field and is_free
+            return TIME_COLUMN if applies else None
+        return self.fill_time_from if isinstance(self.fill_time_from, str) else None
 
     @property
     def entry_fields(self) -> tuple[str, str, str]:
@@ -124,7 +141,8 @@ def record(settings: Settings) -> dict[str, Any]:
     """Give the settings as an install records them: one spelling for each, and no salt."""
     table = join_table(*split_table(settings.table, "table"))
     values = asdict(settings) | {key: list(getattr(settings, key)) for key in _FIELD_OF_LIST}
-    return values | {"table": table, "salt": f"sha256:{digest(settings.salt)}"}
+    salt = f"sha256:{digest(settings.salt)}"
+    return values | {"table": table, "salt": salt, "fill_time_from": settings.fill_column or False}
 
 
 def digest(text: str) -> str:
@@ -174,9 +192,11 @@ def _check_names(settings: Settings) -> None:
     _check_name("schema", settings.schema)
     _check_name("column", settings.column)
     _check_name("id_column", settings.id_column)
-    if settings.fill_time_from is not None:
+    if isinstance(settings.fill_time_from, str):
         _check_name("fill_time_from", settings.fill_time_from)
-    if len({settings.column, settings.id_column, settings.fill_time_from}) < 3:
+    elif settings.fill_time_from is not None and settings.fill_time_from is not False:
+        raise _bad("fill_time_from", "must be a column's name, or false")
+    if len({settings.column, settings.id_column, settings.fill_column}) < 3:
         raise BadInput("column, id_column and fill_time_from must name different columns.")
     # Audius's scripts drop their own `hashids` schema, with all that is in it.
     if re.fullmatch("public|hashids|information_schema|pg_.*", settings.schema, re.DOTALL):

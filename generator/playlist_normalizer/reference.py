@@ -45,7 +45,7 @@ def normalize(
     entries = [entry for _, entry, _ in ruled]
     problems = [Problem(n, code.value) for n, (_, _, codes) in enumerate(ruled) for code in codes]
     sent = _resolved(ruled)
-    if settings.fill_time_from and any(filling.lacks_time(x, settings) for x in sent.values()):
+    if settings.fill_column and any(filling.lacks_time(x, settings) for x in sent.values()):
         old = sent if previous is document else _old_entries(previous, settings)
         for index, time in filling.times(sent, old, row_time, settings).items():
             entries[index] = {**entries[index], settings.time_field: time}

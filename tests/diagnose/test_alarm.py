@@ -313,16 +313,17 @@ def test_a_lag_that_cannot_be_seen_is_not_0(run, db, admin, standby, tmp_path, m
     assert re.search("^playlist_normalizer_replay_lag_seconds.* NaN$", path.read_text(), re.M)
 
 
-def test_the_apps_time_0_leads_to_the_settings_that_keep_the_alarm_quiet(cli, run, db, psql):
-    from_app = '[{"track_id": 7, "timestamp": 0, "metadata_timestamp": 5}]'
+def test_the_apps_time_0_keeps_the_alarm_quiet_unless_filling_is_off(cli, db, psql, config):
+    from_app, off = (
+        '[{"track_id": 7, "timestamp": 0, "metadata_timestamp": 5}]',
+        "fill_time_from = false",
+    )
     write(db, from_app)
-    assert "`fill_time_from`" in cli("audit").out
-    assert report(cli)["needs_fill_time_from"] == 1
+    assert "`fill_time_from`" in cli("audit", config(off)).out
+    assert report(cli, config(off))["needs_fill_time_from"] == 1
 
-    audius = f"--config={ROOT / 'audius.toml'}"
-    assert psql("-f", ROOT / "sql/audius/first_install.sql").returncode == 0
-    assert "fill_time_from" not in cli("audit", audius).out
-    assert cli("backfill", audius).code == 0
+    assert psql("-f", ROOT / "sql/first_install.sql").returncode == 0
+    assert "fill_time_from" not in cli("audit").out
+    assert cli("backfill").code == 0
     write(db, from_app)
-    assert cli("audit", "--strict", audius).code == 0
-    assert run("generate", "--check", audius, "--out", ROOT / "sql/audius").code == 0
+    assert cli("audit", "--strict").code == 0

@@ -85,7 +85,7 @@ def test_it_knows_what_fails_the_read(cli, db, entry, fails):
     assert listed(cli)["1"]["fails_read"] is fails
 
 
-@pytest.mark.parametrize("fill", [None, "updated_at"])
+@pytest.mark.parametrize("fill", [False, "updated_at"])
 def test_it_agrees_with_the_reference_and_the_backfill(db, monkeypatch, fill):
     monkeypatch.setattr(paging, "PAGE_ROWS", 70)
     monkeypatch.setattr(rows, "FETCH_BYTES", 5000)

@@ -140,3 +140,20 @@ def test_a_track_that_their_backfill_deleted_beside_track_0_comes_back(cli, db, 
     assert tracks_of(db) == [[0]]
     assert [cli(*words).code for words in (["apply"], ["restore", 1], ["backfill"])] == [0, 0, 0]
     assert tracks_of(db) == [[7]]
+
+
+@pytest.mark.parametrize(
+    "folder", [f for f in FROZEN if f.name != "other"], ids=lambda f: f"{f.parent.name}-{f.name}"
+)
+@pytest.mark.parametrize("by_file", [False, True])
+def test_an_install_for_audius_upgrades_with_no_settings_and_fills(cli, db, psql, folder, by_file):
+    psql("-f", folder / "install.sql")
+    assert "other settings" not in cli("status").out + cli("audit").err
+    said = psql("-f", INSTALL).stderr if by_file else cli("apply").out
+    assert ("filling is now on" in said, cli("status").code) == (folder.name == "defaults", 0)
+    assert json.loads(write(db, '[{"track_id": 1, "timestamp": 0}]'))["track_ids"][0]["time"] > 0
+
+
+def test_filling_that_was_switched_off_stays_off_through_a_bare_apply(cli, config):
+    cli("apply", config("fill_time_from = false"))
+    assert is_one_sentence(cli("apply"), 1)

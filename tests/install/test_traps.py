@@ -128,10 +128,12 @@ def test_each_warning_has_its_own_sqlstate(installed):
     installed.add_notice_handler(lambda notice: said.append(notice.sqlstate))
     write(installed, JUNK)
     installed.execute("DROP FUNCTION playlist_normalizer.why_unread")
+    write(installed, '[{"track_id": 1, "time": 1}, 5]')
+    installed.execute("DROP FUNCTION playlist_normalizer.fill_times")
     assert write(installed, '[{"track_id": 1}, 5]') == '{"track_ids": [{"track": 1}, 5]}'
     installed.execute("DROP FUNCTION playlist_normalizer.examine")
     write(installed, SDK)
-    assert said == ["01PN1", "01PN1", "01PN2"]
+    assert said == ["01PN1", "01PN1", "01PN2", "01PN1", "01PN2"]
 
 
 def test_an_event_trigger_keeps_its_search_path(cli, admin, db, psql, config):

@@ -22,7 +22,7 @@ from playlist_normalizer import Settings, config
         ("table = ''", "table"),
         (f"column = '{'é' * 32}'", "column"),
         ("id_column = 'playlist_contents'", "id_column"),
-        ("fill_time_from = false", "fill_time_from"),
+        ("fill_time_from = true", "fill_time_from"),
         ("schema = 'hashids'", "schema"),
         ("schema = 'pg_x'", "schema"),
         ("track_keys = 'track'", "track_keys"),
@@ -57,3 +57,18 @@ def test_utf16_is_named(tmp_path):
 )
 def test_table_names(table, parts):
     assert config.split_table(table, "table") == parts
+
+
+@pytest.mark.parametrize(
+    ("own", "column"),
+    [
+        ({}, "updated_at"),
+        ({"table": "playlists", "salt": "x"}, "updated_at"),
+        ({"fill_time_from": False}, None),
+        ({"table": "albums"}, None),
+        ({"time_field": "addedAt"}, None),
+        ({"table": "albums", "fill_time_from": "at"}, "at"),
+    ],
+)
+def test_filling_is_on_only_for_the_default_table_and_time_field(own, column):
+    assert Settings(**own).fill_column == column

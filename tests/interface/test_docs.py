@@ -20,7 +20,7 @@ from playlist_normalizer.install import status
 from playlist_normalizer.problems import Code
 from playlist_normalizer.repair.mend.reasons import HoldBack, Reason
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def page(name):
@@ -82,8 +82,8 @@ def test_links_lead_somewhere(path):
 
 def test_every_setting_is_listed_with_its_default(tmp_path):
     rows = re.findall(r"^\| `(\w+)` \| `?(.*?)`? \|", page("settings.md"), re.MULTILINE)
-    defaults = dataclasses.asdict(Settings()).items()
-    assert dict(rows) == {key: json.dumps(value) if value else "unset" for key, value in defaults}
+    defaults = (dataclasses.asdict(Settings()) | {"fill_time_from": Settings().fill_column}).items()
+    assert dict(rows) == {key: json.dumps(value) for key, value in defaults}
     examples = []
     for text in blocks(page("settings.md"), "toml"):
         (tmp_path / "example.toml").write_text(text)

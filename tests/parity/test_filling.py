@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from helpers import hashid, one, printed, stored, tracks_of, write
+from helpers import FIRST_INSTALL, hashid, one, printed, stored, tracks_of, write
 from playlist_normalizer import Settings, install, jsontext, normalize
 
-FILLING, ROW = Settings(fill_time_from="updated_at"), 900
+ROW = 900
 # Each entry is a track, its time and its second time. The last column has the stored times.
 EDITS = {
     "an add": ([(1, 10, 9)], [(1, 10, 9), (2, 0, 50)], [10, ROW]),
@@ -45,27 +45,24 @@ def test_the_trigger_and_the_reference_give_the_stated_times(db, name, old_is_hi
     old, sent, times = EDITS[name]
     previous = as_sdk(old) if old_is_hidden else normalize(as_sdk(old))[0]
     write(db, json.dumps(previous))
-    install.apply(db, FILLING)
+    install.apply(db, Settings())
     edit = "UPDATE playlists SET playlist_contents = $1, updated_at = '1970-01-01 00:15'"
     assert (
         times_of(one(db, f"{edit} RETURNING playlist_contents", json.dumps(as_sdk(sent)))) == times
     )
     moment = datetime.fromtimestamp(ROW, UTC)
-    assert (
-        times_of(normalize(as_sdk(sent), FILLING, previous=previous, row_time=moment)[0]) == times
-    )
+    assert times_of(normalize(as_sdk(sent), previous=previous, row_time=moment)[0]) == times
 
 
 @pytest.mark.parametrize("row_time", ["2026-01-01", "0001-01-01", "9999-01-01"])
 @pytest.mark.parametrize("by_call", [False, True])
-def test_a_backfill_gives_an_old_entry_its_own_time_or_none(cli, db, config, row_time, by_call):
-    settings = config('fill_time_from = "updated_at"')
+def test_a_backfill_gives_an_old_entry_its_own_time_or_none(cli, db, row_time, by_call):
     write(db, json.dumps(as_sdk([(1, 10, 9), (1, 0, 1610000000500), (2, 0, 0), (3, -1, 7.5)])))
     db.execute("UPDATE playlists SET updated_at = $1", [row_time])
-    cli("apply", settings)
-    db.execute("CALL playlist_normalizer.backfill()") if by_call else cli("backfill", settings)
+    cli("apply")
+    db.execute("CALL playlist_normalizer.backfill()") if by_call else cli("backfill")
     assert times_of(json.loads(stored(db)[0])) == [10, 1610000000, 0, 7.5]
-    assert json.loads(cli("audit", "--json", settings).out)["would_change"] == 0
+    assert json.loads(cli("audit", "--json").out)["would_change"] == 0
 
 
 @pytest.mark.parametrize(
@@ -79,7 +76,7 @@ def test_a_backfill_gives_an_old_entry_its_own_time_or_none(cli, db, config, row
     ],
 )
 def test_a_time_that_cannot_be_filled_in_costs_no_track(db, connect, change):
-    install.apply(db, FILLING)
+    install.apply(db, Settings())
     write(db, json.dumps(as_sdk([(1, 0, 9)])))
     connect().execute(change)
     for writer in db, connect():
@@ -113,7 +110,8 @@ def test_fill_time_from_prefers_the_time_that_the_track_had(db, kind):
     assert result == printed(db, expected)
     moment = datetime.fromtimestamp(100.9, UTC)
     assert normalize(sent + kept, settings, previous=previous, row_time=moment)[0] == expected
-    assert normalize(sent, previous=previous, row_time=moment)[0] == {"track_ids": sent}
+    off = Settings(fill_time_from=False)
+    assert normalize(sent, off, previous=previous, row_time=moment)[0] == {"track_ids": sent}
 
 
 @pytest.mark.parametrize(
@@ -149,3 +147,15 @@ def test_only_a_time_of_sane_size_is_carried_over(db, earlier, carried):
     assert stored(db) == [expected]
     result, _ = normalize([{"track": 1}], settings, previous=jsontext.loads(previous))
     assert printed(db, result) == expected
+
+
+@pytest.mark.parametrize("change", ["DROP updated_at", "DROP updated_at, ADD updated_at bigint"])
+def test_only_a_time_column_that_the_user_names_must_exist(cli, db, config, psql, change):
+    db.execute(f"ALTER TABLE playlists {change}")
+    write(db, json.dumps(as_sdk([(1, 0, 9)])))
+    assert cli("apply", config('fill_time_from = "updated_at"')).code == 3
+    assert psql("-f", FIRST_INSTALL).returncode == 0
+    commands = ["apply"], ["status"], ["backfill"], ["verify", "--count=50"], ["audit", "--strict"]
+    assert [cli(*words).code for words in commands] == [0] * 5
+    assert "has no timestamp column updated_at" in cli("status").out
+    assert times_of(json.loads(stored(db)[0])) == [9]

@@ -1,5 +1,6 @@
 """Parity and idempotence, over documents and settings that nobody wrote by hand."""
 
+from datetime import datetime
 from random import Random
 
 import hypothesis
@@ -32,7 +33,8 @@ messy = entries | st.fixed_dictionaries({"track_ids": entries}, optional={"v": a
 @hypothesis.settings(max_examples=400)
 @hypothesis.given(document=messy)
 def test_the_trigger_equals_the_reference_and_both_are_idempotent(installed, document):
-    result, problems = normalize(document)
+    installed.execute("ALTER TABLE playlists ALTER updated_at SET DEFAULT '2030-01-01'")
+    result, problems = normalize(document, row_time=datetime(2030, 1, 1))
     sent = jsontext.dumps(document)
     once = write(installed, sent)
     assert once == printed(installed, result)
@@ -68,7 +70,7 @@ def other_settings(draw):
         metadata_time_field=metadata_time,
         digit_strings=draw(st.sampled_from(["hashid-first", "decimal-first"])),
         max_entries=draw(st.sampled_from([3, 200])),
-        fill_time_from=draw(st.sampled_from([None, "updated_at"])),
+        fill_time_from=draw(st.sampled_from([False, "updated_at"])),
     )
 
 

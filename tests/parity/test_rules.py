@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from helpers import printed, write
+from helpers import NO_ROW_TIME, printed, write
 from playlist_normalizer import Settings, database, install, jsontext, normalize
 from playlist_normalizer.problems import Code
 from playlist_normalizer.verify import documents
@@ -102,6 +102,7 @@ def test_the_reference_takes_what_plain_json_gives():
     ],
 )
 def test_settings_and_corners(db, settings, sent, result, problems):
+    db.execute(NO_ROW_TIME)
     install.apply(db, Settings(**settings))
     document, found = normalize(sent, Settings(**settings))
     assert (document, [list(problem) for problem in found]) == (result, problems)

@@ -18,11 +18,10 @@ def test_a_rename_leaves_a_broken_column_untouched(db, warnings):
 
 
 def test_an_update_from_200_to_200_point_0_is_a_change(installed):
-    write(installed, '{"track_ids": [{"track": 200}]}')
-    installed.execute(
-        """UPDATE playlists SET playlist_contents = '{"track_ids": [{"track": 200.0}]}'"""
-    )
-    assert stored(installed) == ['{"track_ids": [{"track": 200}]}']
+    write(installed, '{"track_ids": [{"time": 1, "track": 200}]}')
+    respelled = '{"track_ids": [{"time": 1, "track": 200.0}]}'
+    installed.execute("UPDATE playlists SET playlist_contents = $1", [respelled])
+    assert stored(installed) == ['{"track_ids": [{"time": 1, "track": 200}]}']
 
 
 def test_it_sees_what_an_earlier_trigger_changed(installed):
@@ -183,7 +182,7 @@ def test_dump_and_restore(server, admin, dsn, db, connect, psql, tmp_path, optio
         admin.execute("DROP DATABASE restored WITH (FORCE)")
 
 
-@pytest.mark.parametrize("fill", [None, "updated_at"])
+@pytest.mark.parametrize("fill", [False, "updated_at"])
 def test_a_warm_session_plans_nothing_but_the_writers_own_statement(db, fill):
     install.apply(db, Settings(fill_time_from=fill))
     documents = [SDK, '[{"track_id": 7, "timestamp": 1}]', '[{"track_id": 7}]', JUNK, "7", FIXED]

@@ -99,12 +99,12 @@ def plant(db, settings, fault):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught(db, fault):
-    settings = replace(SMALL, fill_time_from="updated_at" if fault.startswith("fill") else None)
+    settings = replace(SMALL, fill_time_from=fault.startswith("fill") and "updated_at")
     plant(db, settings, fault)
     assert any(check.mismatches for check in gate.run(db, settings))
 
 
-@pytest.mark.parametrize("fill", [None, "updated_at"])
+@pytest.mark.parametrize("fill", [False, "updated_at"])
 def test_the_same_run_passes_with_no_fault_planted(db, fill):
     settings = replace(SMALL, fill_time_from=fill)
     install.apply(db, settings)

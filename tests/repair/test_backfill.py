@@ -238,8 +238,8 @@ def edit_and_rename(db, stop, edits):
             contents = one(db, lock, playlist)
             if random.random() < 0.2:
                 track = random.randint(1, 10**6)
-                contents = json.dumps([{"track_id": track}])
-                edits[playlist] = json.dumps({"track_ids": [{"track": track}]})
+                contents = json.dumps([{"track_id": track, "time": 1}])
+                edits[playlist] = json.dumps({"track_ids": [{"time": 1, "track": track}]})
             db.execute(
                 "UPDATE playlists SET txhash = $2, playlist_name = $3, playlist_contents = $4"
                 " WHERE playlist_id = $1",

@@ -129,10 +129,10 @@ def test_the_journal_of_rows_that_share_an_id_is_linear(cli, db):
 
 
 def test_the_printed_command_undoes_that_run_alone(cli, run, dsn, db, config):
-    write(db, '[{"track_id": 1}]')
+    write(db, '[{"track_id": 1, "metadata_time": 5}]')
     write(db, SDK)
-    cli("apply")
-    cli("backfill")
+    cli("apply", config("fill_time_from = false"))
+    cli("backfill", config("fill_time_from = false"))
     first, settings = stored(db), config('fill_time_from = "updated_at"')
     cli("apply", settings)
     said = run("backfill", settings, "--dsn", f"{dsn} password=hunter2").out

@@ -23,8 +23,7 @@ def test_the_commands_lead_to_a_quiet_alarm(
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DATABASE_URL", dsn)
-    for name in "audius.toml", "sql":
-        (tmp_path / name).symlink_to(ROOT / name)
+    (tmp_path / "sql").symlink_to(ROOT / "sql")
     # The trigger stands in for the indexer's own normalizing, before the outage and after it.
     run("apply")
     owners, _ = play_incident(db, Random(7), 80, lambda on: run("enable" if on else "disable"))

@@ -15,7 +15,7 @@ SEEDS = range(int(os.environ.get("MODEL_SEEDS", 2)))
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_each_list_comes_back_and_no_unwanted_track_is_recovered(cli, db, config, tmp_path, seed):
-    settings = config('fill_time_from = "updated_at"' * (seed % 2))
+    settings = config("fill_time_from = false" * (1 - seed % 2))
     plan, seen = tmp_path / "plan.jsonl", Counter()
     cli("apply", settings)
     owners, outage = play_incident(

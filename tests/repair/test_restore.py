@@ -22,6 +22,8 @@ from playlist_normalizer.repair import restore
 
 BARE = '[{"track_id": 28622946, "timestamp": 17}]'  # another way to come to FIXED
 
+TIMELESS = '[{"track_id": 1, "metadata_time": 5}]'
+
 
 @pytest.fixture
 def repaired(cli, db):
@@ -86,12 +88,12 @@ def test_rows_that_swap_addresses_just_before_the_write_get_their_own_bytes(cli,
 
 
 def test_two_backfills_are_both_undone(cli, db, config):
-    write(db, '[{"track_id": 1}]')
-    for settings in config(""), config('fill_time_from = "updated_at"'):
+    write(db, TIMELESS)
+    for settings in config("fill_time_from = false"), config(""):
         cli("apply", settings)
         cli("backfill", settings)
     assert cli("restore", "--all").out == "Restored 2.\n"
-    assert stored(db) == ['[{"track_id": 1}]']
+    assert stored(db) == [TIMELESS]
 
 
 def test_locked_and_rejected_rows_are_reported(cli, repaired, no_pauses):
@@ -214,12 +216,14 @@ def test_a_row_that_holds_its_old_value_is_no_failure(cli, repaired, txhash):
         assert journaled(repaired) == left
 
 
-@pytest.mark.parametrize("reverted_to", ['[{"track_id": 1}]', '{"track_ids": [{"track": 1}]}'])
+@pytest.mark.parametrize(
+    "reverted_to", [TIMELESS, '{"track_ids": [{"track": 1, "metadata_time": 5}]}']
+)
 def test_a_manual_revert_of_one_or_both_changes_counts_as_already_restored(
     cli, db, config, reverted_to
 ):
-    before = write(db, '[{"track_id": 1}]')
-    for settings in config(""), config('fill_time_from = "updated_at"'):
+    before = write(db, TIMELESS)
+    for settings in config("fill_time_from = false"), config(""):
         cli("apply", settings)
         cli("backfill", settings)
     put_back(db, reverted_to)

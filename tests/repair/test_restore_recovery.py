@@ -92,6 +92,7 @@ def test_contents_that_were_put_back_by_hand_still_get_their_junction_back(cli, 
     db.execute("TRUNCATE playlist_normalizer.journal")
     before = both_tables(db)
     mend(*EVIDENCE)
+    db.execute("SET playlist_normalizer.bypass = on")
     db.execute("UPDATE playlists SET playlist_contents = $1", before[0])
     assert (restored(cli), both_tables(db)) == ((0, {"already": ["1"]}), before)
 

@@ -43,7 +43,7 @@ def indexer(cli, db):
 def test_the_plan_the_dry_run_and_explain_give_each_tracks_kind_and_rule(cli, indexer, plan):
     cli("mend", "--plan", plan, *EVIDENCE, OUTAGE)
     line = json.loads(plan.read_text())
-    assert line["reasons"] == ["missing_time", "recovered", "recovered_guess"]
+    assert line["reasons"] == ["recovered", "recovered_guess"]
     dry_run, explain = ["mend", "--apply", plan, "--dry-run"], ["explain", 1, *EVIDENCE, OUTAGE]
     [diff] = json.loads(cli(*dry_run, "--json").out)["diffs"]
     [playlist] = json.loads(cli(*explain, "--json").out)["playlists"]

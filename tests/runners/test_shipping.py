@@ -53,18 +53,19 @@ def changed(said):
 def test_a_file_names_each_setting_that_it_changes(ship, config):
     own = config('max_entries = 9\nfill_time_from = "updated_at"')
     assert ship("1_a", own) + ship("2_b", own) == ""
-    said = ship("3_c", config('salt = "my secret"\nmax_entries = 9'))
+    said = ship("3_c", config('salt = "my secret"\nmax_entries = 9\nfill_time_from = false'))
     salt, fill = changed(said)
     assert (salt.startswith("salt, from "), "my secret" in said) == (True, False)
-    assert fill == 'fill_time_from, from "updated_at" to null'
+    assert fill == 'fill_time_from, from "updated_at" to false'
 
 
 def test_a_file_over_revision_1_warns_of_the_changes_that_it_can_know(ship, psql, db, config):
     first = (ROOT / "tests/released/1/defaults/install.sql").read_text()
     db.execute(first)
-    assert ship("1_a") == ""
+    assert changed(ship("1_a")) == ['fill_time_from, from false to "updated_at"']
     db.execute(UNINSTALL.read_text() + first)
-    assert changed(ship("2_b", config("max_entries = 9"))) == ["max_entries, from 100000 to 9"]
+    own = config("max_entries = 9\nfill_time_from = false")
+    assert changed(ship("2_b", own)) == ["max_entries, from 100000 to 9"]
     db.execute("DROP FUNCTION playlist_normalizer.manifest")
     assert "any may have changed" in ship("3_c")
 

@@ -12,7 +12,7 @@ from playlist_normalizer.cli.output import (
     say_step,
     say_wrapped,
 )
-from playlist_normalizer.config import Settings
+from playlist_normalizer.config import TIME_COLUMN, Settings
 from playlist_normalizer.database import journal, table
 from playlist_normalizer.diagnose.audit import AuditSummary, scan
 from playlist_normalizer.hints import Hints
@@ -71,7 +71,7 @@ def audit(
         raise click.UsageError(f"--prometheus: there is no folder {metrics.parent}.")
     summary = AuditSummary()
     with options.connect(dsn) as connection:
-        column = None if since is None else time_column or options.TIME_COLUMN
+        column = None if since is None else time_column or TIME_COLUMN
         setup = next_step.look_around(connection, settings, hints, evidence, column)
         moment = None if since is None else journal.moment(connection, settings, since)
         scope = replace(setup.scope(connection), since=moment)

@@ -70,8 +70,7 @@ def _entries(summary: AuditSummary) -> list[str]:
         lines += [
             "",
             f"{have} a time that is 0, negative or missing. The app sends 0 with every new track,"
-            " so the alarm will keep firing until you set `fill_time_from`. For Audius, apply"
-            ' audius.toml, which has `fill_time_from = "updated_at"`.',
+            " so the alarm will keep firing until `fill_time_from` names the row's time column.",
         ]
     if unknown := summary.unknown_keys.entries():
         counts = [f"`{key[:40]}` ({entries:,})" for key, entries in unknown.items()]

@@ -36,7 +36,7 @@ def demo(settings: Settings) -> None:
     Example: playlist-normalizer demo
     """
     names = {key: getattr(DEFAULTS, key) for key in ("table", "column", "id_column", "schema")}
-    settings = dataclasses.replace(settings, **names, fill_time_from="updated_at", backfill=True)
+    settings = dataclasses.replace(settings, **names, fill_time_from=None, backfill=True)
     with server() as running, database.connect(running.dsn()) as connection:
         for line in _story(connection, settings):
             click.secho(printable(line), bold=not line.startswith(" "))

@@ -6,9 +6,9 @@ Following the steps ends in a healthy table, or in a sentence on what a person m
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from playlist_normalizer.cli.options import TIME_COLUMN, Evidence
+from playlist_normalizer.cli.options import Evidence
 from playlist_normalizer.cli.output import complain, warn_of
-from playlist_normalizer.config import Settings
+from playlist_normalizer.config import TIME_COLUMN, Settings
 from playlist_normalizer.database import Connection, edit_log, journal, junction, standby, table
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.diagnose import history

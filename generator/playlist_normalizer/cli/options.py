@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import click
 
 from playlist_normalizer import config, database
-from playlist_normalizer.config import Settings
+from playlist_normalizer.config import TIME_COLUMN, Settings
 from playlist_normalizer.database.locks import DEFAULT_WAIT
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.hints import Hints
@@ -21,7 +21,6 @@ from playlist_normalizer.limits import BATCH_SIZE
 Command = TypeVar("Command", bound=Callable[..., None])
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-TIME_COLUMN = "updated_at"
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 

@@ -203,7 +203,7 @@ def judge(
     if not SETTLED_BY_REPAIR.issuperset(playlist.codes):
         playlist.verdict = "needs_person"
     playlist.no_time = later.no_time
-    playlist.unset_time = later.unset_time if row.live and not settings.fill_time_from else 0
+    playlist.unset_time = later.unset_time if row.live and not settings.fill_column else 0
     if compared:
         _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
         playlist.recovery = row.recovery(later.tracks)

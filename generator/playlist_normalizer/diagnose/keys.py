@@ -119,7 +119,7 @@ def _note_entry(
             "agrees": agrees,
             "disagrees": bool(tracks) and not agrees,
             "timeless": timeless,
-            "filled": settings.fill_time_from
+            "filled": settings.fill_column
             and (timeless or _is_filled_over(entry, value, settings, fill_time)),
             "is_time": _looks_like_time(key, value),
         }
@@ -132,12 +132,12 @@ def _is_filled_over(
     """Tell whether the entry's time may have been filled in, while `value` is the true one.
 
     Filling sets no second time, and takes the row's time. After the row's next change, all that
-    shows is that the true time, in seconds or in milliseconds, is no later.
+    shows is that the true time, in seconds or in milliseconds, is earlier.
     """
     time: Any = entry.get(settings.time_field)
     if settings.metadata_time_field in entry or not (is_number(time) and is_number(value)):
         return False
-    return bool(time == fill_time or value <= time * (1000 if value > LAST_SECOND else 1))
+    return bool(time == fill_time or value < time * (1000 if value > LAST_SECOND else 1))
 
 
 def _claim(key: str, value: Any, index: int) -> int:

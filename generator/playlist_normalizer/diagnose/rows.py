@@ -166,6 +166,7 @@ def _slots(
         "max_depth": jsontext.FETCH_DEPTH,
         "fetch_all": scope.only_id is not None,
         "time_column": time_column,
+        "has_fill_column": described.has_time_column(settings.fill_column or ""),
         "junction": None,
         "with_log": scope.log is not None,
     }

@@ -48,7 +48,7 @@ SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time,
 FROM (
     SELECT playlist.{{ id }}, playlist.tableoid, playlist.ctid, {{ is_current }}, {{ is_delete }},
         playlist.{{ column }},
-{% for name in fill, time_column %}
+{% for name in has_fill_column and fill, time_column %}
         {{ "CASE WHEN isfinite(playlist.%s) THEN floor(extract(epoch FROM playlist.%s))::bigint END" % (name, name) if name else "NULL" }}{{ "," if loop.first }}
 {% endfor %}
     FROM {{ table }} AS playlist

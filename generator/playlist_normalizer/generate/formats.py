@@ -140,5 +140,5 @@ def _with_version(form: Format, name: str, beside: Sequence[str]) -> str:
 def _breaks_a_line(settings: Settings) -> bool:
     names = settings.table, settings.column, settings.id_column, settings.schema
     keys = settings.list_key, *settings.track_keys, *settings.any_time_keys
-    everything = "".join((*names, *keys, settings.alphabet, settings.fill_time_from or ""))
+    everything = "".join((*names, *keys, settings.alphabet, settings.fill_column or ""))
     return "\n" in everything or "\r" in everything

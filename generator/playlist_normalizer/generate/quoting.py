@@ -85,6 +85,7 @@ def slots(settings: Settings) -> dict[str, Any]:
         "max_entries": settings.max_entries,
         "min_length": settings.min_length,
         "hashid_first": settings.digit_strings == "hashid-first",
+        "fill_is_named": isinstance(settings.fill_time_from, str),
         "with_backfill": settings.backfill,
         "alphabet_text": text(settings.alphabet),
         "hashids_look_like_words": not re.search("[^a-z]", settings.alphabet),
@@ -98,7 +99,7 @@ def recorded(settings: Settings) -> dict[str, str]:
 
 
 def _names(settings: Settings) -> dict[str, Any]:
-    table, fill = split_table(settings.table, "table"), settings.fill_time_from
+    table, fill = split_table(settings.table, "table"), settings.fill_column
     schema = re.escape(settings.schema.replace('"', '""'))
     names = {
         "schema": settings.schema,

@@ -25,7 +25,8 @@ def apply(
 ) -> list[str]:
     with database.reading(connection):
         recorded = manifest.read(connection, settings)
-        changes = [f"changed {item}" for item in manifest.changes(connection, settings, recorded)]
+        changed = manifest.changes(connection, settings, recorded, with_new_defaults=True)
+        changes = [f"changed {item}" for item in changed]
         if recorded.get("revision") == 1:
             changes.append(f"upgraded from revision 1 to {render.REVISION}")
     return changes + _run(connection, settings, wait, apply_sql(settings, guard))

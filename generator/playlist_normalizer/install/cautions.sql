@@ -47,6 +47,13 @@ FROM pg_db_role_setting, unnest(setconfig) AS setting
 WHERE setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
     AND setting IN ('{{ bypass }}=on', '{{ bypass }}=direct', 'session_replication_role=replica')
 UNION ALL
+{% if fill and not fill_is_named %}
+SELECT 'no_fill_column', format('%s has no timestamp column %I, so a new entry with time 0 keeps that time: '
+    'set fill_time_from to the right column, or to false', oid::regclass, {{ fill_text }}), NULL
+FROM pg_class WHERE oid = to_regclass({{ table_text }}) AND NOT EXISTS (
+    SELECT FROM pg_attribute WHERE attrelid = oid AND attname = {{ fill_text }} AND atttypid = ANY ('{timestamp, timestamptz}'::regtype[]))
+UNION ALL
+{% endif %}
 SELECT 'check_constraint',
     format('CHECK %I on %s sees the normalized value, and fails the write if that value breaks it', conname, member), NULL
 FROM contents

@@ -22,13 +22,26 @@ def read(connection: Connection, settings: Settings) -> dict[str, Any]:
     return (row and row[0]) or {}
 
 
-def changes(connection: Connection, settings: Settings, manifest: dict[str, Any]) -> list[str]:
-    """Give a phrase for each of the manifest's settings that `settings` would change."""
+def changes(
+    connection: Connection,
+    settings: Settings,
+    manifest: dict[str, Any],
+    *,
+    with_new_defaults: bool = False,
+) -> list[str]:
+    """Give a phrase for each of the manifest's settings that `settings` would change.
+
+    A default that this release has changed is no other setting, so it counts only on request.
+    """
     recorded = manifest.get("settings")
     if manifest.get("fingerprint") == render.DEFAULT_FINGERPRINT_1:
-        recorded = config.record(DEFAULTS)
+        recorded = {}
     if isinstance(recorded, dict):
-        recorded = config.record(DEFAULTS) | recorded  # an older release knew fewer settings
+        # An older release knew fewer settings, and filled in no time unless it was told to.
+        fill = recorded.get("fill_time_from")
+        if fill is None and not with_new_defaults and settings.fill_time_from is None:
+            fill = settings.fill_column
+        recorded = config.record(DEFAULTS) | recorded | {"fill_time_from": fill or False}
         return [
             "salt, to another"
             if key == "salt"

@@ -95,7 +95,7 @@ def compare(
 
     plain = [normalize(trial.document, settings) for trial in trials]
     on_call = on_insert = on_update = printed([result for result, _ in plain])
-    if settings.fill_time_from:
+    if settings.fill_column:
         on_insert, on_update = (
             printed([_filled(trial, settings, updating=updating) for trial in trials])
             for updating in (False, True)

@@ -10,7 +10,7 @@
     END AS fault
     FROM (VALUES
         ({{ column_text }}, '{jsonb}'::regtype[]),
-{% if fill %}
+{% if fill_is_named %}
         ({{ fill_text }}, '{timestamp, timestamptz}'),
 {% endif %}
         ({{ id_text }}, NULL)

@@ -1,15 +1,12 @@
 -- A file replaces all of the settings, so say which it has changed.
-{% if not is_default %}
 IF jsonb_typeof(installed -> 'settings') = 'object' OR installed ->> 'fingerprint' = '{{ default_fingerprint_1 }}' THEN
-    -- A setting that the install did not record had its default. Revision 1 recorded none.
+    -- A setting that the install did not record had its default, except that filling was off.
     installed := jsonb_build_object('settings', $json{{ tag }}${
-{% for key, value in default_recorded.items() if value != recorded[key] %}
-        "{{ key }}": {{ value }}{{ "," if not loop.last }}
+{% for key, value in default_recorded.items() if value != recorded[key] and key != "fill_time_from" %}
+        "{{ key }}": {{ value }},
 {% endfor %}
-    }$json{{ tag }}$::jsonb || coalesce(installed -> 'settings', '{}'));
-END IF;
-{% endif %}
-IF jsonb_typeof(installed -> 'settings') = 'object' THEN
+        "fill_time_from": false
+    }$json{{ tag }}$::jsonb || jsonb_strip_nulls(coalesce(installed -> 'settings', '{}')));
     FOR item IN
         SELECT key, value AS old_value, wanted -> key AS new_value
         FROM jsonb_each(installed -> 'settings'), (SELECT {{ schema }}.manifest() -> 'settings') AS manifest(wanted)
@@ -18,6 +15,11 @@ IF jsonb_typeof(installed -> 'settings') = 'object' THEN
         RAISE WARNING 'playlist-normalizer: changed the setting %, from % to %',
             item.key, item.old_value, item.new_value USING ERRCODE = '{{ settings_changed }}';
     END LOOP;
+{% if fill %}
+    IF installed #> '{settings, fill_time_from}' = 'false' THEN
+        RAISE NOTICE 'filling is now on, so a new entry with no time gets that of its row: run a backfill for the old entries';
+    END IF;
+{% endif %}
 ELSIF trigger_function IS NOT NULL AND installed ->> 'fingerprint' IS DISTINCT FROM '{{ default_fingerprint_1 }}' THEN
     RAISE WARNING 'playlist-normalizer: the earlier install had no record of its settings, so any may have changed'
         USING ERRCODE = '{{ settings_changed }}';

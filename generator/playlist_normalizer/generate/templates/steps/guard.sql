@@ -14,7 +14,7 @@ BEGIN
             "{{ key }}": {{ recorded[key] }}{{ "," if not loop.last }}
 {% endfor %}
         }$json{{ tag }}$)
-        WHERE value <> installed -> 'settings' -> key;  -- a setting that is not recorded has its default
+        WHERE value <> jsonb_strip_nulls(installed -> 'settings') -> key;  -- one that is missing or null was not set
     ELSIF installed ->> 'fingerprint' IS DISTINCT FROM '{{ default_fingerprint_1 }}' THEN
         -- Neither revision 1 nor a damaged manifest records settings, but the decoder's source tells.
         SELECT 'the decoder' INTO differing FROM pg_proc

@@ -102,8 +102,8 @@ BEGIN
 EXCEPTION WHEN OTHERS THEN
     installed := NULL;  -- damaged
 END;
-IF installed @@ '$.revision > 5' THEN
-    RAISE EXCEPTION 'the install is revision %, newer than this revision 5: use a newer release',
+IF installed @@ '$.revision > 4' THEN
+    RAISE EXCEPTION 'the install is revision %, newer than this revision 4: use a newer release',
         installed -> 'revision' USING ERRCODE = 'PN001';
 END IF;
 
@@ -287,7 +287,7 @@ CREATE OR REPLACE FUNCTION playlist_normalizer.manifest()
 RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT $json${
-        "revision": 5,
+        "revision": 4,
         "settings": {
             "table": "public.playlists",
             "column": "playlist_contents",
@@ -326,11 +326,6 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "normalize_contents(jsonb)": "5b0da895b087dc68",
             "problems(jsonb)": "03a99f180c14e4f1",
             "lacks_times(jsonb)": "21e97082448d7475",
-            "sane_time(jsonb)": "8f24a4f891c556f0",
-            "own_time(jsonb)": "884c82467cfb572f",
-            "fill_stored_times(jsonb)": "5b0da895b087dc68",
-            "fill_added_times(jsonb, jsonb, jsonb)": "a38e88a525af31e7",
-            "pair_copies(jsonb, jsonb)": "adb6e3d07570d9d4",
             "fill_times(jsonb, jsonb, jsonb)": "a38e88a525af31e7",
             "normalize_row()": "683259feabbf5eb3",
             "manifest()": "a1bebb5410c4e1a6",
@@ -797,157 +792,57 @@ END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- Filling in a time that is missing, null, zero or negative
+-- Filling in missing times
 ---------------------------------------------------------------------------------------------------
 
 -- False only if every entry has a positive time. The plus sign fails on any other type.
 CREATE OR REPLACE FUNCTION playlist_normalizer.lacks_times(contents jsonb)
 RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT contents @@ 'strict +$."track_ids"[*]."time" <= 0' IS NOT FALSE
+    SELECT
+    contents @@ 'strict +$."track_ids"[*]."time" <= 0' IS NOT FALSE
 $body$;
 
--- The value, if it is a positive number that is short enough to be copied.
-CREATE OR REPLACE FUNCTION playlist_normalizer.sane_time(value jsonb)
-RETURNS numeric
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
-    SELECT CASE WHEN jsonb_typeof(value) = 'number' THEN
-        CASE WHEN value::numeric > 0 AND value::numeric < 1e40 AND scale(value::numeric) <= 40 THEN value::numeric END
-    END
-$body$;
-
--- An entry's second time in seconds, even if it is in milliseconds, or NULL if that is not plausible.
-CREATE OR REPLACE FUNCTION playlist_normalizer.own_time(entry jsonb)
-RETURNS numeric
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
-DECLARE
-    second_time numeric := playlist_normalizer.sane_time(entry -> 'metadata_time');
-BEGIN
-    RETURN CASE WHEN second_time <= 100000000000 THEN second_time
-        WHEN second_time <= 100000000000000 THEN div(second_time, 1000) END;
-END
-$body$;
-
--- For a normalized document that is stored already: each such entry gets its own second time.
-CREATE OR REPLACE FUNCTION playlist_normalizer.fill_stored_times(contents jsonb)
-RETURNS jsonb
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-SET plan_cache_mode = force_generic_plan
-AS $body$
-DECLARE
-    entries jsonb := CASE WHEN playlist_normalizer.lacks_times(contents) THEN playlist_normalizer.entries_of(contents) END;
-BEGIN
-    IF entries IS NULL OR entries = '[]' THEN
-        RETURN contents;
-    END IF;
-    RETURN contents || jsonb_build_object('track_ids', ARRAY(
-        SELECT coalesce(CASE WHEN coalesce(entry -> 'time', 'null') @@ 'strict $ == null || $ <= 0' AND CASE WHEN jsonb_typeof(entry -> 'track') = 'number' THEN playlist_normalizer.read_number((entry -> 'track')::numeric) END IS NOT NULL
-            THEN jsonb_set(entry, ARRAY['time'], to_jsonb(playlist_normalizer.own_time(entry))) END, entry)
-        FROM jsonb_array_elements(entries) AS entry));
-END
-$body$;
-
--- A shortcut for the app's add: the last few entries lack a time, and the old row has none of their
--- tracks. It takes a normalized document with no problem, and gives NULL in any other case.
-CREATE OR REPLACE FUNCTION playlist_normalizer.fill_added_times(
-    contents jsonb, previous jsonb, row_time jsonb)
-RETURNS jsonb
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
-DECLARE
-    entry jsonb := contents #> ARRAY['track_ids', '-9'];
-BEGIN
-    IF NOT entry @@ '$."time" > 0' OR jsonb_typeof(previous) <> 'object' THEN
-        RETURN NULL;
-    END IF;
-    FOR place IN REVERSE -1..-8 LOOP
-        entry := contents #> ARRAY['track_ids', place::text];
-        EXIT WHEN entry @@ '$."time" > 0' IS NOT FALSE;
-        -- This is false only if the old row's tracks are all numbers, and none is the entry's.
-        IF previous IS NOT NULL AND jsonb_path_match(previous, '
-            exists($."track_ids"[*]."track_id") ||
-            $."track_ids"[*]."track" == $"track"', entry) IS NOT FALSE
-        THEN
-            RETURN NULL;
-        END IF;
-        contents := jsonb_set(contents, ARRAY['track_ids', place::text, 'time'], row_time);
-    END LOOP;
-    RETURN CASE WHEN NOT playlist_normalizer.lacks_times(contents) THEN contents END;
-END
-$body$;
-
--- For each sent entry that stands for an old one, the index of that one, by its own index. The copies
--- of a track pair up by time, then by second time, and then in order, those with a time first.
--- Windows do that, because the planner might run a join as a nested loop, in quadratic time.
-CREATE OR REPLACE FUNCTION playlist_normalizer.pair_copies(entries jsonb, old_entries jsonb)
-RETURNS jsonb
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
-BEGIN
-    RETURN (WITH copies AS (
-        SELECT is_sent, place - 1 AS place, CASE WHEN jsonb_typeof(entry -> 'track') = 'number' THEN playlist_normalizer.read_number((entry -> 'track')::numeric) END AS track,
-            CASE WHEN jsonb_typeof(entry -> 'time') = 'number' THEN nullif(greatest((entry -> 'time')::numeric, 0), 0) END AS time,
-            CASE WHEN jsonb_typeof(entry -> 'metadata_time') = 'number' THEN nullif(greatest((entry -> 'metadata_time')::numeric, 0), 0) END AS second_time,
-            playlist_normalizer.sane_time(entry -> 'time') IS NULL AS is_timeless
-        FROM (VALUES (true, entries), (false, old_entries)) AS side(is_sent, list),
-            jsonb_array_elements(list) WITH ORDINALITY AS element(entry, place)
-        OFFSET 0
-    ), by_time AS (
-        SELECT *, time IS NOT NULL AND bool_or(is_sent) OVER same AND bool_or(NOT is_sent) OVER same AS is_unchanged
-        FROM copies WHERE track IS NOT NULL WINDOW same AS (PARTITION BY track, time)
-    ), changed AS (
-        SELECT *, row_number() OVER (PARTITION BY track, second_time, is_sent ORDER BY is_timeless, place) AS nth
-        FROM by_time WHERE NOT is_unchanged
-    ), by_second_time AS (
-        SELECT *, CASE WHEN count(*) OVER (PARTITION BY track, second_time, nth) = 2 THEN second_time END AS shared_time
-        FROM changed
-    ), in_order AS (
-        SELECT *, row_number() OVER (PARTITION BY track, shared_time, is_sent ORDER BY is_timeless, place) AS number
-        FROM by_second_time
-    )
-    SELECT coalesce(jsonb_object_agg(place, old_place), '{}') FROM (
-        SELECT min(place) FILTER (WHERE is_sent) AS place, min(place) FILTER (WHERE NOT is_sent) AS old_place
-        FROM in_order GROUP BY track, shared_time, number HAVING count(*) = 2
-    ) AS pairs);
-END
-$body$;
-
--- The whole rule, for a normalized document that replaces `previous`. An entry that the old row had
--- gets its time from there, or else its own second time. A new one gets `row_time`, in seconds.
+-- Fills in each time of a normalized document that is missing, null, zero or negative. It takes the
+-- first positive time that the track had in `previous`, else `row_time` in whole seconds.
+-- One time can be copied into every entry, so only one of sane size is carried over.
 CREATE OR REPLACE FUNCTION playlist_normalizer.fill_times(
     contents jsonb, previous jsonb, row_time jsonb)
 RETURNS jsonb
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
 SET plan_cache_mode = force_generic_plan
+SET TimeZone = UTC
 AS $body$
 DECLARE
-    entries jsonb := playlist_normalizer.entries_of(contents);
-    old_entries jsonb := playlist_normalizer.entries_of(playlist_normalizer.normalize_contents(previous));
-    for_new numeric := playlist_normalizer.sane_time(row_time);
-    old_by_track jsonb;  -- the index of each track in the old row
-    has_copies boolean;
-    pairs jsonb;
+    entries jsonb := CASE WHEN playlist_normalizer.lacks_times(contents)
+        THEN playlist_normalizer.entries_of(contents) END;
+    moment timestamptz := (row_time #>> '{}')::timestamptz;
+    fallback jsonb := CASE WHEN isfinite(moment) THEN to_jsonb(floor(extract(epoch FROM moment))) END;
+    earlier jsonb;
 BEGIN
-    IF entries IS NULL OR entries = '[]' THEN
+    IF entries IS NULL THEN
         RETURN contents;
-    ELSIF old_entries IS NOT NULL THEN
-        SELECT jsonb_object_agg(track, place - 1) FILTER (WHERE NOT is_sent),
-            count(DISTINCT 2 * track::bigint + is_sent::integer) < count(*) INTO old_by_track, has_copies
-        FROM (VALUES (true, entries), (false, old_entries)) AS side(is_sent, list),
-            jsonb_array_elements(list) WITH ORDINALITY AS element(entry, place),
-            LATERAL (SELECT CASE WHEN jsonb_typeof(entry -> 'track') = 'number' THEN playlist_normalizer.read_number((entry -> 'track')::numeric) END OFFSET 0) AS resolved(track)
-        WHERE track IS NOT NULL;
-        pairs := CASE WHEN has_copies THEN playlist_normalizer.pair_copies(entries, old_entries) END;
     END IF;
-    RETURN contents || jsonb_build_object('track_ids', ARRAY(
-        SELECT CASE WHEN track IS NULL THEN entry ELSE coalesce(jsonb_set(entry, ARRAY['time'], to_jsonb(
-            CASE WHEN partner IS NULL THEN for_new ELSE coalesce(playlist_normalizer.sane_time(partner -> 'time'),
-                playlist_normalizer.own_time(entry), playlist_normalizer.own_time(partner)) END)), entry) END
-        FROM (
-            SELECT entry, track, old_entries -> (CASE WHEN has_copies THEN pairs -> place::text ELSE old_by_track -> track::text END)::integer
-            FROM (
-                SELECT entry, place - 1, CASE WHEN coalesce(entry -> 'time', 'null') @@ 'strict $ == null || $ <= 0' THEN CASE WHEN jsonb_typeof(entry -> 'track') = 'number' THEN playlist_normalizer.read_number((entry -> 'track')::numeric) END END
-                FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, place) OFFSET 0
-            ) AS unset(entry, place, track) OFFSET 0
-        ) AS paired(entry, track, partner)));
+    previous := playlist_normalizer.normalize_contents(previous);
+    SELECT jsonb_object_agg(track, time) INTO earlier
+    FROM (
+        SELECT DISTINCT ON (track) track, time
+        FROM jsonb_array_elements(playlist_normalizer.entries_of(previous)) WITH ORDINALITY AS element(entry, ordinality),
+            LATERAL (SELECT playlist_normalizer.read_track(entry -> 'track'), entry -> 'time') AS fields(track, time)
+        WHERE track IS NOT NULL AND CASE WHEN time @@ 'strict $ > 0 && $ < 1e40'
+            THEN scale(time::numeric) <= 40 END
+        ORDER BY track, ordinality
+    ) AS first_times;
+
+    RETURN jsonb_set(contents, ARRAY['track_ids'], (
+        SELECT jsonb_agg(CASE
+            WHEN track IS NOT NULL AND best IS NOT NULL
+                AND coalesce(time, 'null') @@ 'strict $ == null || $ <= 0'
+            THEN jsonb_set(entry, ARRAY['time'], best) ELSE entry
+        END ORDER BY ordinality)
+        FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, ordinality),
+            LATERAL (SELECT playlist_normalizer.read_track(entry -> 'track'), entry -> 'time') AS fields(track, time),
+            LATERAL (SELECT coalesce(earlier -> track::text, fallback)) AS choice(best)));
 END
 $body$;
 
@@ -966,7 +861,6 @@ AS $body$
 DECLARE
     sent jsonb;
     examined record;
-    seconds numeric;
     row_time jsonb;
     problem_count bigint;
     place integer;
@@ -987,7 +881,7 @@ BEGIN
             END IF;
         END IF;
         IF playlist_normalizer.is_canonical(NEW.playlist_contents)
-                AND NOT (NEW.playlist_contents @@ 'strict +$."track_ids"[*]."time" <= 0' IS NOT FALSE)
+                AND NOT playlist_normalizer.lacks_times(NEW.playlist_contents)
             OR current_setting('playlist_normalizer.bypass', true) = 'on'
         THEN
             RETURN NEW;
@@ -995,29 +889,13 @@ BEGIN
 
         sent := NEW.playlist_contents;
         examined := playlist_normalizer.examine(sent);
-        IF examined.result @@ 'strict +$."track_ids"[*]."time" <= 0' IS NOT FALSE THEN
-            -- A time that cannot be filled in must not cost a track, so these steps have their own handlers.
+        IF playlist_normalizer.lacks_times(examined.result) THEN
             BEGIN
-                seconds := floor(extract(epoch FROM NEW.updated_at));
-            EXCEPTION WHEN OTHERS THEN
-                BEGIN
-                    seconds := floor(extract(epoch FROM NEW.updated_at));  -- as for the id, below
-                EXCEPTION WHEN OTHERS THEN
-                    NULL;  -- the table has no such column, or it holds no time
-                END;
+                row_time := to_jsonb(NEW.updated_at);
+            EXCEPTION WHEN datatype_mismatch THEN  -- as for the id, below
+                row_time := to_jsonb(NEW.updated_at);
             END;
-            BEGIN
-                row_time := CASE WHEN seconds BETWEEN 1 AND 100000000000 THEN to_jsonb(seconds) END;
-                examined.result := coalesce(
-                    CASE WHEN examined.problem_count = 0 THEN playlist_normalizer.fill_added_times(examined.result, OLD.playlist_contents, row_time) END,
-                    playlist_normalizer.fill_times(examined.result, OLD.playlist_contents, row_time));
-            EXCEPTION WHEN OTHERS THEN
-                IF TG_NAME = 'self_test' THEN
-                    RAISE;
-                END IF;
-                RAISE WARNING 'playlist-normalizer: internal error, stored with no time filled in: SQLSTATE %', SQLSTATE
-                    USING ERRCODE = '01PN2';
-            END;
+            examined.result := playlist_normalizer.fill_times(examined.result, OLD.playlist_contents, row_time);
         END IF;
         -- An error up to here leaves the row as it was sent, and a later one costs only the details.
         NEW.playlist_contents := coalesce(examined.result, sent);
@@ -1264,7 +1142,7 @@ BEGIN
                 must_commit := written > 0 AND (clock_timestamp() > commit_at OR written = 60 OR since_delay = batch_size);
                 EXIT WHEN must_commit;
                 BEGIN
-                    SELECT playlist.playlist_contents AS old_value, playlist_normalizer.fill_stored_times(playlist_normalizer.normalize_contents(playlist.playlist_contents)) AS new_value
+                    SELECT playlist.playlist_contents AS old_value, playlist_normalizer.fill_times(playlist_normalizer.normalize_contents(playlist.playlist_contents), playlist.playlist_contents, to_jsonb(playlist.updated_at)) AS new_value
                     INTO change FROM public.playlists AS playlist
                     WHERE playlist.playlist_id = item.id AND playlist.tableoid = item.part AND playlist.ctid = item.address;
                     CONTINUE WHEN FOUND AND record_image_eq(ROW(change.old_value), ROW(change.new_value));

@@ -67,8 +67,8 @@ BEGIN
 EXCEPTION WHEN OTHERS THEN
     installed := NULL;  -- damaged
 END;
-IF installed @@ '$.revision > 5' THEN
-    RAISE EXCEPTION 'the install is revision %, newer than this revision 5: use a newer release',
+IF installed @@ '$.revision > 4' THEN
+    RAISE EXCEPTION 'the install is revision %, newer than this revision 4: use a newer release',
         installed -> 'revision' USING ERRCODE = 'PN001';
 END IF;
 
@@ -144,11 +144,6 @@ our_routines := array_remove(ARRAY(
             'normalize_contents(jsonb)',
             'problems(jsonb)',
             'lacks_times(jsonb)',
-            'sane_time(jsonb)',
-            'own_time(jsonb)',
-            'fill_stored_times(jsonb)',
-            'fill_added_times(jsonb, jsonb, jsonb)',
-            'pair_copies(jsonb, jsonb)',
             'fill_times(jsonb, jsonb, jsonb)',
             'normalize_row()',
             'manifest()',
