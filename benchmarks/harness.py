@@ -42,7 +42,9 @@ def playlist(shape: str, size: int, random: Random) -> dict[str, Any]:
             sent = track
         extra = shape == "extra keys" or (shape == "one extra key" and index == size - 1)
         others = {"uid": f"u{index}"} if extra else {}
-        return {"track_id": sent, "timestamp": time, "metadata_timestamp": time, **others}
+        is_unset = shape == "no times" or (shape == "app add" and index == size - 1)
+        times = {"timestamp": 0 if is_unset else time, "metadata_timestamp": time}
+        return {"track_id": sent, **times, **others}
 
     return {"track_ids": [entry(index) for index in range(size)]}
 

@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -25,7 +26,10 @@ STATEMENTS = {
     "unlisted": "UPDATE {} SET playlist_name = 'new' WHERE playlist_id = $1",
 }
 # Each is a label, the documents' shape, the work with the trigger, and the work without it.
+APP_ADD = ("the app's add", "app add", "add")
+AGAINST_REAL_TIMES = [(*APP_ADD, "add with a time")]
 AGAINST_HOOK = [
+    (*APP_ADD, "add by hook"),
     ("hashids", "hashid", "insert", "hook"),
     ("integer `track_id`", "integer", "insert", "hook"),
     ("hashids and integers", "mixed", "insert", "hook"),
@@ -35,24 +39,41 @@ AGAINST_HOOK = [
     ("hashids, each with an extra key", "extra keys", "insert", "hook"),
 ]
 AGAINST_NONE = [
+    (*APP_ADD, "add"),
     ("canonical", "canonical", "insert", "insert"),
     ("hashids", "hashid", "insert", "insert"),
     ("rename that sends the contents back", "canonical", "rename", "rename"),
     ("UPDATE that never lists the column", "canonical", "unlisted", "unlisted"),
 ]
 DURABLE = [
+    (*APP_ADD, "add"),
     ("canonical UPDATE", "canonical", "update", "update"),
     ("hashid UPDATE", "hashid", "update", "update"),
     ("UPDATE that never lists the column", "canonical", "unlisted", "unlisted"),
 ]
 AGAINST_RELEASE = [
+    (*APP_ADD, "add"),
+    ("hashid UPDATE", "hashid", "update", "update"),
+    ("a reorder, in which every time is 0", "no times", "reorder", "reorder"),
+    ("INSERT in which every time is 0", "no times", "insert", "insert"),
     ("canonical", "canonical", "insert", "insert"),
     ("hashids", "hashid", "insert", "insert"),
     ("integer `track_id`", "integer", "insert", "insert"),
     ("hashids, one bad entry", "one bad entry", "insert", "insert"),
 ]
-RELEASE = Path(__file__).parent.parent / "tests/released/3/defaults/install.sql"
+RELEASE = Path(__file__).parent.parent / "tests/released/4/audius/install.sql"
+ROW_TIME = datetime(2030, 1, 1, tzinfo=UTC)
 Turn = Callable[[], float]  # does a few writes, and gives the seconds that one took
+
+
+def old_row(work: str, documents: list[tuple[str, str]], place: int) -> str:
+    """Give what a row holds before the document at `place` is written to it."""
+    fixed = documents[place - (work == "update")][1]
+    if work.startswith("add"):
+        return json.dumps({"track_ids": json.loads(fixed)["track_ids"][:-1]})
+    if work == "reorder":
+        return json.dumps({"track_ids": json.loads(fixed)["track_ids"][::-1]})
+    return fixed
 
 
 class Bench:
@@ -60,6 +81,7 @@ class Bench:
 
     def __init__(self, connection: database.Connection, rounds: int) -> None:
         self.connection, self.rounds, self.ids, self.random = connection, rounds, count(), Random(0)
+        connection.execute(f"ALTER TABLE playlists ALTER updated_at SET DEFAULT '{ROW_TIME}'")
         connection.execute("CREATE TABLE plain (LIKE playlists INCLUDING ALL)")
         connection.execute("SET enable_seqscan = off")  # plan as for a large table
         install.apply(connection, DEFAULTS)
@@ -78,7 +100,10 @@ class Bench:
         pairs = []
         for _ in range(SIZES.get(size, 1)):
             document = harness.playlist(shape, size, self.random)
-            sent, fixed = json.dumps(document), json.dumps(normalize(document)[0])
+            sent, fixed = (
+                json.dumps(document),
+                json.dumps(normalize(document, row_time=ROW_TIME)[0]),
+            )
             check = STATEMENTS["insert"].format("playlists") + " RETURNING playlist_contents = $3"
             if self.connection.execute(check, [next(self.ids), sent, fixed]).fetchone() != (True,):
                 raise RuntimeError(f"the trigger differs from the reference for {shape}")
@@ -86,17 +111,24 @@ class Bench:
         return pairs
 
     def turn(self, work: str, table: str, documents: list[tuple[str, str]]) -> Turn:
+        statement = {"hook": "insert"}.get(work, work if work in STATEMENTS else "update")
+        writes = [(old_row(work, documents, n), *pair) for n, pair in enumerate(documents)]
+        if work == "add with a time":
+            real_time = '"timestamp": 1700000000'
+            writes = [
+                (old, sent.replace('"timestamp": 0', real_time), "") for old, sent, _ in writes
+            ]
+
         def take() -> float:
-            rows = [(str(next(self.ids)), *pair) for pair in documents]
-            if work not in ("insert", "hook"):
+            rows = [(str(next(self.ids)), *write) for write in writes]
+            if statement != "insert":
                 with self.connection.transaction():
-                    for place, (key, _, fixed) in enumerate(rows):
-                        another = documents[place - 1][1]
-                        self.send("insert", table, key, another if work == "update" else fixed)
+                    for key, old, _, _ in rows:
+                        self.send("insert", table, key, old)
             start = time.perf_counter()
-            for key, sent, fixed in rows:
-                self.send("insert" if work == "hook" else work, table, key, sent)
-                if work == "hook":
+            for key, _, sent, fixed in rows:
+                self.send(statement, table, key, sent)
+                if work.endswith("hook"):
                     self.send("select", table, key)
                     self.send("update", table, key, fixed)
             return (time.perf_counter() - start) / len(rows)
@@ -145,7 +177,7 @@ def by_size(
 
 def growth(bench: Bench) -> None:
     heading("Entries", "Time per entry at 50,000 against 5,000")
-    for shape in "hashid", "undecodable":
+    for shape in "hashid", "undecodable", "no times":
         large, small = (
             bench.turn("insert", "playlists", bench.documents(shape, n)) for n in (50_000, 5000)
         )
@@ -197,6 +229,7 @@ def draw(tables: dict[str, dict[str, list[float]]], path: Path) -> None:
 def main(rounds: int, chart: Path | None) -> None:
     with harness.server() as (connection, _):
         bench = Bench(connection, rounds)
+        by_size(bench, "Against the same write with real times", AGAINST_REAL_TIMES, "playlists")
         tables = {"Against the hook floor": by_size(bench, "Against the hook floor", AGAINST_HOOK)}
         by_size(bench, "Against no trigger", AGAINST_NONE)
         by_size(bench, "Against the last release", AGAINST_RELEASE, "released")
