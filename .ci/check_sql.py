@@ -24,6 +24,7 @@ SELECT concat_ws(': ', functionid, 'line ' || lineno, level, message)
 FROM pg_proc, plpgsql_check_function_tb(oid, fatal_errors => false,
     relid => CASE WHEN prorettype = 'trigger'::regtype THEN 'playlists'::regclass::oid ELSE 0 END)
 WHERE pronamespace = 'playlist_normalizer'::regnamespace
+    AND (proname <> 'check_salt' OR to_regclass('playlist_normalizer.journal') IS NOT NULL)
     AND prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql')
 """
 # plpgsql_check sees into a dynamic query only if its text is constant, so give it one primary key,
@@ -41,7 +42,7 @@ AS 'BEGIN RETURN no_such_function(); END'
 """
 SQUAWK_EXCEPTIONS = [
     "require-lock-timeout",  # set by set_config(), which squawk cannot see; test_locks.py covers it
-    "require-statement-timeout",  # a DO block cannot set its own, and this one reads no rows
+    "require-statement-timeout",  # a DO block cannot set its own, and this one reads only a sample
     *("ban-drop-function", "ban-drop-schema", "ban-drop-table"),  # that is what uninstall is for
 ]
 

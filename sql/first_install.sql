@@ -6,6 +6,7 @@
 -- Run      psql -v ON_ERROR_STOP=1 -f first_install.sql
 --          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.
 --          It refuses a second run. If your migration runner may repeat it, use install.sql.
+-- Reads    a sample of the table, and refuses if the ids do not fit the salt.
 -- Creates  a schema with functions and an empty journal table, and after a self-test these two triggers:
 --   CREATE TRIGGER zzz_playlist_normalizer_insert BEFORE INSERT ON public.playlists FOR EACH ROW
 --       EXECUTE FUNCTION playlist_normalizer.normalize_row();
@@ -13,7 +14,7 @@
 --       WHEN (pg_catalog.record_image_ne(ROW(OLD.playlist_contents), ROW(NEW.playlist_contents)))
 --       EXECUTE FUNCTION playlist_normalizer.normalize_row();
 -- Runs as  the table's owner, who owns it all. The trigger function is SECURITY DEFINER.
--- Grants   USAGE on a new schema to PUBLIC, who can call every function but the trigger's.
+-- Grants   USAGE on a new schema to PUBLIC, who can call every function that only computes.
 -- Locks    SHARE ROW EXCLUSIVE on the table, at the end and until the commit: writers wait for it.
 --          It waits 500 ms for that lock at a time, and tries again for 10 s.
 -- Note     An UPDATE that lists a key column now waits for open inserts of rows that refer to it,
@@ -150,6 +151,9 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "pair_copies(jsonb, jsonb)": "adb6e3d07570d9d4",
             "fill_times(jsonb, jsonb, jsonb)": "a38e88a525af31e7",
             "normalize_row()": "683259feabbf5eb3",
+            "track_strings(jsonb)": "385edab1a41f7b1c",
+            "hashid_samples(jsonb)": "385edab1a41f7b1c",
+            "check_salt(boolean)": "40fbf4a363525e83",
             "manifest()": "a1bebb5410c4e1a6"
         }
     }$json$::jsonb
@@ -848,7 +852,83 @@ BEGIN
 END
 $body$;
 
-REVOKE ALL ON FUNCTION playlist_normalizer.normalize_row() FROM PUBLIC;
+---------------------------------------------------------------------------------------------------
+-- The salt check. This migration runs it on a sample, and the backfill on the whole table.
+---------------------------------------------------------------------------------------------------
+
+-- The strings under a document's track keys: all that a backfill would decode.
+CREATE OR REPLACE FUNCTION playlist_normalizer.track_strings(contents jsonb)
+RETURNS TABLE(string text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT entry ->> key FROM jsonb_array_elements(playlist_normalizer.entries_of(contents)) AS entry,
+        unnest(ARRAY['track', 'track_id']) AS key
+    WHERE jsonb_typeof(entry -> key) = 'string'
+$body$;
+
+-- Up to 20 of them that look like hashids. That leaves out decimals, and words such as "undefined".
+CREATE OR REPLACE FUNCTION playlist_normalizer.hashid_samples(contents jsonb)
+RETURNS TABLE(string text)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT bytes FROM (SELECT string COLLATE "C" FROM playlist_normalizer.track_strings(contents)) AS strings(bytes)
+    WHERE length(bytes) BETWEEN 4 AND 100 AND bytes !~ '^([+-]*[0-9]*|[A-Za-z][a-z]{3,}|[A-Z]{4,})$'
+        AND (bytes ~ '^[0-9A-Za-z]+$' OR translate(bytes, 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890', '') = '')
+    ORDER BY 1 LIMIT 20
+$body$;
+
+-- Refuses if the stored strings suggest that the hashid settings are wrong, since a few ids would then
+-- decode to a wrong track. One or two bad strings in a larger table prove nothing. A repaired table
+-- has only bad strings left, so the check also passes if the journal's old values decode.
+CREATE OR REPLACE FUNCTION playlist_normalizer.check_salt(on_sample boolean)
+RETURNS void
+LANGUAGE plpgsql AS $body$
+#variable_conflict use_variable
+DECLARE
+    most_rows bigint := CASE WHEN on_sample THEN 5000 END;
+    percent real := CASE WHEN on_sample THEN (
+        SELECT least(100, 100.0 * 4000000 / greatest(1, sum(pg_relation_size(oid)))) FROM pg_class
+        WHERE oid = to_regclass('public.playlists') OR oid IN (SELECT relid FROM pg_partition_tree(to_regclass('public.playlists')))
+    ) ELSE 100 END;
+    on_purpose text := CASE WHEN on_sample THEN 'first run SET playlist_normalizer.force = salt' ELSE 'force the backfill' END;
+    seen record;
+BEGIN
+    SELECT count(*) AS strings, count(*) FILTER (WHERE readings.hashid <> readings.number) AS ambiguous,
+        count(readings.number) FILTER (WHERE readings.hashid IS NULL) AS decimals INTO seen
+    FROM (
+        SELECT playlist_normalizer.read_decimal(stored.string), CASE WHEN playlist_normalizer.read_decimal(stored.string)
+            IS NOT NULL THEN playlist_normalizer.decode_hashid(stored.string) END
+        FROM (SELECT picked.playlist_id, picked.playlist_contents FROM public.playlists AS picked
+            TABLESAMPLE SYSTEM (percent) REPEATABLE (0) LIMIT most_rows) AS playlist(id, contents),
+            playlist_normalizer.track_strings(playlist.contents) AS stored OFFSET 0
+    ) AS readings(number, hashid);
+    IF seen.strings >= 20 AND seen.decimals * 2 > seen.strings AND seen.ambiguous > 0 THEN
+        RAISE EXCEPTION '% of % strings are plain decimals, but % more would be read as hashids, so nothing '
+            'was written: set digit_strings to decimal-first, or %',
+            seen.decimals, seen.strings, seen.ambiguous, on_purpose USING ERRCODE = 'PN001';
+    END IF;
+    SELECT count(*) AS samples, count(DISTINCT string) AS tried,
+        count(DISTINCT playlist_normalizer.decode_hashid(string)) AS decoded INTO seen
+    FROM (SELECT stored.string FROM (SELECT picked.playlist_id, picked.playlist_contents FROM public.playlists AS picked
+            TABLESAMPLE SYSTEM (percent) REPEATABLE (0) LIMIT most_rows) AS playlist(id, contents),
+        playlist_normalizer.hashid_samples(playlist.contents) AS stored ORDER BY playlist.id LIMIT 1000) AS sample;
+    IF seen.decoded * 2 >= seen.tried
+        OR seen.samples < (SELECT count(*) / 2 FROM (SELECT FROM public.playlists LIMIT 6) AS first_rows)
+    THEN
+        RETURN;
+    ELSIF to_regclass('playlist_normalizer.journal') IS NOT NULL THEN
+        PERFORM FROM (
+            SELECT string FROM (SELECT * FROM playlist_normalizer.journal ORDER BY row_id, change_id LIMIT 5000) AS earlier,
+                playlist_normalizer.hashid_samples(old_contents) LIMIT 1000) AS sample
+        HAVING count(playlist_normalizer.decode_hashid(string)) * 2 >= greatest(1, count(*));
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+    RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
+        'and alphabet, or %', seen.decoded, seen.tried, on_purpose USING ERRCODE = 'PN001';
+END
+$body$;
+
+REVOKE ALL ON FUNCTION playlist_normalizer.normalize_row(), playlist_normalizer.check_salt FROM PUBLIC;
 
 -- The backfill's journal, from which `restore` undoes it. The trigger never touches it.
 CREATE TABLE playlist_normalizer.journal (
@@ -865,6 +945,29 @@ CREATE TABLE playlist_normalizer.journal (
 SET LOCAL search_path = pg_catalog, pg_temp;
 IF EXISTS (SELECT FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer') THEN
     RAISE NOTICE 'a publication includes the journal: `playlist-normalizer status` says what its subscribers need';
+END IF;
+
+-- Under the wrong hashid settings, a few ids would be stored as the wrong track, for good.
+IF NOT (coalesce(current_setting('playlist_normalizer.force', true), '') ~* 'salt') THEN
+-- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
+-- then lets go and lets them through.
+LOOP
+    BEGIN
+        BEGIN
+            PERFORM playlist_normalizer.check_salt(on_sample => true);
+            RAISE SQLSTATE 'PN003';  -- it passed; the rollback lets go of the table
+        EXCEPTION WHEN SQLSTATE 'PN003' THEN
+            NULL;
+        END;
+        EXIT;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        IF clock_timestamp() > give_up_at THEN
+            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', 'public.playlists'
+                USING ERRCODE = 'lock_not_available';
+        END IF;
+        PERFORM pg_sleep(0.5);
+    END;
+END LOOP;
 END IF;
 
 ---------------------------------------------------------------------------------------------------

@@ -10,6 +10,7 @@
 --          It replaces the installed settings, with a WARNING (01PN4) for each that changes.
 --          It refuses to replace an install with another salt or decoder, unless you first
 --          SET playlist_normalizer.replace_decoder = on.
+-- Reads    a sample of the table, if the decoder is new, and refuses if the ids do not fit the salt.
 -- Creates  these two triggers, near the end:
 --   CREATE TRIGGER zzz_playlist_normalizer_insert BEFORE INSERT ON public.playlists FOR EACH ROW
 --       EXECUTE FUNCTION playlist_normalizer.normalize_row();
@@ -24,10 +25,11 @@
 -- Grants   USAGE on the schema to PUBLIC, if it creates the schema. Functions that only compute
 --          keep PostgreSQL's default, EXECUTE for PUBLIC.
 -- Revokes  all on the trigger function from everyone but the owner, on every run.
---          The same for the backfill's routines and the journal, but only as it creates them.
+--          The same for the salt check, the backfill's routines and the journal, but only at first.
 --          Your other grants are kept.
--- Locks    SHARE ROW EXCLUSIVE on the table, at the end, and only if a trigger has to change:
---          writers wait for it. ACCESS EXCLUSIVE, for which readers wait too, only if it must drop
+-- Locks    SHARE ROW EXCLUSIVE on the table, at the end, and only if a trigger has to change or an
+--          upgrade drops a function that it calls: writers wait for it.
+--          ACCESS EXCLUSIVE, for which readers wait too, only if it must drop
 --          a trigger of ours that was renamed, copied, or left on a table that was swapped out.
 --          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
 --          tries again for 10 s. Inside a transaction, the lock lasts until that commits.
@@ -36,8 +38,8 @@
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
 --          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
 -- Undo     uninstall.sql
--- Order    Checks, the manifest, the decoder, the rules, the trigger function, the backfill,
---          the grants, a self-test, and last the triggers. Each has a heading between ruled lines.
+-- Order    Checks, the manifest, the decoder, the rules, the trigger function, the salt check,
+--          the backfill, the grants, a self-test, and last the triggers. Each has a heading.
 --
 -- Settings The manifest below has them all. These are the defaults.
 
@@ -58,6 +60,7 @@ DECLARE
     old_routines oid[];
     old_journal regclass;
     drop_strays text;
+    drops_helper boolean := false;
     ddl text;
     item record;
 BEGIN
@@ -331,10 +334,10 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "pair_copies(jsonb, jsonb)": "adb6e3d07570d9d4",
             "fill_times(jsonb, jsonb, jsonb)": "a38e88a525af31e7",
             "normalize_row()": "683259feabbf5eb3",
-            "manifest()": "a1bebb5410c4e1a6",
             "track_strings(jsonb)": "385edab1a41f7b1c",
             "hashid_samples(jsonb)": "385edab1a41f7b1c",
-            "check_salt()": "445be54d48a2e629",
+            "check_salt(boolean)": "40fbf4a363525e83",
+            "manifest()": "a1bebb5410c4e1a6",
             "next_transaction(double precision)": "96fcf5aefcd54fe1",
             "backfill(integer, double precision, boolean, boolean)": "07bc1e3f3314155b"
         }
@@ -346,7 +349,7 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 -- whose arguments or result differ. Stop if someone else has made a routine with one of our names.
 ddl := '';
 FOR item IN
-    SELECT pg_proc.oid::regprocedure AS routine,
+    SELECT pg_proc.oid::regprocedure AS routine, provolatile = 'i' AS may_serve_trigger,
         installed -> 'routines' -> signature IS NOT NULL
             OR installed -> 'routines' IS NULL AND trigger_function IS NOT NULL AS ours,
         wanted ->> signature IS DISTINCT FROM left(encode(sha256(convert_to(
@@ -361,6 +364,7 @@ LOOP
             USING ERRCODE = 'PN001';
     ELSIF item.unfit THEN
         ddl := ddl || format('DROP ROUTINE %s;', item.routine);
+        drops_helper := drops_helper OR item.may_serve_trigger;
     END IF;
 END LOOP;
 
@@ -1061,8 +1065,7 @@ END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- Repairing old rows. Nothing under this heading runs unless you call the backfill. It runs as its
--- caller, under the caller's search_path, on which your triggers may count.
+-- The salt check. This migration runs it on a sample, and the backfill on the whole table.
 ---------------------------------------------------------------------------------------------------
 
 -- The strings under a document's track keys: all that a backfill would decode.
@@ -1087,40 +1090,87 @@ $body$;
 -- Refuses if the stored strings suggest that the hashid settings are wrong, since a few ids would then
 -- decode to a wrong track. One or two bad strings in a larger table prove nothing. A repaired table
 -- has only bad strings left, so the check also passes if the journal's old values decode.
-CREATE OR REPLACE FUNCTION playlist_normalizer.check_salt()
+CREATE OR REPLACE FUNCTION playlist_normalizer.check_salt(on_sample boolean)
 RETURNS void
 LANGUAGE plpgsql AS $body$
+#variable_conflict use_variable
 DECLARE
+    most_rows bigint := CASE WHEN on_sample THEN 5000 END;
+    percent real := CASE WHEN on_sample THEN (
+        SELECT least(100, 100.0 * 4000000 / greatest(1, sum(pg_relation_size(oid)))) FROM pg_class
+        WHERE oid = to_regclass('public.playlists') OR oid IN (SELECT relid FROM pg_partition_tree(to_regclass('public.playlists')))
+    ) ELSE 100 END;
+    on_purpose text := CASE WHEN on_sample THEN 'first run SET playlist_normalizer.force = salt' ELSE 'force the backfill' END;
     seen record;
 BEGIN
-    SELECT count(*) AS strings, count(*) FILTER (WHERE hashid <> number) AS ambiguous,
-        count(number) FILTER (WHERE hashid IS NULL) AS decimals INTO seen
+    SELECT count(*) AS strings, count(*) FILTER (WHERE readings.hashid <> readings.number) AS ambiguous,
+        count(readings.number) FILTER (WHERE readings.hashid IS NULL) AS decimals INTO seen
     FROM (
         SELECT playlist_normalizer.read_decimal(stored.string), CASE WHEN playlist_normalizer.read_decimal(stored.string)
             IS NOT NULL THEN playlist_normalizer.decode_hashid(stored.string) END
-        FROM public.playlists AS playlist, playlist_normalizer.track_strings(playlist.playlist_contents) AS stored OFFSET 0
+        FROM (SELECT picked.playlist_id, picked.playlist_contents FROM public.playlists AS picked
+            TABLESAMPLE SYSTEM (percent) REPEATABLE (0) LIMIT most_rows) AS playlist(id, contents),
+            playlist_normalizer.track_strings(playlist.contents) AS stored OFFSET 0
     ) AS readings(number, hashid);
     IF seen.strings >= 20 AND seen.decimals * 2 > seen.strings AND seen.ambiguous > 0 THEN
         RAISE EXCEPTION '% of % strings are plain decimals, but % more would be read as hashids, so nothing '
-            'was written: set digit_strings to decimal-first, or force the backfill',
-            seen.decimals, seen.strings, seen.ambiguous USING ERRCODE = 'PN001';
+            'was written: set digit_strings to decimal-first, or %',
+            seen.decimals, seen.strings, seen.ambiguous, on_purpose USING ERRCODE = 'PN001';
     END IF;
-
     SELECT count(*) AS samples, count(DISTINCT string) AS tried,
         count(DISTINCT playlist_normalizer.decode_hashid(string)) AS decoded INTO seen
-    FROM (SELECT stored.string FROM public.playlists AS playlist, playlist_normalizer.hashid_samples(playlist.playlist_contents) AS stored
-        ORDER BY playlist.playlist_id LIMIT 1000) AS sample;
-    IF seen.decoded * 2 < seen.tried
-        AND seen.samples >= (SELECT count(*) / 2 FROM (SELECT FROM public.playlists LIMIT 6) AS first_rows)
-        AND (SELECT count(playlist_normalizer.decode_hashid(string)) * 2 < greatest(1, count(*)) FROM (
-            SELECT string FROM (SELECT * FROM playlist_normalizer.journal ORDER BY row_id, change_id LIMIT 5000) AS earlier,
-                playlist_normalizer.hashid_samples(old_contents) LIMIT 1000) AS sample)
+    FROM (SELECT stored.string FROM (SELECT picked.playlist_id, picked.playlist_contents FROM public.playlists AS picked
+            TABLESAMPLE SYSTEM (percent) REPEATABLE (0) LIMIT most_rows) AS playlist(id, contents),
+        playlist_normalizer.hashid_samples(playlist.contents) AS stored ORDER BY playlist.id LIMIT 1000) AS sample;
+    IF seen.decoded * 2 >= seen.tried
+        OR seen.samples < (SELECT count(*) / 2 FROM (SELECT FROM public.playlists LIMIT 6) AS first_rows)
     THEN
-        RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
-            'and alphabet, or force the backfill', seen.decoded, seen.tried USING ERRCODE = 'PN001';
+        RETURN;
+    ELSIF to_regclass('playlist_normalizer.journal') IS NOT NULL THEN
+        PERFORM FROM (
+            SELECT string FROM (SELECT * FROM playlist_normalizer.journal ORDER BY row_id, change_id LIMIT 5000) AS earlier,
+                playlist_normalizer.hashid_samples(old_contents) LIMIT 1000) AS sample
+        HAVING count(playlist_normalizer.decode_hashid(string)) * 2 >= greatest(1, count(*));
+        IF FOUND THEN
+            RETURN;
+        END IF;
     END IF;
+    RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
+        'and alphabet, or %', seen.decoded, seen.tried, on_purpose USING ERRCODE = 'PN001';
 END
 $body$;
+
+SET LOCAL search_path = pg_catalog, pg_temp;
+-- Under the wrong hashid settings, a few ids would be stored as the wrong track, for good.
+IF NOT (coalesce(current_setting('playlist_normalizer.force', true), '') ~* 'salt') AND (trigger_function IS NULL OR NOT EXISTS (
+    SELECT FROM playlist_normalizer.manifest() AS wanted, unnest(ARRAY['salt', 'min_length', 'alphabet', 'digit_strings', 'track_keys']) AS key
+    HAVING bool_and((installed -> 'settings' -> key = wanted -> 'settings' -> key) IS TRUE))) THEN
+-- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
+-- then lets go and lets them through.
+LOOP
+    BEGIN
+        BEGIN
+            PERFORM playlist_normalizer.check_salt(on_sample => true);
+            RAISE SQLSTATE 'PN003';  -- it passed; the rollback lets go of the table
+        EXCEPTION WHEN SQLSTATE 'PN003' THEN
+            NULL;
+        END;
+        EXIT;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        IF clock_timestamp() > give_up_at THEN
+            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', 'public.playlists'
+                USING ERRCODE = 'lock_not_available';
+        END IF;
+        PERFORM pg_sleep(0.5);
+    END;
+END LOOP;
+END IF;
+
+PERFORM set_config('search_path', caller_path, true);
+---------------------------------------------------------------------------------------------------
+-- Repairing old rows. Nothing under this heading runs unless you call the backfill. It runs as its
+-- caller, under the caller's search_path, on which your triggers may count.
+---------------------------------------------------------------------------------------------------
 
 -- Commits, sleeps, and sets up the backfill's next transaction.
 CREATE OR REPLACE PROCEDURE playlist_normalizer.next_transaction(IN pause double precision)
@@ -1217,8 +1267,8 @@ BEGIN
     SELECT count(*) AS scanned, count(playlist.playlist_id) AS ids INTO counted FROM public.playlists AS playlist;
     IF counted.ids < counted.scanned THEN
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
-    ELSIF force IS NOT TRUE THEN
-        PERFORM playlist_normalizer.check_salt();
+    ELSIF force IS NOT TRUE AND NOT (coalesce(current_setting('playlist_normalizer.force', true), '') ~* 'salt') THEN
+        PERFORM playlist_normalizer.check_salt(on_sample => false);
     END IF;
     ids := ARRAY(SELECT playlist.playlist_id::text FROM public.playlists AS playlist
         WHERE (NOT playlist_normalizer.is_canonical(playlist.playlist_contents) OR playlist_normalizer.lacks_times(playlist.playlist_contents))
@@ -1510,7 +1560,7 @@ EXCEPTION
 END;
 
 ---------------------------------------------------------------------------------------------------
--- The triggers. Only this step makes anyone wait, and only if a trigger has to change.
+-- The triggers. Only this step makes anyone wait, and only if it must.
 ---------------------------------------------------------------------------------------------------
 
 -- Find triggers of ours that were renamed or copied by hand, or left on a table that was swapped out.
@@ -1526,8 +1576,9 @@ LOOP
         deadline timestamptz := clock_timestamp() + interval '500 ms';
         member regclass := target;
     BEGIN
-        -- Take no lock if both triggers are there, just as they would be created.
-        EXIT WHEN drop_strays IS NULL AND NOT EXISTS (
+        -- Take no lock if both triggers are there, just as they would be created. But wait for the
+        -- writes that are under way if they may still call a function that is being dropped.
+        EXIT WHEN drop_strays IS NULL AND NOT drops_helper AND NOT EXISTS (
             SELECT name, format(
                 'CREATE TRIGGER %1$I BEFORE ' || event || ' EXECUTE FUNCTION %4$I.normalize_row()',
                 name, to_regclass('public.playlists'), 'playlist_contents', 'playlist_normalizer')

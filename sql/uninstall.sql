@@ -151,10 +151,10 @@ our_routines := array_remove(ARRAY(
             'pair_copies(jsonb, jsonb)',
             'fill_times(jsonb, jsonb, jsonb)',
             'normalize_row()',
-            'manifest()',
             'track_strings(jsonb)',
             'hashid_samples(jsonb)',
-            'check_salt()',
+            'check_salt(boolean)',
+            'manifest()',
             'next_transaction(double precision)',
             'backfill(integer, double precision, boolean, boolean)'
     ] END) AS signature), NULL);

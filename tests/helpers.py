@@ -21,7 +21,8 @@ TRIGGERS = INSERT_TRIGGER, UPDATE_TRIGGER = (
 SDK = '{"track_ids": [{"track_id": "5z9kr6", "timestamp": 17}]}'
 FIXED = '{"track_ids": [{"time": 17, "track": 28622946, "metadata_time": 17}]}'
 JUNK = '{"track_ids": [{"track_id": "no such id!"}]}'
-OTHER = '{"track_ids": [{"time": 5, "track": 7}]}'  # A row's time that is not plausible, so that what is stored depends on the document alone.
+OTHER = '{"track_ids": [{"time": 5, "track": 7}]}'
+# A row's time that is not plausible, so that what is stored depends on the document alone.
 NO_ROW_TIME = "ALTER TABLE playlists ALTER updated_at SET DEFAULT '-infinity'"
 
 

@@ -21,6 +21,7 @@ MAX_FILE_BYTES = 64 * 1024
 TIME_COLUMN = "updated_at"
 # The settings that decide which track a string stands for.
 DECODER = ("salt", "min_length", "alphabet", "digit_strings")
+SALT_CHECKED = (*DECODER, "track_keys")  # an install that changes one of these checks the salt
 
 _NAME_PART = r'"(?:[^"]|"")+"|[^."][^.]*'
 _FIELD_OF_LIST = {

@@ -40,7 +40,7 @@ def test_it_differs_from_the_full_install_only_by_the_procedure(
     connect(role).execute(render.first_install_sql(settings))
     assert cli("status", "--config", path).out.startswith("current")
     differing = {re.search(r"\.(\w+)\(", row[0])[1] for row in full ^ definitions(db)}
-    procedure = {"backfill", "next_transaction", "check_salt", "hashid_samples", "track_strings"}
+    procedure = {"backfill", "next_transaction"}
     assert differing == ({"manifest", *procedure} if settings.backfill else set())
     assert (cli("apply", "--config", path).code, definitions(db)) == (0, full)
     assert (cli("uninstall", "--config", path).code, catalog(db)) == (0, empty)

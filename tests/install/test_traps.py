@@ -128,7 +128,7 @@ def test_each_warning_has_its_own_sqlstate(installed):
     installed.add_notice_handler(lambda notice: said.append(notice.sqlstate))
     write(installed, JUNK)
     installed.execute("DROP FUNCTION playlist_normalizer.why_unread")
-    write(installed, '[{"track_id": 1, "time": 1}, 5]')
+    write(installed, '[{"track_id": 1, "time": 1}, {"time": 1}]')
     installed.execute("DROP FUNCTION playlist_normalizer.fill_times")
     assert write(installed, '[{"track_id": 1}, 5]') == '{"track_ids": [{"track": 1}, 5]}'
     installed.execute("DROP FUNCTION playlist_normalizer.examine")

@@ -37,13 +37,17 @@ def indexer(cli, db):
     indexer = Indexer(db)
     for entries in [A, B], [add(14)], [], [add(15)]:
         indexer.edit(1, entries)
+    with db.transaction():  # as if no trigger had filled in the last add's time
+        db.execute("SET LOCAL playlist_normalizer.bypass = on")
+        unset = "jsonb_set(playlist_contents, '{track_ids, 0, time}', '0')"
+        db.execute(f"UPDATE playlists SET playlist_contents = {unset}")
     return indexer
 
 
 def test_the_plan_the_dry_run_and_explain_give_each_tracks_kind_and_rule(cli, indexer, plan):
     cli("mend", "--plan", plan, *EVIDENCE, OUTAGE)
     line = json.loads(plan.read_text())
-    assert line["reasons"] == ["recovered", "recovered_guess"]
+    assert line["reasons"] == ["missing_time", "recovered", "recovered_guess"]
     dry_run, explain = ["mend", "--apply", plan, "--dry-run"], ["explain", 1, *EVIDENCE, OUTAGE]
     [diff] = json.loads(cli(*dry_run, "--json").out)["diffs"]
     [playlist] = json.loads(cli(*explain, "--json").out)["playlists"]

@@ -8,9 +8,10 @@ from random import Random
 import psycopg
 import pytest
 
-from helpers import hashid, is_one_sentence, journaled, stored, write, write_many
+from helpers import catalog, hashid, is_one_sentence, journaled, stored, write, write_many
 from playlist_normalizer import Settings, install
 from playlist_normalizer.database import paging
+from playlist_normalizer.generate import render
 from playlist_normalizer.reference import DEFAULTS, read_hashid
 from playlist_normalizer.repair import salt
 
@@ -87,7 +88,8 @@ def test_a_few_strays_among_integer_ids_are_no_wrong_salt(cli, db, strays):
 def test_a_wrong_salt_is_found_at_the_far_end(cli, db, config):
     write_many(db, '[{"track_id": 7, "timestamp": 1}]', 7000)
     write_lists(db, [[string] for string in HASHIDS[:5]])
-    cli("apply", config(WRONG))
+    assert is_one_sentence(cli("apply", config(WRONG)), 1)
+    cli("apply", config(WRONG), "--force", "salt")
     refused = cli("backfill", config(WRONG))
     assert is_one_sentence(refused, 1)
     assert (journaled(db), sql_doubt(db)) == (0, "only 0 of 5 sampled hashids decode")
@@ -115,7 +117,8 @@ def test_mend_decodes_no_string_under_a_wrong_salt(cli, db, config, tmp_path, sh
 def test_a_table_of_decimals_is_not_read_as_hashids(cli, db, config, tmp_path):
     write_lists(db, [HASHIDS[:20]] * 60 + [DECIMALS] * 40 + [[AMBIGUOUS]])
     before, plan = stored(db), tmp_path / "plan.jsonl"
-    cli("apply")
+    assert "`digit_strings" in cli("apply").err
+    cli("apply", "--force")
     for command in ["backfill"], ["mend", "--plan", plan]:
         refused = cli(*command)
         assert (is_one_sentence(refused, 1), "`digit_strings" in refused.err) == (True, True)
@@ -173,3 +176,25 @@ main()
     command = [sys.executable, "-c", program, "mend", "--plan", tmp_path / "plan", "--dsn", dsn]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (done.returncode, len(done.stderr.strip().splitlines())) == (code, 1)
+
+
+@pytest.mark.parametrize("make", [render.install_sql, render.first_install_sql])
+@pytest.mark.parametrize("salt_is_wrong", [False, True])
+def test_a_file_refuses_before_it_asks_for_the_table_lock(db, connect, make, salt_is_wrong):
+    write_lists(db, [HASHIDS[:20]] * 3 if salt_is_wrong else [DECIMALS, [AMBIGUOUS]])
+    text, before = make(Settings(salt="wrong") if salt_is_wrong else DEFAULTS), catalog(db)
+    with (writer := connect()).transaction():
+        write(writer, "[]")
+        with pytest.raises(psycopg.Error, match="nothing was written") as refusal:
+            db.execute(text)
+    assert catalog(db) == before
+    db.execute(refusal.value.diag.message_primary.split("first run ")[1])
+    db.execute(text)
+    assert catalog(db) > before
+
+
+@pytest.mark.parametrize(("own", "code"), [("max_entries = 9", 0), ("min_length = 9", 1)])
+def test_only_a_change_of_the_decoder_is_checked(cli, db, config, own, code):
+    write_lists(db, [HASHIDS[:20]] * 3)
+    cli("apply", config(WRONG), "--force")
+    assert cli("apply", config(f"{WRONG}\n{own}")).code == code

@@ -3,34 +3,47 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 import click
+from psycopg.errors import InsufficientPrivilege
 
 from playlist_normalizer import install
+from playlist_normalizer.checks import Force
 from playlist_normalizer.cli import options
 from playlist_normalizer.cli.output import exit_if, say, say_json, say_wrapped
 from playlist_normalizer.config import Settings
+from playlist_normalizer.database.locks import retry_on_lock
 from playlist_normalizer.generate.render import Guard
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions
 from playlist_normalizer.install.cautions import Caution
 from playlist_normalizer.install.status import inspect
+from playlist_normalizer.repair import salt
 
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Print the SQL, and connect to nothing.")
+@options.force(Force.SALT)
 @options.wait
 @options.dsn
 @options.as_json
 @options.settings
 @click.pass_obj
 def apply(
-    hints: Hints, dry_run: bool, wait: float, dsn: str | None, as_json: bool, settings: Settings
+    hints: Hints,
+    dry_run: bool,
+    forced: frozenset[Force],
+    wait: float,
+    dsn: str | None,
+    as_json: bool,
+    settings: Settings,
 ) -> None:
     """Install, upgrade or repair the trigger.
 
     It runs the steps of install.sql, and tries again while the table is locked. If you give no
-    settings file, it refuses to replace an install that has other settings than the defaults.
+    settings file, it refuses to replace an install that has other settings than the defaults. It
+    also refuses a new decoder that does not fit the stored ids.
 
     Example: playlist-normalizer apply --dsn postgresql:///audius
     """
@@ -40,7 +53,15 @@ def apply(
         say_json({"sql": text}) if as_json else click.echo(text.encode(), nl=False)
         return
     with options.connect(dsn) as connection:
-        notices = install.apply(connection, settings, wait, guard=guard)
+        is_settled = Force.SALT in forced
+        if not is_settled and install.changes_decoder(connection, settings, guard):
+            # The SQL itself tells a role what it lacks, and checks a sample of what that role sees.
+            with suppress(InsufficientPrivilege):
+                retry_on_lock(
+                    connection, settings, wait, lambda: salt.require(connection, settings)
+                )
+                is_settled = True
+        notices = install.apply(connection, settings, wait, guard=guard, is_salt_settled=is_settled)
         _report(
             "applied", notices, as_json, settings, cautions.of_install(connection, settings, hints)
         )

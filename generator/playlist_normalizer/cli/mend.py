@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
+from playlist_normalizer.checks import Force
 from playlist_normalizer.cli import mend_apply, mend_plan, options
 from playlist_normalizer.cli.output import (
     complain,
@@ -19,7 +20,7 @@ from playlist_normalizer.repair.pacing import Pace
 @click.option("--apply", "approved", type=options.FILE, help="Carry out the plan in this file.")
 @options.evidence
 @options.time_column
-@options.force
+@options.force(Force.SALT)
 @click.option(
     "--allow-loss",
     is_flag=True,
@@ -46,7 +47,7 @@ def mend(
     approved: Path | None,
     evidence: options.Evidence,
     time_column: str | None,
-    force: bool,
+    forced: frozenset[Force],
     allow_loss: bool,
     only: tuple[str, ...],
     dry_run: bool,
@@ -84,12 +85,12 @@ def mend(
                 plan,
                 evidence,
                 time_column,
-                force=force,
+                force=Force.SALT in forced,
                 allow_loss=allow_loss,
                 only=frozenset(only),
                 as_json=as_json,
             )
-    elif approved and not (plan or any(evidence) or time_column or force or allow_loss):
+    elif approved and not (plan or any(evidence) or time_column or forced or allow_loss):
         pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
         mend_apply.run(dsn, settings, hints, approved, pace, only=set(only), as_json=as_json)
     else:

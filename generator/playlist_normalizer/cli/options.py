@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import click
 
 from playlist_normalizer import config, database
+from playlist_normalizer.checks import Force
 from playlist_normalizer.config import TIME_COLUMN, Settings
 from playlist_normalizer.database.locks import DEFAULT_WAIT
 from playlist_normalizer.diagnose.lost.moments import Outage
@@ -173,11 +174,22 @@ time_column = click.option(
     metavar="COLUMN",
     help=f"The column with the time of a row's last change.  [default: {TIME_COLUMN}]",
 )
-force = click.option(
-    "--force",
-    is_flag=True,
-    help="Go on even if the stored ids suggest that the hashid settings are wrong.",
-)
+
+
+def force(*checks: Force) -> Callable[[Command], Command]:
+    """Add --force for these checks, and pass the chosen ones on as `forced`."""
+    has_salt = Force.SALT in checks
+    bare: dict[str, Any] = {"is_flag": False, "flag_value": Force.SALT.value} if has_salt else {}
+    return click.option(
+        "--force",
+        "forced",
+        type=click.Choice([check.value for check in checks]),
+        multiple=True,
+        callback=lambda _context, _option, names: frozenset(map(Force, names)),
+        help=f"Go on although this check refuses{', which is salt if you name none' * has_salt}."
+        " Repeat it for more.",
+        **bare,
+    )
 
 
 def pacing(command: Command) -> Command:

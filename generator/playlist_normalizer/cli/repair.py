@@ -8,6 +8,7 @@ from itertools import islice
 import click
 
 from playlist_normalizer import database
+from playlist_normalizer.checks import Force
 from playlist_normalizer.cli import manage, options
 from playlist_normalizer.cli.output import complain, exit_if, progress, say, say_json, warn_of
 from playlist_normalizer.cli.undo import Undo
@@ -47,7 +48,7 @@ _RESTORE_SKIPS = {
 @click.command()
 @options.pacing
 @click.option("--dry-run", is_flag=True, help="Count what would change; lock and write nothing.")
-@options.force
+@options.force(Force.SALT)
 @options.dsn
 @options.as_json
 @options.settings
@@ -59,7 +60,7 @@ def backfill(
     max_lag: float | None,
     ignored: tuple[str, ...],
     dry_run: bool,
-    force: bool,
+    forced: frozenset[Force],
     dsn: str | None,
     as_json: bool,
     settings: Settings,
@@ -81,7 +82,9 @@ def backfill(
             undo.around_run(dry_run=dry_run),
             progress(table.estimate_rows(connection, settings)) as show,
         ):
-            for totals in backfilling.run(connection, settings, pace, force=force, hints=hints):
+            for totals in backfilling.run(
+                connection, settings, pace, force=Force.SALT in forced, hints=hints
+            ):
                 counts = f"{totals.scanned:,}, {verb} {totals.repaired:,}"
                 show(totals.scanned, f"scanned {counts}")
     wrote = totals.repaired and not dry_run

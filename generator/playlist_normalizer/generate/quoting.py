@@ -22,6 +22,7 @@ from playlist_normalizer.generate.keywords import KEYWORDS
 from playlist_normalizer.problems import Code
 
 BYPASS = "playlist_normalizer.bypass"
+FORCE = "playlist_normalizer.force"
 
 
 def name(*parts: str) -> str:
@@ -74,6 +75,7 @@ def slots(settings: Settings) -> dict[str, Any]:
         **_lookup(lookup.build(settings)),
         "lock_key": int(digest(f"playlist-normalizer {settings.schema}")[:15], 16),
         "bypass": BYPASS,
+        "force": FORCE,
         "refusal": REFUSAL,
         "settings_changed": SETTINGS_CHANGED,
         "database_failures": ", ".join(map(text, DATABASE_FAILURES)),

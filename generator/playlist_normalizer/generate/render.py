@@ -117,6 +117,7 @@ def _context(settings: Settings) -> dict[str, Any]:
         "known_answers": [tuple(map(quoting.text, row)) for row in known_answers.build(settings)],
         "default_recorded": quoting.recorded(DEFAULTS),
         "decoder_settings": config.DECODER,
+        "salt_checked_settings": config.SALT_CHECKED,
         "default_fingerprint_1": DEFAULT_FINGERPRINT_1,
         "decoder_digests": (*_DEFAULT_DECODERS, config.digest(source)),
     }

@@ -2,15 +2,16 @@
 
 import psycopg
 
-from playlist_normalizer import database
+from playlist_normalizer import config, database
+from playlist_normalizer.checks import Force
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection
+from playlist_normalizer.database import Connection, standby, table
 from playlist_normalizer.database.locks import DEFAULT_WAIT, retry_on_lock
 from playlist_normalizer.errors import SETTINGS_CHANGED, Finding
-from playlist_normalizer.generate import render
+from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.generate.render import Guard
 from playlist_normalizer.hints import NO_CONFIG, Hints
-from playlist_normalizer.install import manifest
+from playlist_normalizer.install import manifest, status
 
 _SWITCH = {"D": "DISABLE", "O": "ENABLE", "A": "ENABLE ALWAYS"}
 _NEEDS_APPLY = "PN002"  # the SQLSTATE with which a switch finds no trigger on the table
@@ -22,14 +23,29 @@ def apply(
     wait: float = DEFAULT_WAIT,
     *,
     guard: Guard = Guard.NOTHING,
+    is_salt_settled: bool = False,
 ) -> list[str]:
+    """Unless the caller has settled the question of the salt, the SQL checks it on a sample."""
     with database.reading(connection):
         recorded = manifest.read(connection, settings)
         changed = manifest.changes(connection, settings, recorded, with_new_defaults=True)
         changes = [f"changed {item}" for item in changed]
         if recorded.get("revision") == 1:
             changes.append(f"upgraded from revision 1 to {render.REVISION}")
-    return changes + _run(connection, settings, wait, apply_sql(settings, guard))
+    opening = [f"SET LOCAL {quoting.FORCE} = {Force.SALT}"] * is_salt_settled
+    return changes + _run(connection, settings, wait, *opening, apply_sql(settings, guard))
+
+
+@standby.retried_read
+def changes_decoder(connection: Connection, settings: Settings, guard: Guard) -> bool:
+    """Tell whether `apply` would install a decoder, or change one. It may refuse instead."""
+    recorded = manifest.read(connection, settings)
+    if table.faults(connection, settings) or (
+        guard is Guard.SETTINGS and status.other_settings(connection, settings, recorded)
+    ):
+        return False
+    old, new = recorded.get("settings"), config.record(settings)
+    return not isinstance(old, dict) or any(old.get(key) != new[key] for key in config.SALT_CHECKED)
 
 
 def apply_sql(settings: Settings, guard: Guard) -> str:
@@ -60,7 +76,7 @@ def switch(
         raise Finding(f"{database.explain(error)} Run `{hints.command('apply')}`.") from None
 
 
-def _run(connection: Connection, settings: Settings, wait: float, block: str) -> list[str]:
+def _run(connection: Connection, settings: Settings, wait: float, *statements: str) -> list[str]:
     """Give the notices of the attempt that succeeded. The block itself tries only once."""
 
     def attempt() -> list[str]:
@@ -70,7 +86,8 @@ def _run(connection: Connection, settings: Settings, wait: float, block: str) ->
             database.notices(connection, said.append, but_not=SETTINGS_CHANGED),
             connection.transaction(),  # in READ COMMITTED, whatever the default is
         ):
-            connection.execute(block)
+            for statement in statements:
+                connection.execute(statement)
         return said
 
     return retry_on_lock(connection, settings, wait, attempt)

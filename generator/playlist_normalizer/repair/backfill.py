@@ -10,7 +10,6 @@ from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, paging
 from playlist_normalizer.database.locks import DEFAULT_WAIT
-from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import NO_CONFIG, Hints
 from playlist_normalizer.install import status
@@ -40,8 +39,8 @@ def run(
 ) -> Iterator[Progress]:
     """Give the totals after each page of the table, and each return to locked rows."""
     status.require_backfill(connection, settings, "The backfill", hints)
-    if not force and (doubt := salt.doubt(connection, settings)):
-        raise Finding(f"Nothing was written, because {doubt.evidence}: {doubt.remedy}.")
+    if not force:
+        salt.require(connection, settings)
     engine = Engine(connection, settings, pace or Pace())
     job, scanned = _Backfill(engine), 0
 

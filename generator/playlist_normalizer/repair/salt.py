@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from playlist_normalizer import database, encoded, limits
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, paging, standby, table
+from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.reference import entries_of, read_decimal, read_hashid
 
@@ -27,7 +28,7 @@ class Doubt(NamedTuple):
         fix = "correct `salt`, `min_length` or `alphabet`"
         if self.about_digits:
             fix = 'set `digit_strings = "decimal-first"`'
-        return f"a person must decide whether to {fix}, or to add --force"
+        return f"a person must decide whether to {fix}, or to add --force salt"
 
 
 @dataclass
@@ -42,6 +43,11 @@ class _Sample:
         self.decimals += other.decimals
         self.ambiguous += other.ambiguous
         self.hashids = (self.hashids + other.hashids)[: limits.SALT_SAMPLES]
+
+
+def require(connection: Connection, settings: Settings) -> None:
+    if found := doubt(connection, settings):
+        raise Finding(f"Nothing was written, because {found.evidence}: {found.remedy}.")
 
 
 def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False) -> Doubt | None:

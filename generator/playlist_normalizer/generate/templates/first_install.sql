@@ -7,10 +7,11 @@
 -- Run      psql -v ON_ERROR_STOP=1 -f first_install.sql
 --          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.
 --          It refuses a second run. If your migration runner may repeat it, use install.sql.
+-- Reads    a sample of the table, and refuses if the ids do not fit the salt.
 -- Creates  a schema with functions{{ " and an empty journal table" if with_backfill }}, and after a self-test these two triggers:
 {{ create_triggers("CREATE", "") | comment }}
 -- Runs as  the table's owner, who owns it all. The trigger function is SECURITY DEFINER.
--- Grants   USAGE on a new schema to PUBLIC, who can call every function but the trigger's.
+-- Grants   USAGE on a new schema to PUBLIC, who can call every function that only computes.
 -- Locks    SHARE ROW EXCLUSIVE on the table, at the end and until the commit: writers wait for it.
 --          It waits 500 ms for that lock at a time, and tries again for {{ patience }} s.
 -- Note     An UPDATE that lists a key column now waits for open inserts of rows that refer to it,
@@ -71,7 +72,7 @@ END IF;
 -- What is installed, for `playlist-normalizer status` and for the next migration.
 {{ first_manifest }}
 {{ trigger_definitions }}
-REVOKE ALL ON FUNCTION {{ schema }}.normalize_row() FROM PUBLIC;
+REVOKE ALL ON FUNCTION {{ schema }}.normalize_row(), {{ schema }}.check_salt FROM PUBLIC;
 {% if with_backfill %}
 
 -- The backfill's journal, from which `restore` undoes it. The trigger never touches it.
@@ -86,6 +87,8 @@ IF EXISTS (SELECT FROM pg_publication_tables WHERE schemaname = {{ schema_text }
 END IF;
 {% endif %}
 
+{% set only_if = none %}
+{% include "steps/salt.sql" +%}
 {% include "steps/self_test.sql" +%}
 {% call retry_on_lock(table_text) %}
 {% call as_caller(8) %}

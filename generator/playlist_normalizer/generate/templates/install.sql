@@ -17,6 +17,7 @@
 {% elif guard == "settings" %}
 --          It refuses to replace an install with other settings.
 {% endif %}
+-- Reads    a sample of the table, if the decoder is new, and refuses if the ids do not fit the salt.
 -- Creates  these two triggers, near the end:
 {{ create_triggers("CREATE", "") | comment }}
 {% if with_backfill %}
@@ -31,12 +32,11 @@
 -- Grants   USAGE on the schema to PUBLIC, if it creates the schema. Functions that only compute
 --          keep PostgreSQL's default, EXECUTE for PUBLIC.
 -- Revokes  all on the trigger function from everyone but the owner, on every run.
-{% if with_backfill %}
---          The same for the backfill's routines and the journal, but only as it creates them.
-{% endif %}
+--          The same for the salt check{{ ", the backfill's routines and the journal" if with_backfill }}, but only at first.
 --          Your other grants are kept.
--- Locks    SHARE ROW EXCLUSIVE on the table, at the end, and only if a trigger has to change:
---          writers wait for it. ACCESS EXCLUSIVE, for which readers wait too, only if it must drop
+-- Locks    SHARE ROW EXCLUSIVE on the table, at the end, and only if a trigger has to change or an
+--          upgrade drops a function that it calls: writers wait for it.
+--          ACCESS EXCLUSIVE, for which readers wait too, only if it must drop
 --          a trigger of ours that was renamed, copied, or left on a table that was swapped out.
 --          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
 --          tries again for {{ patience }} s. Inside a transaction, the lock lasts until that commits.
@@ -47,8 +47,8 @@
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
 --          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
 -- Undo     uninstall.sql
--- Order    Checks, the manifest, the decoder, the rules, the trigger function, {{ "the backfill," if with_backfill else "then" }}
---          the grants, a self-test, and last the triggers. Each has a heading between ruled lines.
+-- Order    Checks, the manifest, the decoder, the rules, the trigger function, the salt check,
+--          {{ "the backfill, " if with_backfill }}the grants, a self-test, and last the triggers. Each has a heading.
 --
 -- Settings The manifest below has them all. {{ "These are the defaults." if is_default else "These differ from the defaults:" }}
 {% for key, value in recorded.items() if value != default_recorded[key] %}
@@ -61,6 +61,7 @@
     old_routines oid[];
     old_journal regclass;
     drop_strays text;
+    drops_helper boolean := false;
 {% endblock %}
 {% block needs_set %}
 
@@ -76,7 +77,13 @@ PERFORM set_config('search_path', caller_path, true);
 EXECUTE ddl;
 
 {{ trigger_definitions }}
+SET LOCAL search_path = pg_catalog, pg_temp;
+{% set only_if %}(trigger_function IS NULL OR NOT EXISTS (
+    SELECT FROM {{ schema }}.manifest() AS wanted, unnest(ARRAY['{{ salt_checked_settings | join("', '") }}']) AS key
+    HAVING bool_and((installed -> 'settings' -> key = wanted -> 'settings' -> key) IS TRUE))){% endset %}
+{% include "steps/salt.sql" +%}
 {% if with_backfill %}
+PERFORM set_config('search_path', caller_path, true);
 {{ backfill_definitions }}
 {% include "steps/journal.sql" +%}
 SET LOCAL search_path = pg_catalog, pg_temp;
@@ -87,8 +94,6 @@ LOOP
     RAISE NOTICE '%', item.detail;
 END LOOP;
 {% else %}
-SET LOCAL search_path = pg_catalog, pg_temp;
-
 -- An earlier install may have had the backfill.
 {% with purge = false %}
 {% include "steps/drop_journal.sql" %}

@@ -1,3 +1,4 @@
+{% from "shared/is_forced.sql" import is_forced with context %}
 {% from "shared/is_stored.sql" import is_stored with context %}
 {% from "shared/repaired.sql" import repaired, is_suspect with context %}
 {% from "shared/written_row.sql" import latest_version, twin_keys, try_undo with context %}
@@ -6,7 +7,11 @@
 {% set quote = "$query%s$" % tag %}
 {% set key_sql = "%s || row_key || %s" % (quote, quote) %}
 {% set rows_per_transaction = 60 %}
-{% include "routines/salt.sql" +%}
+---------------------------------------------------------------------------------------------------
+-- Repairing old rows. Nothing under this heading runs unless you call the backfill. It runs as its
+-- caller, under the caller's search_path, on which your triggers may count.
+---------------------------------------------------------------------------------------------------
+
 -- Commits, sleeps, and sets up the backfill's next transaction.
 {% call routine("next_transaction", {"pause": "double precision"}, volatile=true) %}
 BEGIN
@@ -77,8 +82,8 @@ BEGIN
     SELECT count(*) AS scanned, count(playlist.{{ id }}) AS ids INTO counted FROM {{ table }} AS playlist;
     IF counted.ids < counted.scanned THEN
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', {{ id_text }};
-    ELSIF force IS NOT TRUE THEN
-        PERFORM {{ schema }}.check_salt();
+    ELSIF force IS NOT TRUE AND NOT {{ is_forced("salt") }} THEN
+        PERFORM {{ schema }}.check_salt(on_sample => false);
     END IF;
     ids := ARRAY(SELECT playlist.{{ id }}::text FROM {{ table }} AS playlist
         WHERE {{ is_suspect("playlist." ~ column) }}

@@ -3,4 +3,5 @@
 {% include "routines/shortcuts.sql" +%}
 {% include "routines/document.sql" +%}
 {% include "routines/fill.sql" +%}
-{% include "routines/trigger.sql" %}
+{% include "routines/trigger.sql" +%}
+{% include "routines/salt.sql" %}

@@ -1,6 +1,5 @@
 ---------------------------------------------------------------------------------------------------
--- Repairing old rows. Nothing under this heading runs unless you call the backfill. It runs as its
--- caller, under the caller's search_path, on which your triggers may count.
+-- The salt check. This migration runs it on a sample, and the backfill on the whole table.
 ---------------------------------------------------------------------------------------------------
 
 -- The strings under a document's track keys: all that a backfill would decode.
@@ -21,37 +20,52 @@
 -- Refuses if the stored strings suggest that the hashid settings are wrong, since a few ids would then
 -- decode to a wrong track. One or two bad strings in a larger table prove nothing. A repaired table
 -- has only bad strings left, so the check also passes if the journal's old values decode.
-{% call routine("check_salt", returns="void", volatile=true) %}
+{% set sampled %}(SELECT picked.{{ id }}, picked.{{ column }} FROM {{ table }} AS picked
+            TABLESAMPLE SYSTEM (percent) REPEATABLE (0) LIMIT most_rows) AS playlist(id, contents){% endset %}
+{% call routine("check_salt", {"on_sample": "boolean"}, returns="void", volatile=true) %}
+#variable_conflict use_variable
 DECLARE
+    most_rows bigint := CASE WHEN on_sample THEN {{ limits.SALT_SAMPLED_ROWS }} END;
+    percent real := CASE WHEN on_sample THEN (
+        SELECT least(100, 100.0 * {{ limits.SALT_SAMPLED_BYTES }} / greatest(1, sum(pg_relation_size(oid)))) FROM pg_class
+        WHERE oid = to_regclass({{ table_text }}) OR oid IN (SELECT relid FROM pg_partition_tree(to_regclass({{ table_text }})))
+    ) ELSE 100 END;
+    on_purpose text := CASE WHEN on_sample THEN 'first run SET {{ force }} = salt' ELSE 'force the backfill' END;
     seen record;
 BEGIN
 {% if hashid_first %}
-    SELECT count(*) AS strings, count(*) FILTER (WHERE hashid <> number) AS ambiguous,
-        count(number) FILTER (WHERE hashid IS NULL) AS decimals INTO seen
+    SELECT count(*) AS strings, count(*) FILTER (WHERE readings.hashid <> readings.number) AS ambiguous,
+        count(readings.number) FILTER (WHERE readings.hashid IS NULL) AS decimals INTO seen
     FROM (
         SELECT {{ schema }}.read_decimal(stored.string), CASE WHEN {{ schema }}.read_decimal(stored.string)
             IS NOT NULL THEN {{ schema }}.decode_hashid(stored.string) END
-        FROM {{ table }} AS playlist, {{ schema }}.track_strings(playlist.{{ column }}) AS stored OFFSET 0
+        FROM {{ sampled }},
+            {{ schema }}.track_strings(playlist.contents) AS stored OFFSET 0
     ) AS readings(number, hashid);
     IF seen.strings >= {{ limits.SALT_FEWEST_STRINGS }} AND seen.decimals * 2 > seen.strings AND seen.ambiguous > 0 THEN
         RAISE EXCEPTION '% of % strings are plain decimals, but % more would be read as hashids, so nothing '
-            'was written: set digit_strings to decimal-first, or force the backfill',
-            seen.decimals, seen.strings, seen.ambiguous USING ERRCODE = '{{ refusal }}';
+            'was written: set digit_strings to decimal-first, or %',
+            seen.decimals, seen.strings, seen.ambiguous, on_purpose USING ERRCODE = '{{ refusal }}';
     END IF;
-
 {% endif %}
     SELECT count(*) AS samples, count(DISTINCT string) AS tried,
         count(DISTINCT {{ schema }}.decode_hashid(string)) AS decoded INTO seen
-    FROM (SELECT stored.string FROM {{ table }} AS playlist, {{ schema }}.hashid_samples(playlist.{{ column }}) AS stored
-        ORDER BY playlist.{{ id }} LIMIT {{ limits.SALT_SAMPLES }}) AS sample;
-    IF seen.decoded * 2 < seen.tried
-        AND seen.samples >= (SELECT count(*) / 2 FROM (SELECT FROM {{ table }} LIMIT {{ 2 * limits.SALT_FEWEST_SAMPLES }}) AS first_rows)
-        AND (SELECT count({{ schema }}.decode_hashid(string)) * 2 < greatest(1, count(*)) FROM (
-            SELECT string FROM (SELECT * FROM {{ journal }} ORDER BY row_id, change_id LIMIT {{ limits.SALT_JOURNAL_ROWS }}) AS earlier,
-                {{ schema }}.hashid_samples(old_contents) LIMIT {{ limits.SALT_SAMPLES }}) AS sample)
+    FROM (SELECT stored.string FROM {{ sampled }},
+        {{ schema }}.hashid_samples(playlist.contents) AS stored ORDER BY playlist.id LIMIT {{ limits.SALT_SAMPLES }}) AS sample;
+    IF seen.decoded * 2 >= seen.tried
+        OR seen.samples < (SELECT count(*) / 2 FROM (SELECT FROM {{ table }} LIMIT {{ 2 * limits.SALT_FEWEST_SAMPLES }}) AS first_rows)
     THEN
-        RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
-            'and alphabet, or force the backfill', seen.decoded, seen.tried USING ERRCODE = '{{ refusal }}';
+        RETURN;
+    ELSIF to_regclass({{ journal_text }}) IS NOT NULL THEN
+        PERFORM FROM (
+            SELECT string FROM (SELECT * FROM {{ journal }} ORDER BY row_id, change_id LIMIT {{ limits.SALT_JOURNAL_ROWS }}) AS earlier,
+                {{ schema }}.hashid_samples(old_contents) LIMIT {{ limits.SALT_SAMPLES }}) AS sample
+        HAVING count({{ schema }}.decode_hashid(string)) * 2 >= greatest(1, count(*));
+        IF FOUND THEN
+            RETURN;
+        END IF;
     END IF;
+    RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
+        'and alphabet, or %', seen.decoded, seen.tried, on_purpose USING ERRCODE = '{{ refusal }}';
 END
 {% endcall %}

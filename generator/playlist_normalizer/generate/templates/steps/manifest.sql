@@ -12,7 +12,7 @@
 -- whose arguments or result differ. Stop if someone else has made a routine with one of our names.
 ddl := '';
 FOR item IN
-    SELECT pg_proc.oid::regprocedure AS routine,
+    SELECT pg_proc.oid::regprocedure AS routine, provolatile = 'i' AS may_serve_trigger,
         installed -> 'routines' -> signature IS NOT NULL
             OR installed -> 'routines' IS NULL AND trigger_function IS NOT NULL AS ours,
         wanted ->> signature IS DISTINCT FROM left(encode(sha256(convert_to(
@@ -27,5 +27,6 @@ LOOP
             USING ERRCODE = '{{ refusal }}';
     ELSIF item.unfit THEN
         ddl := ddl || format('DROP ROUTINE %s;', item.routine);
+        drops_helper := drops_helper OR item.may_serve_trigger;
     END IF;
 END LOOP;

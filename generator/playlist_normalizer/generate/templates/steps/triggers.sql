@@ -1,6 +1,6 @@
 {% from "steps/macros.sql" import as_caller, create_triggers, retry_on_lock, lock_tables with context %}
 ---------------------------------------------------------------------------------------------------
--- The triggers. Only this step makes anyone wait, and only if a trigger has to change.
+-- The triggers. Only this step makes anyone wait, and only if it must.
 ---------------------------------------------------------------------------------------------------
 
 -- Find triggers of ours that were renamed or copied by hand, or left on a table that was swapped out.
@@ -10,8 +10,9 @@ WHERE tgfoid = trigger_function AND (tgrelid = former_table OR tgrelid = target
     AND tgname NOT IN ({{ insert_trigger_text }}, {{ update_trigger_text }}));
 
 {% call retry_on_lock() %}
-        -- Take no lock if both triggers are there, just as they would be created.
-        EXIT WHEN drop_strays IS NULL AND NOT EXISTS (
+        -- Take no lock if both triggers are there, just as they would be created. But wait for the
+        -- writes that are under way if they may still call a function that is being dropped.
+        EXIT WHEN drop_strays IS NULL AND NOT drops_helper AND NOT EXISTS (
 {% include "shared/triggers.sql" %}
             EXCEPT
             SELECT tgname, pg_get_triggerdef(oid) FROM pg_trigger WHERE tgrelid = target);
