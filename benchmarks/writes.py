@@ -88,7 +88,7 @@ class Bench:
         connection.execute("CREATE TABLE released (LIKE playlists INCLUDING ALL)")
         renamed = re.sub(r"playlist_normalizer(?![.]bypass)", "last_release", RELEASE.read_text())
         connection.execute(re.sub(r"\bplaylists\b", "released", renamed))
-        connection.prepare_threshold, self.cursor = 0, connection.cursor()
+        connection.driver.prepare_threshold, self.cursor = 0, connection.cursor()
 
     def send(self, statement: str, table: str, *values: str) -> None:
         """What a hook reads back is never parsed."""

@@ -128,3 +128,10 @@ def test_only_a_conflict_makes_it_connect_again(on_standby, monkeypatch, cause, 
 
     monkeypatch.setattr(psycopg, "connect", connect_or_fail)
     assert (on_standby(["status"], {})[0].code, causes) == (code, [])
+
+
+def test_a_reopened_connection_keeps_its_notice_handlers(db, warnings):
+    first = one(db, "SELECT pg_backend_pid()")
+    db.reopen()
+    db.execute("DO $$ BEGIN RAISE WARNING 'still heard'; END $$")
+    assert (one(db, "SELECT pg_backend_pid()") != first, warnings) == (True, ["still heard"])

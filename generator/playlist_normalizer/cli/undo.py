@@ -15,7 +15,6 @@ from playlist_normalizer.database import Connection, dsn_text, journal
 from playlist_normalizer.hints import Hints
 
 _NO_END = "This run could not learn when it ended, so that command also covers later runs."
-_CONNECT_SECONDS = 2  # a run that is ending early must not wait long
 
 
 class Undo:
@@ -26,7 +25,7 @@ class Undo:
     ) -> None:
         self._connection, self._settings, self._hints = connection, settings, hints
         self._where = ["--dsn", dsn_text.without_password(dsn)] if dsn else []
-        self._reopen = database.reopener(connection, connect_timeout=_CONNECT_SECONDS)
+        self._reopen = lambda: database.connect(dsn or os.environ.get("DATABASE_URL", ""))
         self._since = self._now(connection)
         self._until: datetime | None = None
 

@@ -10,61 +10,16 @@ import tenacity
 from psycopg.conninfo import make_conninfo
 
 from playlist_normalizer import limits
-from playlist_normalizer.database import dsn_text
+from playlist_normalizer.database.connection import Connection as Connection
 from playlist_normalizer.errors import REFUSAL, DatabaseFailure, Failure, Finding
 
-Connection = psycopg.Connection[tuple[Any, ...]]
 T = TypeVar("T")
 R = TypeVar("R")
-
-AFTER_CONFLICT = tenacity.Retrying(  # how we repeat a step that a standby's recovery has cancelled
-    wait=tenacity.wait_exponential(multiplier=0.25, max=4),
-    stop=tenacity.stop_after_attempt(8),
-    reraise=True,
-)
 
 
 def connect(dsn: str) -> Connection:
     """An empty `dsn` leaves everything to libpq's PG* variables."""
-    given = dsn_text.parse(dsn)
-    options: dict[str, Any] = {}
-    if "connect_timeout" not in given and "PGCONNECT_TIMEOUT" not in os.environ:
-        options["connect_timeout"] = 10
-    # Recovery can cancel the start of a session too. libpq gives no SQLSTATE for that, only words.
-    cancelled = tenacity.retry_if_exception(lambda error: "conflict with recovery" in str(error))
-    connection: Connection = AFTER_CONFLICT.copy(retry=cancelled)(
-        psycopg.connect,
-        make_conninfo(**given),
-        autocommit=True,
-        client_encoding="utf8",
-        fallback_application_name="playlist-normalizer",
-        cursor_factory=psycopg.RawCursor,  # $1 parameters, so that a % in a name is only a %
-        prepare_threshold=None,  # a transaction pooler may not keep prepared statements
-        **options,
-    )
-    connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-    return connection
-
-
-def reopener(connection: Connection, **changes: Any) -> Callable[[], Connection]:
-    """Give a function that opens another connection like this one, also after it is lost."""
-    given = {
-        item.keyword.decode(): item.val.decode() for item in connection.pgconn.info if item.val
-    }
-    return lambda: connect(make_conninfo(**given | changes))
-
-
-def reconnector(connection: Connection) -> Callable[[], None]:
-    """Give a function that reopens it in place, so that all who hold it can go on."""
-    reopen = reopener(connection)
-
-    def reconnect() -> None:
-        with closing(reopen()) as other:
-            other.pgconn.notice_handler = connection.pgconn.notice_handler
-            # psycopg cannot reopen a connection, so the two objects trade their whole state.
-            connection.__dict__, other.__dict__ = other.__dict__, connection.__dict__
-
-    return reconnect
+    return Connection(dsn)
 
 
 @contextmanager
@@ -85,7 +40,7 @@ def streaming(
     connection: Connection, query: str, arguments: list[Any] | None = None
 ) -> AbstractContextManager[Iterator[tuple[Any, ...]]]:
     """Give the rows as they arrive. A stream that an error left open would block the rollback."""
-    rows = connection.cursor().stream(query, arguments)
+    rows = connection.driver.cursor().stream(query, arguments)
     return closing(cast("Generator[tuple[Any, ...]]", rows))
 
 
@@ -103,8 +58,7 @@ def notices(
     try:
         yield
     finally:
-        with suppress(ValueError):  # a connection that was reopened no longer has it
-            connection.remove_notice_handler(handler)
+        connection.remove_notice_handler(handler)
 
 
 def batches(

@@ -11,6 +11,7 @@ import tenacity
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
+from playlist_normalizer.database.connection import AFTER_CONFLICT
 from playlist_normalizer.generate import render
 
 T = TypeVar("T")
@@ -56,12 +57,11 @@ def retried_read(
 def retry_on_conflict(connection: Connection, transaction: Callable[[], T]) -> T:
     if not _is_standby(connection):
         return transaction()
-    reconnect = database.reconnector(connection)
 
     def reconnect_unless_idle() -> None:
         """Recovery can end the session or cancel its ROLLBACK, and psycopg then raises nothing."""
         if not _is_idle(connection):
-            reconnect()
+            connection.reopen()
 
     def attempt() -> T:
         reconnect_unless_idle()
@@ -69,10 +69,10 @@ def retry_on_conflict(connection: Connection, transaction: Callable[[], T]) -> T
         reconnect_unless_idle()
         return result
 
-    retrying = database.AFTER_CONFLICT.copy(
+    retrying = AFTER_CONFLICT.copy(
         retry=tenacity.retry_if_exception(partial(is_conflict, connection)),
         # After a cancelled BEGIN, psycopg 3.2 miscounts its transactions, so drop the session.
-        before_sleep=lambda _: connection.pgconn.finish(),
+        before_sleep=lambda _: connection.driver.close(),
     )
     return retrying(attempt)
 
@@ -80,7 +80,7 @@ def retry_on_conflict(connection: Connection, transaction: Callable[[], T]) -> T
 def is_conflict(connection: Connection, error: BaseException) -> bool:
     """Recovery cancels a statement, or ends the session if that is between two statements."""
     cancelled = (psycopg.errors.SerializationFailure, psycopg.errors.DeadlockDetected)
-    lost = isinstance(error, psycopg.Error) and connection.broken
+    lost = isinstance(error, psycopg.Error) and connection.driver.broken
     return isinstance(error, cancelled) or lost
 
 
@@ -93,7 +93,7 @@ def replay_lag(connection: Connection, settings: Settings) -> float | None:
     if not _is_standby(connection):
         return 0
     # From PostgreSQL 19 on, a receiver that is only trying to connect has a row too.
-    streaming = ["streaming"] + ["hidden"] * (connection.info.server_version < 190000)
+    streaming = ["streaming"] + ["hidden"] * (connection.driver.info.server_version < 190000)
     query, goal = render.render("database/standby.sql", settings), None
     for _ in range(_LOOKS):
         try:
@@ -113,8 +113,8 @@ def replay_lag(connection: Connection, settings: Settings) -> float | None:
 
 
 def _is_standby(connection: Connection) -> bool:
-    return connection.info.parameter_status("in_hot_standby") == "on"
+    return connection.driver.info.parameter_status("in_hot_standby") == "on"
 
 
 def _is_idle(connection: Connection) -> bool:
-    return connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
+    return connection.driver.info.transaction_status == psycopg.pq.TransactionStatus.IDLE

@@ -216,7 +216,7 @@ def _moved(
 
 
 def _live(connection: Connection, settings: Settings, routine: Routine) -> dict[str, Any] | None:
-    cursor = connection.cursor(row_factory=dict_row)
+    cursor = connection.driver.cursor(row_factory=dict_row)
     return cursor.execute(_SQL("routine", settings), [routine.signature]).fetchone()
 
 

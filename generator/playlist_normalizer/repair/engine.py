@@ -219,8 +219,8 @@ class Engine:
         try:
             cursor = self.connection.execute(begin + self._statement(job, use))
         except psycopg.Error:
-            if not self.connection.broken:
-                self.connection.rollback()
+            if not self.connection.driver.broken:
+                self.connection.driver.rollback()
             raise
         while cursor.nextset():
             pass

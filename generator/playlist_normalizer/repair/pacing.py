@@ -56,7 +56,7 @@ class ReplicaWatch:
         try:
             rows = self.connection.execute(self._query).fetchall()
         except psycopg.Error as error:  # Aurora, for one, refuses the function
-            if self.connection.broken or isinstance(error, psycopg.errors.QueryCanceled):
+            if self.connection.driver.broken or isinstance(error, psycopg.errors.QueryCanceled):
                 raise
             raise DatabaseFailure(
                 "--max-lag cannot work on this server, so pace the run with --delay and a smaller"

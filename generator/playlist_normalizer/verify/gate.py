@@ -92,7 +92,7 @@ def run(
 def _compare(
     connection: Connection, settings: Settings, check: Check, trials: Iterator[Trial]
 ) -> Check:
-    unicode = connection.info.parameter_status("server_encoding") == "UTF8"
+    unicode = connection.driver.info.parameter_status("server_encoding") == "UTF8"
     with _running(check), connection.transaction(force_rollback=True):
         parity.attach_stand_in(connection, settings)
         while chunk := list(islice(trials, _TRIALS_AT_ONCE)):
@@ -153,7 +153,7 @@ def _real_trials(
 ) -> Iterator[Trial]:
     query = SQL("sample", settings, max_depth=jsontext.FETCH_DEPTH)
     recognized = False
-    with psycopg.RawServerCursor(connection, "sample") as cursor:
+    with psycopg.RawServerCursor(connection.driver, "sample") as cursor:
         for row_id, text in cursor.execute(query, [seed, size]):
             if text is None:
                 check.skipped += 1
