@@ -944,7 +944,7 @@ CREATE TABLE playlist_normalizer.journal (
 );
 SET LOCAL search_path = pg_catalog, pg_temp;
 IF EXISTS (SELECT FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer') THEN
-    RAISE NOTICE 'a publication includes the journal: `playlist-normalizer status` says what its subscribers need';
+    RAISE NOTICE 'a publication includes the journal: the status command says what its subscribers need';
 END IF;
 
 -- Under the wrong hashid settings, a few ids would be stored as the wrong track, for good.

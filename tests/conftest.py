@@ -1,6 +1,7 @@
 """One throwaway server per process, and a new database for each test, owned by a plain role."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -193,14 +194,23 @@ def run(monkeypatch, capfd):
         with pytest.raises(SystemExit) as stopped:
             main()
         out, err = capfd.readouterr()
-        return SimpleNamespace(code=stopped.value.code or 0, out=out, err=err)
+        # test_which_database.py tests the name of the database, so `out` can leave it out.
+        unnamed = re.sub(r"\A(\S[^\n]* database \S+ on \S+:\n+)| \(database \S+ on \S+\)", "", out)
+        return SimpleNamespace(code=stopped.value.code or 0, out=unnamed, err=err, whole_out=out)
 
     return invoke
 
 
 @pytest.fixture
-def cli(run, dsn):
-    return lambda command, *arguments: run(command, "--dsn", dsn, *arguments)
+def cli(run, dsn, monkeypatch):
+    """Run the command on this test's database, as a DBA does who has set only DATABASE_URL."""
+
+    def invoke(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setenv("DATABASE_URL", dsn)
+            return run(*arguments)
+
+    return invoke
 
 
 @pytest.fixture

@@ -201,7 +201,11 @@ def test_prometheus_gets_the_counts_and_the_zeros(cli, db, tmp_path):
     samples = {
         (
             sample.name,
-            *(value for label, value in sample.labels.items() if label != "table"),
+            *(
+                value
+                for label, value in sample.labels.items()
+                if label not in ("table", "database", "server")
+            ),
         ): sample.value
         for family in text_string_to_metric_families((tmp_path / "a.prom").read_text())
         for sample in family.samples

@@ -31,7 +31,7 @@ def normalize(run, tmp_path):
     "data", [LINE, LINE + b"\r\n\r\n", b"\xef\xbb\xbf" + LINE + b"\n", b"\n \t\r" + LINE + b"\r"]
 )
 def test_normalize_reads_files_as_people_save_them(normalize, data):
-    assert vars(normalize(data)) == {"code": 0, "out": RESULT, "err": ""}
+    assert vars(normalize(data)) == {"code": 0, "out": RESULT, "whole_out": RESULT, "err": ""}
 
 
 def test_normalize_reads_standard_input():
@@ -41,7 +41,12 @@ def test_normalize_reads_standard_input():
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_normalize_reads_one_indented_document(normalize, ending):
     indented = LINE.decode().replace("[", "[\n\n  ").replace("}", "\n}").replace("\n", ending)
-    assert vars(normalize(indented.encode("utf-8-sig"))) == {"code": 0, "out": RESULT, "err": ""}
+    assert vars(normalize(indented.encode("utf-8-sig"))) == {
+        "code": 0,
+        "out": RESULT,
+        "whole_out": RESULT,
+        "err": "",
+    }
 
 
 def test_a_cut_first_line_does_not_hold_back_the_rest():

@@ -98,5 +98,7 @@ def test_the_fields_are_these(cli, db, tmp_path, monkeypatch, command):
     add_trigger(db, "NULL", name="zzzz")
 
     report = [json.loads(line) for line in cli(*command.split(), "--json").out.splitlines()]
+    for each in report:
+        each.pop("database", None)
     expected = {path: set(fields.split()) for path, fields in FIELDS[command].items()}
     assert {path: fields_at(report, path) for path in expected} == expected

@@ -8,6 +8,7 @@ from playlist_normalizer.cli import audit_report, json_reports, lost_report, nex
 from playlist_normalizer.cli.output import (
     exit_if,
     progress,
+    say,
     say_json,
     say_step,
     say_wrapped,
@@ -79,22 +80,24 @@ def audit(
             for playlist, unknown_keys in scan(connection, settings, scope, can_mend):
                 summary.add(playlist, unknown_keys)
                 if as_list and playlist.needs_attention:
-                    say_json(json_reports.audit_line(playlist))
+                    say_json(json_reports.audit_line(playlist), connection.database)
                 if summary.playlists % 2000 == 0 and not strict:  # cron would mail these
                     show(summary.playlists, f"read {summary.playlists:,}")
 
     if metrics:
         from playlist_normalizer.cli import prometheus  # its library would slow every start
 
-        prometheus.write(metrics, summary, settings, since, setup.replay_lag)
+        prometheus.write(metrics, summary, settings, connection.database, since, setup.replay_lag)
     step = next_step.choose(setup, summary.needs, summary.unknown_keys.advice())
     if as_json and not as_list:
         say_json(
             json_reports.audit(summary)
             | json_reports.edit_log(scope.log, summary.lost)
-            | {"replay_lag_seconds": setup.replay_lag, "next": step.commands}
+            | {"replay_lag_seconds": setup.replay_lag, "next": step.commands},
+            connection.database,
         )
     elif not as_list:
+        say(f"Audit of {connection.database}:", "")
         say_wrapped(
             *audit_report.as_lines(summary, scope), whole=lost_report.outage_option(summary.lost)
         )

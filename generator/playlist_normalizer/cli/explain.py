@@ -50,10 +50,12 @@ def explain(
         lost_report.warn_of_blind_spots(lost, scope)
         reports = zip(map(json_reports.explain, found), steps, strict=True)
         playlists = [report | {"next": step.commands} for report, step in reports]
-        say_json({"playlists": playlists} | json_reports.edit_log(scope.log, lost))
+        say_json(
+            {"playlists": playlists} | json_reports.edit_log(scope.log, lost), connection.database
+        )
     else:
         for number, (playlist, step) in enumerate(zip(found, steps, strict=True)):
-            say(*[""] * bool(number))
+            say("" if number else f"In {connection.database}:")
             say_wrapped(*as_lines(playlist), *lost_report.blind_spots(_lost([playlist]), scope))
             say_step(*step)
     exit_if(any(playlist.broken for playlist in found))

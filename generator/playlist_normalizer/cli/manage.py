@@ -11,8 +11,10 @@ from psycopg.errors import InsufficientPrivilege
 from playlist_normalizer import install
 from playlist_normalizer.checks import Force
 from playlist_normalizer.cli import options
-from playlist_normalizer.cli.output import exit_if, say, say_json, say_wrapped
+from playlist_normalizer.cli.output import exit_if, say, say_json, say_report, say_wrapped
 from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection
+from playlist_normalizer.database.connection import Database
 from playlist_normalizer.database.locks import retry_on_lock
 from playlist_normalizer.generate.render import Guard
 from playlist_normalizer.hints import Hints
@@ -50,7 +52,7 @@ def apply(
     guard = Guard.NOTHING if hints.config_file else Guard.SETTINGS
     if dry_run:
         text = install.apply_sql(settings, guard)
-        say_json({"sql": text}) if as_json else click.echo(text.encode(), nl=False)
+        say_json({"sql": text}, None) if as_json else click.echo(text.encode(), nl=False)
         return
     with options.connect(dsn) as connection:
         is_settled = Force.SALT in forced
@@ -63,7 +65,12 @@ def apply(
                 is_settled = True
         notices = install.apply(connection, settings, wait, guard=guard, is_salt_settled=is_settled)
         _report(
-            "applied", notices, as_json, settings, cautions.of_install(connection, settings, hints)
+            connection,
+            "applied",
+            notices,
+            as_json,
+            settings,
+            cautions.of_install(connection, settings, hints),
         )
 
 
@@ -85,14 +92,16 @@ def status(hints: Hints, dsn: str | None, as_json: bool, settings: Settings) -> 
         reported = [
             {"state": f.state, "detail": f.detail, "remedy": f.advice} for f in found.faults
         ]
-        say_json({"state": found.state, "faults": reported, "warnings": as_fields(found.warnings)})
+        say_json(
+            {"state": found.state, "faults": reported, "warnings": as_fields(found.warnings)},
+            connection.database,
+        )
     else:
-        if not found.faults:
-            _say_fitted(f"current: writes to {settings.table} are normalized.")
-        for fault in found.faults:
-            _say_fitted(f"{fault.state}: {fault.detail}; {fault.advice}.", fault.command)
-        for warning in found.warnings:
-            _say_fitted(f"warning: {warning.detail}.", warning.command)
+        lines = [(f"{x.state}: {x.detail}; {x.advice}.", x.command) for x in found.faults]
+        lines = lines or [(f"current: writes to {settings.table} are normalized.", None)]
+        lines += [(f"warning: {x.detail}.", x.command) for x in found.warnings]
+        for number, (line, command) in enumerate(lines):
+            _say_fitted(line, command, None if number else connection.database)
     exit_if(found.faults)
 
 
@@ -109,7 +118,11 @@ def disable(hints: Hints, wait: float, dsn: str | None, as_json: bool, settings:
     """
     with options.connect(dsn) as connection:
         _report(
-            "disabled", install.switch(connection, settings, "D", wait, hints), as_json, settings
+            connection,
+            "disabled",
+            install.switch(connection, settings, "D", wait, hints),
+            as_json,
+            settings,
         )
 
 
@@ -131,7 +144,9 @@ def enable(
         notices = install.switch(connection, settings, "A" if always else "O", wait, hints)
         found = cautions.of_install(connection, settings, hints) if always else []
     warnings = [caution for caution in found if caution.code == "keyless_subscriber"]
-    _report("enabled always" if always else "enabled", notices, as_json, settings, warnings)
+    _report(
+        connection, "enabled always" if always else "enabled", notices, as_json, settings, warnings
+    )
 
 
 @click.command()
@@ -151,13 +166,17 @@ def uninstall(purge: bool, wait: float, dsn: str | None, as_json: bool, settings
     """
     with options.connect(dsn) as connection:
         notices = install.uninstall(connection, settings, wait, purge=purge)
-    _report("uninstalled", notices, as_json, settings)
+    _report(connection, "uninstalled", notices, as_json, settings)
 
 
-def _say_fitted(line: str, command: str | None = None) -> None:
+def _say_fitted(line: str, command: str | None, database: Database | None) -> None:
     """A monitor that reads through a pipe gets one line for each fault."""
     if sys.stdout.isatty() or "COLUMNS" in os.environ:
+        if database:
+            say(f"Status of {database}:")
         say_wrapped(line, whole=command)
+    elif database:
+        say_report(database, line)
     else:
         say(line)
 
@@ -167,6 +186,7 @@ def as_fields(warnings: Sequence[Caution]) -> list[dict[str, str]]:
 
 
 def _report(
+    connection: Connection,
     result: str,
     notices: list[str],
     as_json: bool,
@@ -181,8 +201,13 @@ def _report(
                 "table": settings.table,
                 "notices": notices,
                 "warnings": as_fields(warnings),
-            }
+            },
+            connection.database,
         )
     else:
-        say(f"{settings.table}: {result}.", *(f"note: {notice}." for notice in notices))
+        say_report(
+            connection.database,
+            f"{settings.table}: {result}.",
+            *(f"note: {notice}." for notice in notices),
+        )
         say(*(f"warning: {warning.detail}." for warning in warnings))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playlist_normalizer.cli import inputs, options, repair
 from playlist_normalizer.cli.mend_review import DryRunReview
-from playlist_normalizer.cli.output import complain, say, say_json
+from playlist_normalizer.cli.output import complain, say, say_json, say_report
 from playlist_normalizer.cli.undo import Undo
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
@@ -47,10 +47,10 @@ def run(
             else:
                 left_out += 1
 
-    review = DryRunReview(settings, as_json=as_json)
     verb = "Would mend" if pace.dry_run else "Mended"
     with inputs.json_lines(path, unique_keys=True) as values, options.connect(dsn) as connection:
         repair.announce(connection, settings, hints, ask=not pace.dry_run)
+        review = DryRunReview(settings, connection.database, as_json=as_json)
         undo = Undo(connection, settings, hints, dsn)
         lines = chosen(plan_lines.read(values, settings, complain))
         running = mend.run(connection, settings, lines, pace, hints, review.show)
@@ -69,10 +69,13 @@ def run(
                 "dry_run": pace.dry_run,
                 "diffs": review.diffs,
                 "reasons": review.with_reason,
-            }
+            },
+            connection.database,
         )
     else:
-        say(f"{verb} {outcome.written:,}.", *repair.skips(outcome, _SKIPS))
+        say_report(
+            connection.database, f"{verb} {outcome.written:,}.", *repair.skips(outcome, _SKIPS)
+        )
         if left_out:
             others = counted(left_out, "line", "lines")
             say(f"Left out {others} whose reasons are not all in your --only list.")

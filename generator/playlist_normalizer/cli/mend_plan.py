@@ -6,7 +6,15 @@ from pathlib import Path
 from playlist_normalizer.cli import json_reports, lost_report, next_step
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.options import Evidence
-from playlist_normalizer.cli.output import exit_if, progress, say, say_json, say_step, say_wrapped
+from playlist_normalizer.cli.output import (
+    exit_if,
+    progress,
+    say,
+    say_json,
+    say_report,
+    say_step,
+    say_wrapped,
+)
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, table
 from playlist_normalizer.diagnose.rows import Scope
@@ -52,10 +60,13 @@ def run(
 
     if as_json:
         report = json_reports.plan(summary) | json_reports.edit_log(scope.log, summary.lost)
-        say_json(report | {"kept": str(kept[0]) if kept else None})
+        say_json(report | {"kept": str(kept[0]) if kept else None}, connection.database)
         lost_report.warn_of_blind_spots(summary.lost, scope)
     else:
-        say(f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.")
+        say_report(
+            connection.database,
+            f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.",
+        )
         say(*(f"The earlier file is now {copy}." for copy in kept))
         explain = hints.command("explain", "ID", *evidence.words)
         say_wrapped(*_findings(summary, scope, explain), whole=explain)

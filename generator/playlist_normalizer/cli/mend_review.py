@@ -6,6 +6,7 @@ from typing import Any
 
 from playlist_normalizer.cli.output import say
 from playlist_normalizer.config import Settings
+from playlist_normalizer.database.connection import Database
 from playlist_normalizer.phrases import counted
 from playlist_normalizer.repair.mend.plan_diff import diff
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
@@ -14,8 +15,9 @@ _NO_REASON = "no reason given"
 
 
 class DryRunReview:
-    def __init__(self, settings: Settings, *, as_json: bool) -> None:
+    def __init__(self, settings: Settings, database: Database, *, as_json: bool) -> None:
         self._settings, self._as_json = settings, as_json
+        self._heading = [f"Dry run on {database}:", ""]
         self.diffs: list[dict[str, Any]] = []
         self.with_reason, self._with_it_alone = Counter[str](), Counter[str]()
         self._tracks_by_rule = Counter[tuple[str, str]]()
@@ -33,7 +35,8 @@ class DryRunReview:
         for track, kind, rule in line.lost_tracks:
             by_rule[kind, rule].append(str(track))
             self._tracks_by_rule[kind, rule] += 1
-        say(f"Playlist {line.id}: {', '.join(line.reasons) or _NO_REASON}")
+        say(*self._heading, f"Playlist {line.id}: {', '.join(line.reasons) or _NO_REASON}")
+        self._heading = []
         for (kind, rule), tracks in by_rule.items():
             say(f"  {kind}, by the rule {rule}: {', '.join(tracks)}")
         say(*changes, "")

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -14,6 +15,7 @@ import click
 from playlist_normalizer import config, database
 from playlist_normalizer.checks import Force
 from playlist_normalizer.config import TIME_COLUMN, Settings
+from playlist_normalizer.database import dsn_text
 from playlist_normalizer.database.locks import DEFAULT_WAIT
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.hints import Hints
@@ -26,8 +28,18 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 
 
 def _load(context: click.Context, _option: click.Parameter, path: Path | None) -> Settings:
-    context.obj = Hints(path)  # for the commands that take click.pass_obj
+    context.obj = replace(context.obj or Hints(), config_file=path)  # for click.pass_obj
     return Settings() if path is None else config.load(path)
+
+
+def _note_dsn(context: click.Context, _option: click.Parameter, dsn: str | None) -> str | None:
+    if dsn is not None:
+        if not dsn.strip():  # most often an unset shell variable
+            raise click.UsageError(
+                "--dsn is empty; leave it out to use DATABASE_URL or PG* variables."
+            )
+        context.obj = replace(context.obj or Hints(), dsn=dsn_text.without_secrets(dsn))
+    return dsn
 
 
 class Seconds(click.ParamType):  # type: ignore[type-arg, unused-ignore]
@@ -158,6 +170,7 @@ settings = click.option(
 dsn = click.option(
     "--dsn",
     metavar="DSN",
+    callback=_note_dsn,
     help="The database, as a postgresql:// URL or key=value pairs. Without it, DATABASE_URL is"
     " used, or else the PG* variables.",
 )
@@ -217,6 +230,4 @@ def pacing(command: Command) -> Command:
 
 
 def connect(dsn: str | None) -> database.Connection:
-    if dsn is not None and not dsn.strip():  # most often an unset shell variable
-        raise click.UsageError("--dsn is empty; leave it out to use DATABASE_URL or PG* variables.")
     return database.connect(dsn or os.environ.get("DATABASE_URL", ""))

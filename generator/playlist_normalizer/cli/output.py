@@ -14,11 +14,14 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from playlist_normalizer.database.connection import Database
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.install.cautions import Caution
 
 _SECONDS_BETWEEN_LINES = 2
-_PASSWORD = re.compile(r"(://[^:/]*:).*(?=@)|(password\s*=\s*).*", re.IGNORECASE)
+_PASSWORD = re.compile(
+    r"(://[^:/]*:).*(?=@)|((?:password|secret|scram_\w+_key)\s*=\s*).*", re.IGNORECASE
+)
 
 
 def printable(text: str) -> str:
@@ -70,8 +73,14 @@ def warn_of(cautions: Iterable[Caution]) -> None:
         complain(f"warning: {caution.detail}.")
 
 
-def say_json(report: Any) -> None:
-    click.echo(json.dumps(report))
+def say_report(database: Database, first: str, *others: str) -> None:
+    """The first line of each report names its database."""
+    say(f"{first} ({database})", *others)
+
+
+def say_json(report: dict[str, Any], database: Database | None) -> None:
+    named = {"database": database._asdict()} if database else {}
+    click.echo(json.dumps(named | report))
 
 
 def exit_if(finding: object) -> None:

@@ -13,6 +13,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import complain
 from playlist_normalizer.config import Settings
+from playlist_normalizer.database.connection import Database
 from playlist_normalizer.diagnose.audit import (
     JUNCTION_RESULTS,
     UNREADABLE,
@@ -28,12 +29,14 @@ def write(
     path: Path,
     summary: AuditSummary,
     settings: Settings,
+    database: Database,
     since: datetime | timedelta | None,
     replay_lag: float | None,
 ) -> None:
     """Replace the file in one step. A count of zero is written too, so that an alert can clear."""
     registry = CollectorRegistry()
-    common = {"table": settings.table} | ({} if since is None else {"since": _label(since)})
+    common = {"database": database.name, "server": f"{database.host}:{database.port}"}
+    common |= {"table": settings.table} | ({} if since is None else {"since": _label(since)})
 
     def gauge(name: str, meaning: str, values: Mapping[str, float] | float, by: str = "") -> None:
         labels = [*common, by] if by else [*common]

@@ -10,7 +10,15 @@ import click
 from playlist_normalizer import database
 from playlist_normalizer.checks import Force
 from playlist_normalizer.cli import manage, options
-from playlist_normalizer.cli.output import complain, exit_if, progress, say, say_json, warn_of
+from playlist_normalizer.cli.output import (
+    complain,
+    exit_if,
+    progress,
+    say,
+    say_json,
+    say_report,
+    warn_of,
+)
 from playlist_normalizer.cli.undo import Undo
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, table
@@ -98,10 +106,11 @@ def backfill(
                 "dry_run": dry_run,
                 "warnings": manage.as_fields(warnings),
                 "undo": undo.for_json() if wrote else None,
-            }
+            },
+            connection.database,
         )
     else:
-        say(f"Scanned {counts}.")
+        say_report(connection.database, f"Scanned {counts}.")
         if totals.locked:
             say(f"{totals.locked:,} stayed locked by other sessions: run the backfill again.")
         if totals.failed:
@@ -165,10 +174,13 @@ def restore(
     skipped = {reason: outcome.skipped[reason] for reason in _RESTORE_SKIPS}
     if as_json:
         say_json(
-            {"restored": outcome.written, **skipped, "changed_later_at": later, "dry_run": dry_run}
+            {"restored": outcome.written, **skipped, "changed_later_at": later, "dry_run": dry_run},
+            connection.database,
         )
     else:
-        say(f"{verb} {outcome.written:,}.", *skips(outcome, _RESTORE_SKIPS))
+        say_report(
+            connection.database, f"{verb} {outcome.written:,}.", *skips(outcome, _RESTORE_SKIPS)
+        )
         for row_id, at in islice(later.items(), _IDS_SHOWN):
             say(f"  playlist {row_id} was changed again at {at}")
     exit_if_skipped(outcome)

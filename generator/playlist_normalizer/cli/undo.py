@@ -5,13 +5,14 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from functools import partial
 
 import psycopg
 
 from playlist_normalizer import database
 from playlist_normalizer.cli.output import complain
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, dsn_text, journal
+from playlist_normalizer.database import Connection, journal
 from playlist_normalizer.hints import Hints
 
 _NO_END = "This run could not learn when it ended, so that command also covers later runs."
@@ -24,8 +25,7 @@ class Undo:
         self, connection: Connection, settings: Settings, hints: Hints, dsn: str | None
     ) -> None:
         self._connection, self._settings, self._hints = connection, settings, hints
-        self._where = ["--dsn", dsn_text.without_password(dsn)] if dsn else []
-        self._reopen = lambda: database.connect(dsn or os.environ.get("DATABASE_URL", ""))
+        self._reopen = partial(database.connect, dsn or os.environ.get("DATABASE_URL", ""))
         self._since = self._now(connection)
         self._until: datetime | None = None
 
@@ -33,7 +33,7 @@ class Undo:
     def command(self) -> str:
         until = ["--until", self._until.isoformat()] if self._until else []
         since = "--since", self._since.isoformat()
-        return self._hints.command("restore", *since, *until, *self._where)
+        return self._hints.command("restore", *since, *until)
 
     def lines(self, heading: str = "To undo this run:") -> list[str]:
         return [heading, f"  {self.command}", *[_NO_END] * (self._until is None)]

@@ -111,8 +111,12 @@ def verify(
     if junit:
         _write_junit(junit, checks)
     if as_json:
-        say_json({"passed": passed, "seed": seed, "checks": list(map(_as_fields, checks))})
+        say_json(
+            {"passed": passed, "seed": seed, "checks": list(map(_as_fields, checks))},
+            connection.database,
+        )
     else:
+        say(f"Parity on {connection.database}:")
         _print(checks)
     exit_if(not passed)
 

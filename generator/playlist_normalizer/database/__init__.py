@@ -1,13 +1,10 @@
 """Connecting, short transactions, and making sense of the server's errors."""
 
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any, TypeVar, cast
 
 import psycopg
-import tenacity
-from psycopg.conninfo import make_conninfo
 
 from playlist_normalizer import limits
 from playlist_normalizer.database.connection import Connection as Connection

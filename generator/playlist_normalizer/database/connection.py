@@ -30,7 +30,7 @@ class Database(NamedTuple):
 
 
 class Connection:
-    """It acts as psycopg's connection, which is `driver`. Do not keep that: `reopen` replaces it."""
+    """It acts as `driver`, psycopg's connection. Do not keep that, since `reopen` replaces it."""
 
     def __init__(self, dsn: str) -> None:
         self._handlers: list[NoticeHandler] = []

@@ -38,9 +38,13 @@ def parse(dsn: str) -> dict[str, Any]:
     return given
 
 
-def without_password(dsn: str) -> str:
-    given = parse(dsn)
-    return make_conninfo(**{key: value for key, value in given.items() if "password" not in key})
+def without_secrets(dsn: str) -> str:
+    """Keep only the options that libpq says may be shown. It marks the SCRAM keys as "debug"."""
+    shown = {
+        item.keyword.decode() for item in psycopg.pq.Conninfo.get_defaults() if not item.dispchar
+    }
+    kept = {key: value for key, value in parse(dsn).items() if key in shown}
+    return make_conninfo(**kept) or "postgresql://"  # which, unlike no --dsn, ignores DATABASE_URL
 
 
 def _for_libpq(dsn: str) -> str:

@@ -83,7 +83,7 @@ REVOKE ALL ON FUNCTION {{ schema }}.normalize_row(), {{ schema }}.check_salt FRO
 SET LOCAL search_path = pg_catalog, pg_temp;
 {% if with_backfill %}
 IF EXISTS (SELECT FROM pg_publication_tables WHERE schemaname = {{ schema_text }}) THEN
-    RAISE NOTICE 'a publication includes the journal: `playlist-normalizer status` says what its subscribers need';
+    RAISE NOTICE 'a publication includes the journal: the status command says what its subscribers need';
 END IF;
 {% endif %}
 

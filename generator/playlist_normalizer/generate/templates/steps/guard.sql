@@ -41,7 +41,7 @@ BEGIN
 {% if by_command %}
     IF differing IS NOT NULL THEN
         RAISE EXCEPTION 'the install has other settings (%), so nothing was changed: name the '
-            'settings that you want with `playlist-normalizer apply --config FILE`; '
+            'settings that you want by adding --config FILE to this command; '
             'an empty file means the defaults', differing USING ERRCODE = '{{ refusal }}';
     END IF;
 {% else %}
