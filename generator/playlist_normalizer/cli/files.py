@@ -12,9 +12,12 @@ from playlist_normalizer.errors import BadInput
 
 
 @contextmanager
-def replacing(path: Path, on_kept: Callable[[Path], None] | None = None) -> Iterator[BinaryIO]:
+def replacing(
+    path: Path, on_kept: Callable[[Path], None] | None = None, *, private: bool = False
+) -> Iterator[BinaryIO]:
     """Write a file whole or not at all, with the mode and group of the one that it replaces.
 
+    A `private` file is for its owner alone, from its first byte.
     With `on_kept`, that file stays as a numbered copy, and `on_kept` is called with its name.
     If `path` is a symbolic link, the file that it points to is replaced, and the link stays.
     click's atomic mode would keep half a file after an error.
@@ -25,8 +28,9 @@ def replacing(path: Path, on_kept: Callable[[Path], None] | None = None) -> Iter
         raise BadInput(f"{path} is not a regular file.")
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
+        draft.touch(0o600 if private else 0o666)
         with draft.open("wb") as file:
-            if path.exists():
+            if path.exists() and not private:
                 if draft.stat().st_gid != path.stat().st_gid:
                     with suppress(PermissionError):  # the user is not in that group
                         shutil.chown(draft, group=path.stat().st_gid)

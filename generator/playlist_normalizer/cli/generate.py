@@ -15,7 +15,7 @@ from playlist_normalizer.hints import Hints
 @click.command()
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=options.NamedPath(file_okay=False, path_type=Path),
     metavar="DIR",
     default="sql",
     show_default=True,

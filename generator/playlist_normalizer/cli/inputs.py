@@ -28,6 +28,11 @@ def json_lines(path: Path, *, unique_keys: bool = False) -> Iterator[Iterator[tu
 
     def values(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
         for number, line in numbered_lines(file):
+            if line.lstrip().startswith("[") or line.strip() == "{":
+                raise BadInput(
+                    f"line {number}: the file must be JSON Lines, with one whole object on each"
+                    " line, and not an array or indented JSON; `jq -c` writes that."
+                )
             try:
                 yield number, jsontext.loads(line, unique_keys=unique_keys)
             except BadInput as error:

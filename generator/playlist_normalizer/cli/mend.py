@@ -67,8 +67,6 @@ def mend(
 
     Example: playlist-normalizer mend --apply plan.jsonl --dry-run
     """
-    if Path("-") in (plan, approved):
-        raise click.UsageError("A plan must be a file, so - cannot be its name.")
     if plan and only and evidence.edits is None:
         raise click.UsageError("With --plan, --only needs --edits.")
     if approved and (rules := sorted({*only} - {*Reason})):

@@ -37,11 +37,12 @@ def run(
     only: set[str],
     as_json: bool,
 ) -> None:
-    left_out = 0
+    left_out = read = 0
 
     def chosen(lines: Iterator[PlanLine]) -> Iterator[PlanLine]:
-        nonlocal left_out
+        nonlocal left_out, read
         for line in lines:
+            read += 1
             if not only or (line.reasons and only.issuperset(line.reasons)):
                 yield line
             else:
@@ -76,6 +77,8 @@ def run(
         say_report(
             connection.database, f"{verb} {outcome.written:,}.", *repair.skips(outcome, _SKIPS)
         )
+        if not read:
+            say(f"The plan {path} is empty, so there was nothing to do.")
         if left_out:
             others = counted(left_out, "line", "lines")
             say(f"Left out {others} whose reasons are not all in your --only list.")

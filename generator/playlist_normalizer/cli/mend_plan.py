@@ -47,7 +47,7 @@ def run(
     scope = setup.scope(connection)
     summary, kept = planning.PlanSummary(), list[Path]()
     with (
-        replacing(path, kept.append) as file,
+        replacing(path, kept.append, private=True) as file,
         progress(table.estimate_rows(connection, settings)) as show,
     ):
         for line in planning.lines(

@@ -23,7 +23,6 @@ from playlist_normalizer.limits import BATCH_SIZE
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-FILE = click.Path(dir_okay=False, path_type=Path)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -40,6 +39,18 @@ def _note_dsn(context: click.Context, _option: click.Parameter, dsn: str | None)
             )
         context.obj = replace(context.obj or Hints(), dsn=dsn_text.without_secrets(dsn))
     return dsn
+
+
+class NamedPath(click.Path):
+    """Many commands take - for a standard stream. These would make a file of that name."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "-":
+            self.fail("it must be a file or a folder, so - cannot be its name.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+FILE = NamedPath(dir_okay=False, path_type=Path)
 
 
 class Seconds(click.ParamType):  # type: ignore[type-arg, unused-ignore]
