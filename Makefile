@@ -19,8 +19,6 @@ lint: $(VENV)/.test $(VENV)/.lint
 
 sql: $(VENV)/.base
 	$(BIN)/playlist-normalizer generate
-	$(BIN)/playlist-normalizer generate --first-install
-
 bench: server $(VENV)/.bench
 	$(BIN)/python benchmarks/writes.py $(ARGS)
 

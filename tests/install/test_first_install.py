@@ -172,7 +172,7 @@ def test_generate_writes_it_alone_and_takes_it_for_its_own(run, config, tmp_path
     assert run(*words, "--first-install").out.count("Wrote") == 1
     assert (run(*words).err, run(*words, "--check").err) == ("", "")
     (tmp_path / "sql/first_install.sql").write_text("stale")
-    assert (run(*words, "--check").code, run(*words, "--check", "--first-install").code) == (0, 1)
+    assert (run(*words, "--check").code, run(*words, "--check", "--first-install").code) == (1, 1)
     down = config("").replace("--config", "--down-config")
     assert is_one_sentence(run(*words, "--first-install", down), 2)
 

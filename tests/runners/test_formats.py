@@ -9,7 +9,7 @@ import pytest
 
 from helpers import INSTALL, is_one_sentence
 from playlist_normalizer.generate import ordering
-from playlist_normalizer.generate.formats import FORMATS
+from playlist_normalizer.generate.formats import FORMATS, RUN_BY_HAND
 
 
 @pytest.fixture
@@ -33,7 +33,8 @@ def test_one_file_that_check_finds_again(run, config, folder, kind):
 @pytest.mark.parametrize("kind", FORMATS)
 @pytest.mark.parametrize("action", [[], ["--first-install"], ["--uninstall"]])
 def test_files_of_different_names_differ_in_more_than_whitespace(run, folder, kind, action):
-    for name in "1_a", "1_b", "2_a":
+    action = [] if (kind, action) == ("plain", ["--first-install"]) else action  # it is refused
+    for name in "1_a", "2_b", "3_a":
         run("generate", "--format", kind, "--name", name, "--out", folder, *action)
     assert len({"".join(path.read_text().split()) for path in folder.iterdir()}) == 3
 
@@ -65,14 +66,6 @@ def test_plain_is_the_install_alone_and_a_bom_makes_it_stale(run, folder):
     (folder / "n.sql").write_text((folder / "n.sql").read_text(), encoding="utf-8-sig")
     stale = run(*words, "--check")
     assert (stale.code, "BOM" in stale.out) == (1, True)
-
-
-def test_the_default_format_warns_in_a_runners_folder(run, folder):
-    assert run("generate", "--out", folder).err == run("generate", "--out", folder).err == ""
-    (folder / "0001_tables.sql").touch()
-    for flags in [], ["--check"]:
-        result = run("generate", "--out", folder, *flags)
-        assert (result.code, "--format plain" in result.err) == (0, True)
 
 
 @pytest.mark.parametrize(
@@ -165,4 +158,32 @@ def test_a_stale_migration_is_followed_by_a_new_one_and_never_rewritten(run, con
         forgotten = run(*step[:place], *step[place + 2 :], "--check")
         assert "was made with --down-config" in forgotten.out.splitlines()[-1]
     if kind != "alembic":
-        assert f"rewrites {first.name}" in run(*words, changed).err
+        assert (run(*words, changed).code, first.read_text()) == (1, shipped)
+
+
+@pytest.mark.parametrize("stale", RUN_BY_HAND)
+@pytest.mark.parametrize("words", [[], ["--first-install"]])
+def test_every_file_of_ours_in_the_folder_is_checked_and_written(run, tmp_path, stale, words):
+    for more in [], ["--first-install"]:
+        run("generate", "--out", tmp_path, *more)
+    (tmp_path / stale).write_text("-- old")
+    codes = [
+        run("generate", "--out", tmp_path, *words, *x).code for x in (["--check"], [], ["--check"])
+    ]
+    assert codes == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("", 1),
+        ("--first-install", 1),
+        ("--format=plain --name=1_mine", 1),
+        ("--format=dbmate --name=1_ours", 1),
+        ("--format=plain --name=2_ours --first-install", 2),
+    ],
+)
+def test_nothing_is_written_that_would_mislead_a_runner(run, tmp_path, words, code):
+    (tmp_path / "1_mine.sql").write_text("SELECT 1")
+    assert is_one_sentence(run("generate", "--out", tmp_path, *words.split()), code)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["SELECT 1"]

@@ -19,7 +19,7 @@ def ship(run, psql, tmp_path):
 
     def deploy(name, *options):
         made = run("generate", "--format=plain", "--name", name, "--out", folder, *options)
-        assert (made.code, bool(made.err)) == (0, "--first-install" in options)  # it warns of that
+        assert (made.code, bool(made.err)) == (0, False)
         names = "\n".join(path.name for path in folder.iterdir())
         said = ""
         for file in subprocess.check_output(["sort", "-V"], input=names, text=True).split():
@@ -35,8 +35,8 @@ def ship(run, psql, tmp_path):
 
 def test_install_change_rollback_removal_and_reinstall(ship, cli, db, config):
     changed = config("max_entries = 9")
-    for turn, first in (0, ["--first-install"]), (5, []), (10, ["--first-install"]):
-        ship(f"{turn + 1}_install", *first)
+    for turn in 0, 5, 10:
+        ship(f"{turn + 1}_install")
         assert (cli("status").code, write(db, SDK)) == (0, FIXED)
         ship(f"{turn + 2}_change", changed)
         assert cli("status", changed).code == 0

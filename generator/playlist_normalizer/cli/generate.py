@@ -7,6 +7,7 @@ from playlist_normalizer.cli import generate_check, options
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import complain, exit_if, say
 from playlist_normalizer.config import Settings
+from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import formats, ordering, render
 from playlist_normalizer.generate.formats import Action
 from playlist_normalizer.hints import Hints
@@ -75,21 +76,18 @@ def generate(
             "--uninstall needs a runner's --format and a --name, and takes neither --first-install"
             " nor --down-config."
         )
+    if first_install and kind == "plain":
+        raise click.UsageError(
+            "Leave out --first-install with --format plain, because a first install refuses to run"
+            " twice, and Audius's runner repeats every migration on a database built from a dump."
+        )
     action = (
         Action.UNINSTALL if uninstall else Action.FIRST_INSTALL if first_install else Action.INSTALL
     )
     earlier = config.load(down_config) if down_config else None
     beside = sorted(path.name for path in out.glob("*"))
-    if kind == "sql" and first_install:
-        files = {formats.FIRST_INSTALL: render.first_install_sql(settings)}
-    elif kind == "sql":
-        files = formats.sql_files(settings, earlier)
-        ours = {*files, formats.FIRST_INSTALL}
-        if any(file.lower().endswith(".sql") and file not in ours for file in beside):
-            complain(
-                f"warning: {out} holds other SQL files. A runner that takes the whole folder would"
-                " install the trigger, then uninstall it: use --format plain, or your runner's."
-            )
+    if kind == "sql":
+        files = _files_to_run_by_hand(settings, earlier, beside, first_install=first_install)
     else:
         files = formats.runner_file(
             kind,
@@ -101,28 +99,47 @@ def generate(
             action=action,
         )
 
-    if first_install and kind == "plain":
-        complain(
-            "warning: a first install refuses to run twice, and Audius's runner repeats every"
-            " migration on a database built from a dump. Leave out --first-install to write the"
-            " full install, which can run again."
-        )
     if check:
         checker = generate_check.Checker(kind, hints, has_down_config=earlier is not None)
         exit_if(sum(checker.is_stale(out / file, text) for file, text in files.items()))
         return
-    for file, text in files.items() if kind != "sql" else ():
-        if file not in beside:
+    for file, text in files.items():
+        if kind == "sql":
+            _refuse_a_runners_folder(out, beside)
+        elif file not in beside:
             _check_order(kind, out, file, beside, down_revision)
         elif generate_check.diff(out / file, text):
-            complain(
-                f"warning: this rewrites {file}. If that has run, put it back and use a new --name."
+            raise Finding(
+                f"{out / file} has other contents, and a runner will not run it again: choose a new"
+                " --name, or delete that file first if it has never run."
             )
     out.mkdir(parents=True, exist_ok=True)
     for file, text in files.items():
         with replacing(out / file) as stream:
             stream.write(text.encode())
         say(f"Wrote {out / file}.")
+
+
+def _files_to_run_by_hand(
+    settings: Settings, earlier: Settings | None, beside: list[str], *, first_install: bool
+) -> dict[str, str]:
+    """Give the files that were asked for, and any other of ours that the folder holds."""
+    every = formats.sql_files(settings, earlier)
+    every[formats.FIRST_INSTALL] = render.first_install_sql(settings)
+    return {
+        file: text
+        for file, text in every.items()
+        if file in beside or (file == formats.FIRST_INSTALL) == first_install
+    }
+
+
+def _refuse_a_runners_folder(out: Path, beside: list[str]) -> None:
+    for file in beside:
+        if file.lower().endswith(".sql") and file not in formats.RUN_BY_HAND:
+            raise Finding(
+                f"{out} holds {file}, and a runner that takes the whole folder would install the"
+                " trigger and then uninstall it: use your runner's --format, or an empty folder."
+            )
 
 
 def _check_order(
@@ -135,9 +152,9 @@ def _check_order(
             complain(
                 f"warning: {new} does not follow {head}: give its revision as --down-revision."
             )
-    elif last := form.runs_later(new, beside):
-        complain(f"warning: {last} would run last, after {new}: choose a --name that sorts later.")
     elif kind == "dbmate" and (
         twin := next((f for f in beside if ordering.version_of(f) == version), None)
     ):
-        complain(f"warning: {twin} has the same version as {new}, so dbmate may skip one of them.")
+        raise Finding(f"{twin} has the version of {new}, so dbmate would skip one: change --name.")
+    elif last := form.runs_later(new, beside):
+        complain(f"warning: {last} would run last, after {new}: choose a --name that sorts later.")

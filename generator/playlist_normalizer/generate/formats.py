@@ -12,7 +12,11 @@ from playlist_normalizer.generate import ordering, render
 from playlist_normalizer.generate.render import Guard
 
 DEFAULT_NAME = "playlist_normalizer"
-FIRST_INSTALL = "first_install.sql"
+RUN_BY_HAND = INSTALL, UNINSTALL, FIRST_INSTALL = (
+    "install.sql",
+    "uninstall.sql",
+    "first_install.sql",
+)
 
 
 def _python(sql: str) -> str:
@@ -78,7 +82,7 @@ def up_and_down(settings: Settings, earlier: Settings | None) -> tuple[str, str]
 
 
 def sql_files(settings: Settings, earlier: Settings | None = None) -> dict[str, str]:
-    return dict(zip(("install.sql", "uninstall.sql"), up_and_down(settings, earlier), strict=True))
+    return dict(zip((INSTALL, UNINSTALL), up_and_down(settings, earlier), strict=True))
 
 
 def runner_file(
