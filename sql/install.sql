@@ -10,6 +10,7 @@
 --          It replaces the installed settings, with a WARNING (01PN4) for each that changes.
 --          It refuses to replace an install with another salt or decoder, unless you first
 --          SET playlist_normalizer.replace_decoder = on.
+--          It refuses to replace any other settings, unless you first SET playlist_normalizer.force = settings.
 -- Reads    a sample of the table, if the decoder is new, and refuses if the ids do not fit the salt.
 -- Creates  these two triggers, near the end:
 --   CREATE TRIGGER zzz_playlist_normalizer_insert BEFORE INSERT ON public.playlists FOR EACH ROW
@@ -160,7 +161,7 @@ LOOP
 END LOOP;
 
 ---------------------------------------------------------------------------------------------------
--- Refuse to overwrite custom hashid settings with the defaults. Under the wrong hashid settings,
+-- Refuse to overwrite custom settings with the defaults. Under the wrong hashid settings,
 -- a few ids would be stored as the wrong track.
 ---------------------------------------------------------------------------------------------------
 
@@ -204,6 +205,32 @@ BEGIN
         RAISE EXCEPTION 'the install has another decoder (%), so nothing was changed: generate the '
             'file with your --config, or, to replace the decoder on purpose, first run '
             'SET playlist_normalizer.replace_decoder = on', differing USING ERRCODE = 'PN001';
+    END IF;
+    SELECT string_agg(key, ', ') INTO differing
+    FROM jsonb_each($json${
+        "table": "public.playlists",
+        "column": "playlist_contents",
+        "id_column": "playlist_id",
+        "schema": "playlist_normalizer",
+        "track_keys": ["track", "track_id"],
+        "time_keys": ["time", "timestamp", "metadata_timestamp"],
+        "metadata_time_keys": ["metadata_time", "metadata_timestamp", "timestamp"],
+        "max_entries": 100000,
+        "fill_time_from": "updated_at",
+        "list_key": "track_ids",
+        "track_field": "track",
+        "time_field": "time",
+        "metadata_time_field": "metadata_time",
+        "backfill": true
+    }$json$)
+    WHERE value <> jsonb_strip_nulls(installed -> 'settings') -> key;  -- one that is missing or null was not set
+    IF installed ->> 'fingerprint' <> 'd89eacef0ebeeea0' THEN
+        differing := 'revision 1 does not record which';
+    END IF;
+    IF differing IS NOT NULL AND NOT (coalesce(current_setting('playlist_normalizer.force', true), '') ~* 'settings') THEN
+        RAISE EXCEPTION 'the install has other settings (%), so nothing was changed: generate the file with your '
+            '--config, or, to replace them on purpose, first run SET playlist_normalizer.force = settings',
+            differing USING ERRCODE = 'PN001';
     END IF;
 END;
 

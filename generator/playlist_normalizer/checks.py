@@ -5,3 +5,4 @@ from enum import StrEnum, auto
 
 class Force(StrEnum):
     SALT = auto()
+    SETTINGS = auto()

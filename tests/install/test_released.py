@@ -82,7 +82,8 @@ def test_revision_1_with_the_default_decoder_and_other_settings(cli, db, psql):
     text = (RELEASED / "1/defaults/install.sql").read_text()
     db.execute(text.replace(render.DEFAULT_FINGERPRINT_1, "0" * 16))
     assert is_one_sentence(cli("apply"), 1)
-    assert psql("-f", INSTALL).returncode == 0
+    assert "other settings" in psql("-f", INSTALL).stderr
+    assert psql("-c", "SET playlist_normalizer.force = settings", "-f", INSTALL).returncode == 0
 
 
 def test_revision_1s_defaults_upgrade_with_no_file_even_if_edited(cli, db, psql):

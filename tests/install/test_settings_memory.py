@@ -72,9 +72,13 @@ def test_the_default_file_replaces_another_decoder_only_on_purpose(cli, psql, co
     assert cli("status").code == 0
 
 
-def test_the_default_file_replaces_settings_with_the_same_decoder(cli, psql, config):
-    cli("apply", config("max_entries = 9"))
-    assert psql("-f", INSTALL).returncode == 0
+@pytest.mark.parametrize("own", ['track_keys = ["track", "id"]', "fill_time_from = false"])
+def test_the_default_file_replaces_other_settings_only_on_purpose(cli, psql, config, own):
+    cli("apply", config(own))
+    refusal = psql("-c", "SET playlist_normalizer.replace_decoder = on", "-f", INSTALL).stderr
+    assert cli("status", config(own)).code == 0
+    on_purpose = refusal[refusal.index("SET ") :].splitlines()[0]
+    assert (psql("-c", on_purpose, "-f", INSTALL).returncode, cli("status").code) == (0, 0)
 
 
 def test_a_lost_manifest_does_not_lose_the_decoder(cli, db, config):

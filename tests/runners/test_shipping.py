@@ -40,7 +40,7 @@ def test_install_change_rollback_removal_and_reinstall(ship, cli, db, config):
         assert (cli("status").code, write(db, SDK)) == (0, FIXED)
         ship(f"{turn + 2}_change", changed)
         assert cli("status", changed).code == 0
-        ship(f"{turn + 3}_roll_back")
+        ship(f"{turn + 3}_roll_back", "--force=settings")
         assert cli("status").code == 0
         ship(f"{turn + 4}_remove", "--uninstall")
         assert one(db, "SELECT to_regnamespace('playlist_normalizer')") is None

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from playlist_normalizer import config
+from playlist_normalizer.checks import Force
 from playlist_normalizer.cli import generate_check, options
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import complain, exit_if, say
@@ -45,6 +46,7 @@ from playlist_normalizer.hints import Hints
     type=options.FILE,
     help="Make the down step install the earlier settings in this file.",
 )
+@options.force(Force.SETTINGS)
 @options.settings
 @click.pass_obj
 def generate(
@@ -57,6 +59,7 @@ def generate(
     name: str | None,
     down_revision: str | None,
     down_config: Path | None,
+    forced: frozenset[Force],
     settings: Settings,
 ) -> None:
     """Write the migration for your settings.
@@ -86,8 +89,9 @@ def generate(
     )
     earlier = config.load(down_config) if down_config else None
     beside = sorted(path.name for path in out.glob("*"))
+    guard = render.guard_for(settings, replace_settings=Force.SETTINGS in forced)
     if kind == "sql":
-        files = _files_to_run_by_hand(settings, earlier, beside, first_install=first_install)
+        files = _files_to_run_by_hand(settings, earlier, guard, beside, first_install=first_install)
     else:
         files = formats.runner_file(
             kind,
@@ -97,6 +101,7 @@ def generate(
             down_revision=down_revision,
             beside=beside,
             action=action,
+            guard=guard,
         )
 
     if check:
@@ -121,10 +126,15 @@ def generate(
 
 
 def _files_to_run_by_hand(
-    settings: Settings, earlier: Settings | None, beside: list[str], *, first_install: bool
+    settings: Settings,
+    earlier: Settings | None,
+    guard: render.Guard,
+    beside: list[str],
+    *,
+    first_install: bool,
 ) -> dict[str, str]:
     """Give the files that were asked for, and any other of ours that the folder holds."""
-    every = formats.sql_files(settings, earlier)
+    every = formats.sql_files(settings, earlier, guard)
     every[formats.FIRST_INSTALL] = render.first_install_sql(settings)
     return {
         file: text

@@ -71,18 +71,22 @@ class Action(Enum):
     UNINSTALL = auto()
 
 
-def up_and_down(settings: Settings, earlier: Settings | None) -> tuple[str, str]:
+def up_and_down(
+    settings: Settings, earlier: Settings | None, guard: Guard | None
+) -> tuple[str, str]:
     """With `earlier` settings, down installs those. Both ways are then a change on purpose."""
     if earlier is None:
-        return render.install_sql(settings), render.uninstall_sql(settings)
+        return render.install_sql(settings, guard=guard), render.uninstall_sql(settings)
     if earlier.schema != settings.schema:
         raise BadInput("--down-config has another schema, so it is a separate install.")
     up, down = (render.install_sql(each, guard=Guard.NOTHING) for each in (settings, earlier))
     return up, down
 
 
-def sql_files(settings: Settings, earlier: Settings | None = None) -> dict[str, str]:
-    return dict(zip((INSTALL, UNINSTALL), up_and_down(settings, earlier), strict=True))
+def sql_files(
+    settings: Settings, earlier: Settings | None = None, guard: Guard | None = None
+) -> dict[str, str]:
+    return dict(zip((INSTALL, UNINSTALL), up_and_down(settings, earlier, guard), strict=True))
 
 
 def runner_file(
@@ -94,6 +98,7 @@ def runner_file(
     down_revision: str | None = None,
     beside: Sequence[str] = (),
     action: Action = Action.INSTALL,
+    guard: Guard | None = None,
 ) -> dict[str, str]:
     """Give the one file's name and text. `beside` has the names of the folder's files."""
     form = FORMATS[kind]
@@ -108,7 +113,7 @@ def runner_file(
     stem = name.removesuffix(suffix)
     if not re.match("[0-9]+_", stem):
         stem = _with_version(form, stem + suffix, beside).removesuffix(suffix)
-    up, down = up_and_down(settings, earlier)
+    up, down = up_and_down(settings, earlier, guard)
     if action is Action.FIRST_INSTALL:
         up = render.first_install_sql(settings)
     elif action is Action.UNINSTALL:

@@ -42,16 +42,22 @@ class Guard(StrEnum):
 
     NOTHING = auto()
     DECODER = auto()
-    SETTINGS = auto()
+    SETTINGS = auto()  # for the command
+    BOTH = auto()  # for a file, where each has its own override
+
+
+def guard_for(settings: Settings, *, replace_settings: bool = False) -> Guard:
+    """A file with the default settings, or the default decoder, does not replace others."""
+    if is_default(settings) and not replace_settings:
+        return Guard.BOTH
+    is_usual = all(getattr(settings, key) == getattr(DEFAULTS, key) for key in config.DECODER)
+    return Guard.DECODER if is_usual else Guard.NOTHING
 
 
 def install_sql(
     settings: Settings, *, guard: Guard | None = None, patience: int = FILE_PATIENCE
 ) -> str:
-    """Unless told otherwise, a file with the default decoder does not replace another."""
-    if guard is None:
-        is_usual = all(getattr(settings, key) == getattr(DEFAULTS, key) for key in config.DECODER)
-        guard = Guard.DECODER if is_usual else Guard.NOTHING
+    guard = guard or guard_for(settings)
     return render("install.sql", settings, guard=guard, patience=patience)
 
 

@@ -11,9 +11,12 @@
 --          as the table's owner, on PostgreSQL 14 to 18. It is one statement, so all of it happens
 --          or none, inside or outside a transaction. It can be run again.
 --          It replaces the installed settings, with a WARNING (01PN4) for each that changes.
-{% if guard == "decoder" %}
+{% if guard in ("decoder", "both") %}
 --          It refuses to replace an install with another salt or decoder, unless you first
 --          SET playlist_normalizer.replace_decoder = on.
+{% endif %}
+{% if guard == "both" %}
+--          It refuses to replace any other settings, unless you first SET {{ force }} = settings.
 {% elif guard == "settings" %}
 --          It refuses to replace an install with other settings.
 {% endif %}

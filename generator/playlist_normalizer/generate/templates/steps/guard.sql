@@ -1,6 +1,17 @@
+{% from "shared/is_forced.sql" import is_forced with context %}
+{% macro differing_from(keys, indent) %}
+{% set margin = " " * indent %}
+SELECT string_agg(key, ', ') INTO differing
+{{ margin }}FROM jsonb_each($json{{ tag }}${
+{% for key in keys %}
+{{ margin }}    "{{ key }}": {{ recorded[key] }}{{ "," if not loop.last }}
+{% endfor %}
+{{ margin }}}$json{{ tag }}$)
+{{ margin }}WHERE value <> jsonb_strip_nulls(installed -> 'settings') -> key;  -- one that is missing or null was not set
+{%- endmacro %}
 {% set by_command = guard == "settings" %}
 ---------------------------------------------------------------------------------------------------
--- Refuse to overwrite custom {{ "settings" if by_command else "hashid settings" }} with the defaults. Under the wrong hashid settings,
+-- Refuse to overwrite custom {{ "hashid settings" if guard == "decoder" else "settings" }} with the defaults. Under the wrong hashid settings,
 -- a few ids would be stored as the wrong track.
 ---------------------------------------------------------------------------------------------------
 
@@ -8,13 +19,7 @@ DECLARE
     differing text;
 BEGIN
     IF installed -> 'settings' IS NOT NULL THEN
-        SELECT string_agg(key, ', ') INTO differing
-        FROM jsonb_each($json{{ tag }}${
-{% for key in recorded if by_command or key in decoder_settings %}
-            "{{ key }}": {{ recorded[key] }}{{ "," if not loop.last }}
-{% endfor %}
-        }$json{{ tag }}$)
-        WHERE value <> jsonb_strip_nulls(installed -> 'settings') -> key;  -- one that is missing or null was not set
+        {{ differing_from(recorded if by_command else decoder_settings, 8) }}
     ELSIF installed ->> 'fingerprint' IS DISTINCT FROM '{{ default_fingerprint_1 }}' THEN
         -- Neither revision 1 nor a damaged manifest records settings, but the decoder's source tells.
         SELECT 'the decoder' INTO differing FROM pg_proc
@@ -51,6 +56,17 @@ BEGIN
         RAISE EXCEPTION 'the install has another decoder (%), so nothing was changed: generate the '
             'file with your --config, or, to replace the decoder on purpose, first run '
             'SET playlist_normalizer.replace_decoder = on', differing USING ERRCODE = '{{ refusal }}';
+    END IF;
+{% endif %}
+{% if guard == "both" %}
+    {{ differing_from(recorded | reject("in", decoder_settings), 4) }}
+    IF installed ->> 'fingerprint' <> '{{ default_fingerprint_1 }}' THEN
+        differing := 'revision 1 does not record which';
+    END IF;
+    IF differing IS NOT NULL AND NOT {{ is_forced("settings") }} THEN
+        RAISE EXCEPTION 'the install has other settings (%), so nothing was changed: generate the file with your '
+            '--config, or, to replace them on purpose, first run SET {{ force }} = settings',
+            differing USING ERRCODE = '{{ refusal }}';
     END IF;
 {% endif %}
 END;
