@@ -15,7 +15,7 @@ import psycopg
 import pytest
 from pytest_postgresql import factories
 
-from helpers import COMMAND, FIXED, NO_ROW_TIME, SDK, write_many
+from helpers import COMMAND, FIXED, NO_ROW_TIME, SDK, one, wait_until, write_many
 from playlist_normalizer import Settings, database, install, scratch
 from playlist_normalizer.cli import main
 
@@ -265,3 +265,28 @@ def job(request, server, cli, dsn, db, psql, tmp_path):
         after={"restore": SDK, "mend": mended}.get(kind, FIXED),
         journal_for=lambda written: 8 - written if kind == "restore" else written,
     )
+
+
+@pytest.fixture
+def publisher():
+    """A second server, whose table `playlists` a subscriber can follow."""
+    with scratch.server() as running:
+        running.configure(wal_level="logical")
+        running.control("restart")
+        with database.connect(running.dsn()) as connection:
+            connection.execute(scratch.example_schema())
+            yield SimpleNamespace(db=connection, dsn=running.dsn())
+
+
+@pytest.fixture
+def subscribe(admin, publisher):
+    """Give a function that makes this test's database follow the publisher."""
+
+    def start(tables="TABLE playlists"):
+        publisher.db.execute(f"CREATE PUBLICATION feed FOR {tables}")
+        admin.execute(f"CREATE SUBSCRIPTION feed CONNECTION '{publisher.dsn}' PUBLICATION feed")
+        ready = "SELECT bool_and(srsubstate IN ('s', 'r')) FROM pg_subscription_rel"
+        wait_until(lambda: one(admin, ready))
+
+    yield start
+    admin.execute("DROP SUBSCRIPTION IF EXISTS feed")

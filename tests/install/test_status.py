@@ -6,8 +6,7 @@ import re
 import psycopg
 import pytest
 
-from helpers import FIXED, INSERT_TRIGGER, SDK, UPDATE_TRIGGER, one, partition, write
-from playlist_normalizer import database, scratch
+from helpers import FIXED, INSERT_TRIGGER, SDK, UPDATE_TRIGGER, partition, write
 
 FUNCTION = "FUNCTION playlist_normalizer"
 CALL = f"FOR EACH ROW EXECUTE {FUNCTION}.normalize_row()"
@@ -129,7 +128,6 @@ def test_a_renamed_column(cli, installed, config):
         ),
         ("CREATE TRIGGER early BEFORE UPDATE ON playlists FOR EACH ROW EXECUTE {}", []),
         ("CREATE TRIGGER zzzz AFTER UPDATE ON playlists FOR EACH ROW EXECUTE {}", []),
-        ("CREATE TABLE child () INHERITS (playlists)", ["inheritance_child"]),
         ("ALTER TABLE playlists ADD CHECK (playlist_contents ? 'a')", ["check_constraint"]),
         (
             "CREATE TABLE likes (id int, tx varchar, FOREIGN KEY (id, tx) REFERENCES playlists)",
@@ -139,36 +137,12 @@ def test_a_renamed_column(cli, installed, config):
         ("CREATE INDEX ON playlists ((playlist_contents -> 'track_ids'))", ["btree_index"]),
         ("CREATE INDEX ON playlists USING gin (playlist_contents)", []),
         ("CREATE INDEX ON playlists (jsonb_array_length(playlist_contents), txhash)", []),
-        ("ALTER DATABASE {1} SET playlist_normalizer.bypass = 'on'", ["bypass_default"]),
     ],
 )
 def test_warnings(cli, installed, admin, change, codes):
     function = "FUNCTION suppress_redundant_updates_trigger()"
-    admin.execute(change.replace("{}", function).replace("{1}", admin.info.dbname))
+    admin.execute(change.replace("{}", function))
     assert warning_codes(cli) == codes
-
-
-def test_a_subscription_is_a_warning_until_the_trigger_fires_always(cli, installed, admin):
-    with scratch.server() as publisher:
-        publisher.configure(wal_level="logical")
-        publisher.control("restart")
-        with database.connect(publisher.dsn()) as source:
-            source.execute(scratch.example_schema())
-            source.execute("CREATE PUBLICATION feed FOR TABLE playlists")
-        admin.execute(f"CREATE SUBSCRIPTION feed CONNECTION '{publisher.dsn()}' PUBLICATION feed")
-        try:
-            assert one(admin, "SELECT count(*) FROM pg_subscription_rel") == 1
-            assert warning_codes(cli) == ["subscription"]
-            cli("enable", "--always")
-            assert warning_codes(cli) == []
-
-            installed.execute("ALTER TABLE playlists DROP CONSTRAINT playlists_pkey")
-            for switch in [], ["--always"]:
-                assert ("are lost" in cli("enable", *switch).out) == bool(switch)
-                assert warning_codes(cli) == ["keyless_subscriber"]
-                assert "--always" not in cli("status").out
-        finally:
-            admin.execute("DROP SUBSCRIPTION feed")
 
 
 @pytest.mark.parametrize("role", ["owner", "restorer"])

@@ -96,11 +96,11 @@ def test_every_code_state_and_warning_is_explained():
     assert {*Reason, *HoldBack} <= first_column(page("commands.md"))
     assert set(formats.FORMATS) == first_column(page("runners.md")) - {"--format"}
     warnings = re.findall(
-        r"SELECT '(\w+)',", render.statements("install/cautions.sql")("install", Settings())
+        r"SELECT '(\w+)',", render.render("install/cautions.sql", Settings(), may_read_files=False)
     )
-    assert {"current", *status.REMEDIES, *warnings} == first_column(page("operations.md")) - {
-        "evidence"
-    }
+    assert {"current", status.BYPASSED, *status.REMEDIES, *warnings} == first_column(
+        page("operations.md")
+    ) - {"evidence"}
 
 
 def test_the_table_of_rules_has_each_rule_with_its_kind():

@@ -99,7 +99,11 @@ def status(hints: Hints, dsn: str | None, as_json: bool, settings: Settings) -> 
     else:
         lines = [(f"{x.state}: {x.detail}; {x.advice}.", x.command) for x in found.faults]
         lines = lines or [(f"current: writes to {settings.table} are normalized.", None)]
-        lines += [(f"warning: {x.detail}.", x.command) for x in found.warnings]
+        lines += [
+            (f"warning: {x.detail}.", x.command)
+            for x in found.warnings
+            if x.code not in cautions.BYPASSES
+        ]
         for number, (line, command) in enumerate(lines):
             _say_fitted(line, command, None if number else connection.database)
     exit_if(found.faults)
@@ -141,12 +145,10 @@ def enable(
     Example: playlist-normalizer enable --always
     """
     with options.connect(dsn) as connection:
+        if always:
+            cautions.refuse(cautions.of_install(connection, settings, hints), "keyless_subscriber")
         notices = install.switch(connection, settings, "A" if always else "O", wait, hints)
-        found = cautions.of_install(connection, settings, hints) if always else []
-    warnings = [caution for caution in found if caution.code == "keyless_subscriber"]
-    _report(
-        connection, "enabled always" if always else "enabled", notices, as_json, settings, warnings
-    )
+    _report(connection, "enabled always" if always else "enabled", notices, as_json, settings)
 
 
 @click.command()

@@ -4,27 +4,37 @@ from dataclasses import dataclass
 
 from playlist_normalizer.config import Settings, split_table
 from playlist_normalizer.database import Connection, standby
+from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.hints import Hints
 
 _SQL = render.statements("install/cautions.sql")
+BYPASSES = ("inheritance_child", "subscription", "keyless_subscriber", "bypass_default")
 HARM_REPLICATION = ("published_journal", "keyless_subscriber")
 
 
 @dataclass(frozen=True)
 class Caution:
     code: str
-    detail: str
-    command: str | None = None  # the one that `detail` suggests
+    cause: str
+    advice: str = ""
+    command: str | None = None  # the one that `advice` ends with
+
+    @property
+    def detail(self) -> str:
+        return f"{self.cause}: {self.advice}" if self.advice else self.cause
 
 
 @standby.retried_read
 def of_install(connection: Connection, settings: Settings, hints: Hints) -> list[Caution]:
-    rows = connection.execute(_SQL("install", settings)).fetchall()
+    [(may_read_files,)] = connection.execute(_SQL("may_read_files", settings))
+    rows = connection.execute(_SQL("install", settings, may_read_files=may_read_files)).fetchall()
     found = []
-    for code, detail, words in rows:
+    for code, cause, advice, words in rows:
         command = hints.command(*words) if words else None
-        found.append(Caution(code, f"{detail} `{command}`" if command else detail, command))
+        found.append(
+            Caution(code, cause, f"{advice} `{command}`" if command else advice or "", command)
+        )
     return found
 
 
@@ -50,3 +60,9 @@ def of_repair(connection: Connection, settings: Settings, hints: Hints) -> list[
         )
         found.append(Caution("update_triggers", detail))
     return found
+
+
+def refuse(found: list[Caution], *codes: str) -> None:
+    for caution in found:
+        if caution.code in codes:
+            raise Finding(f"Nothing was changed, because {caution.detail}.")

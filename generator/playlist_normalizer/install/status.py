@@ -31,6 +31,7 @@ def _apply_after(change: str) -> Remedy:
 
 _APPLY = Remedy("run", ("apply",))
 _ITS_CONFIG = "pass the --config that it was installed with"
+BYPASSED = "bypassed"  # the state of a sound install that some writes pass by
 REMEDIES = {
     "missing": _APPLY,
     "newer": Remedy("upgrade playlist-normalizer"),
@@ -73,8 +74,13 @@ class Trigger(NamedTuple):
 
 def inspect(connection: Connection, settings: Settings, hints: Hints = NO_CONFIG) -> Status:
     faults = find_faults(connection, settings, hints)
-    state = faults[0].state if faults else "current"
-    return Status(state, faults, cautions.of_install(connection, settings, hints))
+    warnings = cautions.of_install(connection, settings, hints)
+    faults += [
+        Fault(BYPASSED, item.cause, item.advice, item.command)
+        for item in warnings
+        if item.code in cautions.BYPASSES
+    ]
+    return Status(faults[0].state if faults else "current", faults, warnings)
 
 
 @standby.retried_read

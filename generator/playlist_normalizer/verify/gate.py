@@ -60,7 +60,7 @@ def run(
     """`on_ids` is called with the number of `ids` that are done."""
     # Samples cannot rule out a hand edit that touches one id, so the install must be current too.
     began = time.monotonic()
-    faults = status.find_faults(connection, settings, hints)
+    faults = status.inspect(connection, settings, hints).faults
     errors = [f"{fault.state}: {fault.detail}; {fault.advice}" for fault in faults]
     yield Check("install", tried=1, errors=errors, seconds=time.monotonic() - began)
     if any(fault.state in ("missing", "column-renamed") for fault in faults):
