@@ -253,6 +253,7 @@ def test_a_standby_whose_replay_has_stopped_says_so(run, db, standby, tmp_path, 
             "^playlist_normalizer_replay_lag_seconds.* (.*)", path.read_text(), re.M
         )
         assert float(exported) == json.loads(result.out)["replay_lag_seconds"]
+        assert result.code == bool(float(exported))
         return float(exported), result.err
 
     with database.connect(replica.dsn(db.info.dbname)) as watcher:
@@ -269,7 +270,9 @@ def test_a_standby_whose_replay_has_stopped_says_so(run, db, standby, tmp_path, 
         behind = "pg_last_wal_receive_lsn() > pg_last_wal_replay_lsn()"
         wait_until(lambda: one(watcher, f"SELECT {behind} OR {cut_off}"))
     lag, said = audit()
-    assert (lag >= 2, "this standby's replay is" in said) == (True, True)
+    assert (lag >= 2, "This standby's replay is" in said) == (True, True)
+    for words in ["explain", 1], ["mend", "--plan", tmp_path / "plan"]:
+        assert run(*words, "--dsn", replica.dsn(db.info.dbname, "owner")).code == 1
 
 
 @pytest.mark.parametrize("exists", [False, True])

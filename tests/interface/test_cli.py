@@ -263,3 +263,19 @@ def test_the_demo_tells_the_story_on_one_screen():
     assert any("unresolved_track" in line for line in lines)
     assert lines[-1].endswith("add it to `track_keys`")
     assert len(lines) <= 24
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "mend --plan=p --delay=1",
+        "mend --plan=p --batch-size=500",
+        "mend --plan=p --dry-run",
+        "mend --apply=p --allow-loss",
+        "mend --apply=p --force",
+        "mend --plan=p --apply=p",
+        "backfill --ignore-replica=delayed",
+    ],
+)
+def test_an_option_that_would_be_ignored_is_a_usage_error(run, words):
+    assert is_one_sentence(run(*words.split()), 2)

@@ -202,15 +202,6 @@ def test_text_outside_ascii_in_a_database_that_is_not_utf8(run, server, admin, p
         admin.execute("DROP DATABASE bytes WITH (FORCE)")
 
 
-@pytest.mark.parametrize(
-    "option", ["--batch-size=500", "--delay=0", "--max-lag=5", "--ignore-replica=a", "--force"]
-)
-def test_a_plan_warns_of_an_option_that_only_apply_uses(cli, path, option):
-    result = cli("mend", "--plan", path, option)
-    warning = f"warning: {option.split('=')[0]} has no effect on --plan: give it to --apply.\n"
-    assert (result.code, result.err) == (0, warning * (option != "--force"))
-
-
 @pytest.mark.parametrize("option", ["--plan", "--apply"])
 def test_a_dash_is_no_name_for_a_plan(cli, tmp_path, monkeypatch, option):
     monkeypatch.chdir(tmp_path)

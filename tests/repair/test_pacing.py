@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from helpers import FIXED, SDK, is_one_sentence, plan_line, stored, write
+from helpers import FIXED, SDK, is_one_sentence, one, plan_line, stored, wait_until, write
 from playlist_normalizer import Settings
 from playlist_normalizer.repair.pacing import BatchSizer, Pace, ReplicaWatch
 
@@ -115,3 +115,12 @@ def test_a_server_that_refuses_to_show_the_lag_gets_other_advice(job, admin, db,
     assert is_one_sentence(result, 3)
     assert ("--max-lag cannot work" in result.err, "--delay" in result.err) == (True, True)
     assert (stored(db), job.run("--delay=0.01").code) == ([job.before] * 8, 0)
+
+
+@pytest.mark.parametrize("job", ["backfill", "mend", "restore"], indirect=True)
+def test_a_role_that_cannot_see_the_lag_writes_nothing(job, db, admin, standby):
+    standby()
+    wait_until(lambda: one(admin, "SELECT count(*) FROM pg_stat_replication"))
+    refused = job.run("--max-lag=5")
+    assert (is_one_sentence(refused, 3), stored(db)) == (True, [job.before] * 8)
+    assert "GRANT pg_monitor TO owner" in refused.err

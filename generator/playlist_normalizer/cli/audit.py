@@ -104,4 +104,4 @@ def audit(
         say_step(*step)
     if as_json or as_list:
         lost_report.warn_of_blind_spots(summary.lost, scope)
-    exit_if(summary.live.broken if strict else summary.findings)
+    exit_if(setup.replay_lag or (summary.live.broken if strict else summary.findings))

@@ -58,7 +58,7 @@ def explain(
             say("" if number else f"In {connection.database}:")
             say_wrapped(*as_lines(playlist), *lost_report.blind_spots(_lost([playlist]), scope))
             say_step(*step)
-    exit_if(any(playlist.broken for playlist in found))
+    exit_if(setup.replay_lag or any(playlist.broken for playlist in found))
 
 
 def _lost(playlists: list[Explanation]) -> LostCount:

@@ -5,14 +5,24 @@ from click.core import ParameterSource
 
 from playlist_normalizer.checks import Force
 from playlist_normalizer.cli import mend_apply, mend_plan, options
-from playlist_normalizer.cli.output import (
-    complain,
-)
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose.lost.rules import Rule
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.repair.mend.reasons import Reason
 from playlist_normalizer.repair.pacing import Pace
+
+_EVERY_MODE_TAKES = ("--only", "--force", "--dsn", "--json", "--config")
+_TAKES = {
+    "--plan": (
+        "--junction",
+        "--edits",
+        "--outage",
+        "--time-column",
+        "--allow-loss",
+        "--force salt",
+    ),
+    "--apply": ("--dry-run", "--batch-size", "--delay", "--max-lag", "--ignore-replica"),
+}
 
 
 @click.command()
@@ -35,7 +45,6 @@ from playlist_normalizer.repair.pacing import Pace
     " tracks. With --apply, take only the lines whose reasons are all in your list. Repeat it for"
     " each name.",
 )
-@click.option("--dry-run", is_flag=True, help="Show what --apply would change, as a diff.")
 @options.pacing
 @options.dsn
 @options.as_json
@@ -50,11 +59,7 @@ def mend(
     forced: frozenset[Force],
     allow_loss: bool,
     only: tuple[str, ...],
-    dry_run: bool,
-    batch_size: int,
-    delay: float,
-    max_lag: float | None,
-    ignored: tuple[str, ...],
+    pace: Pace,
     dsn: str | None,
     as_json: bool,
     settings: Settings,
@@ -67,14 +72,10 @@ def mend(
 
     Example: playlist-normalizer mend --apply plan.jsonl --dry-run
     """
-    if plan and only and evidence.edits is None:
-        raise click.UsageError("With --plan, --only needs --edits.")
-    if approved and (rules := sorted({*only} - {*Reason})):
-        raise click.UsageError(
-            f"--apply takes whole lines, so give the rule {rules[0]} to --plan instead."
-        )
-    if plan and not (approved or dry_run):
-        _warn_of_pacing_options()
+    _refuse_options_of_other_modes()
+    if plan:
+        if only and evidence.edits is None:
+            raise click.UsageError("With --plan, --only needs --edits.")
         with options.connect(dsn) as connection:
             mend_plan.run(
                 connection,
@@ -88,19 +89,27 @@ def mend(
                 only=frozenset(only),
                 as_json=as_json,
             )
-    elif approved and not (plan or any(evidence) or time_column or forced or allow_loss):
-        pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
+    elif approved:
+        if rules := sorted({*only} - {*Reason}):
+            raise click.UsageError(
+                f"--apply takes whole lines, so give the rule {rules[0]} to --plan instead."
+            )
         mend_apply.run(dsn, settings, hints, approved, pace, only=set(only), as_json=as_json)
-    else:
-        raise click.UsageError(
-            "Give either --plan, which takes --junction, --edits, --outage, --time-column,"
-            " --force, --allow-loss and --only, or --apply, which takes --only and --dry-run."
-        )
 
 
-def _warn_of_pacing_options() -> None:
+def _refuse_options_of_other_modes() -> None:
     context = click.get_current_context()
-    for option in context.command.params:
-        is_given = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
-        if is_given and option.name in ("batch_size", "delay", "max_lag", "ignored"):
-            complain(f"warning: {option.opts[0]} has no effect on --plan: give it to --apply.")
+    given = [
+        option.opts[0]
+        for option in context.command.params
+        if context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+    ]
+    modes = [mode for mode in _TAKES if mode in given]
+    if len(modes) != 1:
+        raise click.UsageError(f"Give exactly one of {', '.join(_TAKES)}.")
+    [mode] = modes
+    given += [f"--force {check}" for check in context.params["forced"]]
+    for option in given:
+        if option not in (mode, *_TAKES[mode], *_EVERY_MODE_TAKES):
+            other = next(other for other in _TAKES if option in _TAKES[other])
+            raise click.UsageError(f"{option} has no effect on {mode}: give it to {other}.")

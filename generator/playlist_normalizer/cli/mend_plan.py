@@ -71,7 +71,7 @@ def run(
         explain = hints.command("explain", "ID", *evidence.words)
         say_wrapped(*_findings(summary, scope, explain), whole=explain)
         _say_next_step(summary, setup, path)
-    exit_if(summary.lost.is_blind)
+    exit_if(setup.replay_lag or summary.lost.is_blind)
 
 
 def _say_next_step(summary: planning.PlanSummary, setup: next_step.Setup, path: Path) -> None:

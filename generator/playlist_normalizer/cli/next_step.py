@@ -93,7 +93,8 @@ def look_around(
         )
     elif lag:
         complain(
-            f"warning: this standby's replay is {lag:,.0f} s behind, so later writes are not seen."
+            f"This standby's replay is paused or {lag:,.0f} s behind, so it cannot show that all is"
+            " well: run this on the primary, or wait until the standby has caught up."
         )
     described, junction_name = table.describe(connection, settings), evidence.junction
     if junction_name is not None and (

@@ -14,12 +14,14 @@ import click
 
 from playlist_normalizer import config, database
 from playlist_normalizer.checks import Force
+from playlist_normalizer.cli.output import complain
 from playlist_normalizer.config import TIME_COLUMN, Settings
 from playlist_normalizer.database import dsn_text
 from playlist_normalizer.database.locks import DEFAULT_WAIT
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.limits import BATCH_SIZE
+from playlist_normalizer.repair.pacing import Pace
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -216,28 +218,43 @@ def force(*checks: Force) -> Callable[[Command], Command]:
     )
 
 
-def pacing(command: Command) -> Command:
-    command = click.option(
-        "--ignore-replica",
-        "ignored",
-        metavar="NAME",
-        multiple=True,
-        help="Make --max-lag ignore the replica with this application_name, such as a delayed one.",
-    )(command)
-    command = click.option(
-        "--max-lag", type=Seconds(), help="Pause while a replica is further behind than this."
-    )(command)
-    command = click.option(
-        "--delay", type=Seconds(), default=0, help="A pause after each batch that wrote."
-    )(command)
-    return click.option(
+def pacing(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that pace a repair, and pass them on with --dry-run as `pace`."""
+
+    @click.option(
         "--batch-size",
         type=click.IntRange(1, 100_000),
         metavar="N",
         default=BATCH_SIZE,
         show_default=True,
         help="The most rows in one transaction. Large or slow rows go in smaller batches.",
-    )(command)
+    )
+    @click.option("--delay", type=Seconds(), default=0, help="A pause after each batch that wrote.")
+    @click.option(
+        "--max-lag", type=Seconds(), help="Pause while a replica is further behind than this."
+    )
+    @click.option(
+        "--ignore-replica",
+        "ignored",
+        metavar="NAME",
+        multiple=True,
+        help="Make --max-lag ignore the replica with this application_name, such as a delayed one.",
+    )
+    @click.option("--dry-run", is_flag=True, help="Show what would change; lock and write nothing.")
+    @functools.wraps(command)
+    def with_pace(
+        batch_size: int,
+        delay: float,
+        max_lag: float | None,
+        ignored: tuple[str, ...],
+        dry_run: bool,
+        **others: Any,
+    ) -> None:
+        if ignored and max_lag is None:
+            raise click.UsageError("--ignore-replica goes with --max-lag.")
+        command(pace=Pace(batch_size, delay, max_lag, dry_run, complain, ignored), **others)
+
+    return with_pace
 
 
 def connect(dsn: str | None) -> database.Connection:

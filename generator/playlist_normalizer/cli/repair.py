@@ -55,7 +55,6 @@ _RESTORE_SKIPS = {
 
 @click.command()
 @options.pacing
-@click.option("--dry-run", is_flag=True, help="Count what would change; lock and write nothing.")
 @options.force(Force.SALT)
 @options.dsn
 @options.as_json
@@ -63,11 +62,7 @@ _RESTORE_SKIPS = {
 @click.pass_obj
 def backfill(
     hints: Hints,
-    batch_size: int,
-    delay: float,
-    max_lag: float | None,
-    ignored: tuple[str, ...],
-    dry_run: bool,
+    pace: Pace,
     forced: frozenset[Force],
     dsn: str | None,
     as_json: bool,
@@ -81,13 +76,12 @@ def backfill(
 
     Example: playlist-normalizer backfill --batch-size 200 --delay 0.1
     """
-    verb = "would repair" if dry_run else "repaired"
-    pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
+    verb = "would repair" if pace.dry_run else "repaired"
     with options.connect(dsn) as connection, database.notices(connection, complain):
-        warnings = announce(connection, settings, hints, ask=not dry_run)
+        warnings = announce(connection, settings, hints, ask=not pace.dry_run)
         undo = Undo(connection, settings, hints, dsn)
         with (
-            undo.around_run(dry_run=dry_run),
+            undo.around_run(dry_run=pace.dry_run),
             progress(table.estimate_rows(connection, settings)) as show,
         ):
             for totals in backfilling.run(
@@ -95,7 +89,7 @@ def backfill(
             ):
                 counts = f"{totals.scanned:,}, {verb} {totals.repaired:,}"
                 show(totals.scanned, f"scanned {counts}")
-    wrote = totals.repaired and not dry_run
+    wrote = totals.repaired and not pace.dry_run
     if as_json:
         say_json(
             {
@@ -103,7 +97,7 @@ def backfill(
                 "repaired": totals.repaired,
                 "locked": totals.locked,
                 "failed": totals.failed,
-                "dry_run": dry_run,
+                "dry_run": pace.dry_run,
                 "warnings": manage.as_fields(warnings),
                 "undo": undo.for_json() if wrote else None,
             },
@@ -117,7 +111,7 @@ def backfill(
             say(f"{totals.failed:,} could not be repaired; the warnings above name them.", _REFUSED)
         if wrote:
             say(*undo.lines())
-    exit_if(totals.locked or totals.failed or (dry_run and totals.repaired))
+    exit_if(totals.locked or totals.failed or (pace.dry_run and totals.repaired))
 
 
 @click.command()
@@ -130,7 +124,6 @@ def backfill(
     help="Undo only the changes made until then, and skip a playlist that was changed later.",
 )
 @options.pacing
-@click.option("--dry-run", is_flag=True, help="Count what would be undone; lock and write nothing.")
 @options.dsn
 @options.as_json
 @options.settings
@@ -139,11 +132,7 @@ def restore(
     everything: bool,
     since: datetime | timedelta | None,
     until: datetime | timedelta | None,
-    batch_size: int,
-    delay: float,
-    max_lag: float | None,
-    ignored: tuple[str, ...],
-    dry_run: bool,
+    pace: Pace,
     dsn: str | None,
     as_json: bool,
     settings: Settings,
@@ -158,8 +147,7 @@ def restore(
     """
     if everything + bool(ids) + (since is not None) != 1:
         raise click.UsageError("Give one of playlist ids, --all and --since.")
-    verb = "Would restore" if dry_run else "Restored"
-    pace = Pace(batch_size, delay, max_lag, dry_run, complain, ignored)
+    verb = "Would restore" if pace.dry_run else "Restored"
     with options.connect(dsn) as connection:
         warn_of(cautions.of_paging(connection, settings, settings.table))
         start, end = (
@@ -174,7 +162,12 @@ def restore(
     skipped = {reason: outcome.skipped[reason] for reason in _RESTORE_SKIPS}
     if as_json:
         say_json(
-            {"restored": outcome.written, **skipped, "changed_later_at": later, "dry_run": dry_run},
+            {
+                "restored": outcome.written,
+                **skipped,
+                "changed_later_at": later,
+                "dry_run": pace.dry_run,
+            },
             connection.database,
         )
     else:

@@ -17,7 +17,7 @@ from playlist_normalizer.generate import render
 T = TypeVar("T")
 P = ParamSpec("P")
 
-_LOOKS = 10
+_LOOKS = 25
 _PAUSE = 0.2
 
 
@@ -88,7 +88,7 @@ def replay_lag(connection: Connection, settings: Settings) -> float | None:
     """Give the seconds that replay is behind: 0 on a primary, and None if that cannot be known.
 
     The last transaction is old beside an idle primary too. So its age counts only if the standby
-    is not streaming, or does not replay within two seconds what it has received.
+    is paused, is not streaming, or does not replay within five seconds what it has received.
     """
     if not _is_standby(connection):
         return 0
@@ -97,13 +97,13 @@ def replay_lag(connection: Connection, settings: Settings) -> float | None:
     query, goal = render.render("database/standby.sql", settings), None
     for _ in range(_LOOKS):
         try:
-            [(in_recovery, receiver, received, replayed, age)] = fetch(connection, query)
+            [(in_recovery, is_paused, receiver, received, replayed, age)] = fetch(connection, query)
         except psycopg.Error as error:  # Aurora, for one, refuses these functions
             if is_conflict(connection, error):
                 raise
             return None
         goal = received if goal is None else goal
-        caught_up = goal is not None and replayed >= goal
+        caught_up = goal is not None and replayed >= goal and not is_paused
         if not in_recovery or (caught_up and receiver in streaming):
             return 0
         time.sleep(_PAUSE)

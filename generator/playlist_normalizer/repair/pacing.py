@@ -14,7 +14,7 @@ from playlist_normalizer import database
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.errors import DatabaseFailure
-from playlist_normalizer.generate import render
+from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.limits import BATCH_SECONDS, BATCH_SIZE
 
 _FIRST_BATCH = 5
@@ -70,8 +70,12 @@ class ReplicaWatch:
             self._warn(f"--ignore-replica: no replica is named {name}")
         replicas = [each for each in replicas if each.name not in self.pace.ignored_replicas]
         if any(replica.state is None for replica in replicas):
-            self._warn("--max-lag has no effect, because this role needs pg_monitor to see the lag")
-        elif all(replica.replayed is None for replica in replicas):
+            role = quoting.name(self.connection.driver.info.user)
+            raise DatabaseFailure(
+                "--max-lag cannot work, because this role may not see the lag: pace the run with"
+                f" --delay, or first run GRANT pg_monitor TO {role}."
+            )
+        if all(replica.replayed is None for replica in replicas):
             self._warn("--max-lag has no effect while no replica is connected and replaying")
 
         lags, oldest = [], position
