@@ -7,7 +7,7 @@
 --          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.
 --          It refuses a second run. If your migration runner may repeat it, use install.sql.
 -- Reads    a sample of the table, and refuses if the ids do not fit the salt.
--- Creates  a schema with functions and an empty journal table, and after a self-test these two triggers:
+-- Creates  a schema with functions and three empty tables, and after a self-test these two triggers:
 --   CREATE TRIGGER zzz_playlist_normalizer_insert BEFORE INSERT ON public.playlists FOR EACH ROW
 --       EXECUTE FUNCTION playlist_normalizer.normalize_row();
 --   CREATE TRIGGER zzz_playlist_normalizer_update BEFORE UPDATE ON public.playlists FOR EACH ROW
@@ -930,7 +930,8 @@ $body$;
 
 REVOKE ALL ON FUNCTION playlist_normalizer.normalize_row(), playlist_normalizer.check_salt FROM PUBLIC;
 
--- The backfill's journal, from which `restore` undoes it. The trigger never touches it.
+-- The journal, from which `restore` undoes a run, and two small tables that outlast its clean-up.
+-- The trigger never touches them.
 CREATE TABLE playlist_normalizer.journal (
     row_id text COLLATE "C" NOT NULL,
     change_id bigint GENERATED ALWAYS AS IDENTITY,
@@ -939,8 +940,23 @@ CREATE TABLE playlist_normalizer.journal (
     old_contents jsonb NOT NULL,
     new_contents jsonb NOT NULL,
     changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
-    evidence jsonb,  -- for a recovery of lost tracks: the junction's rows, and the end of the edit log
+    evidence jsonb,  -- for a recovery of lost tracks: what the other tables held
+    run_id text,  -- the run that made the change
     PRIMARY KEY (row_id, change_id)
+);
+CREATE TABLE playlist_normalizer.rejections (
+    row_id text COLLATE "C" NOT NULL,
+    track_id bigint NOT NULL,  -- a lost track that a person does not want back
+    lost_at bigint NOT NULL,  -- its junction row's updated_at in microseconds, which tells this loss from a later one
+    changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+    run_id text NOT NULL,
+    PRIMARY KEY (row_id, track_id, lost_at)
+);
+CREATE TABLE playlist_normalizer.backfills (
+    run_id text NOT NULL,  -- a backfill that left no row to repair
+    started_at timestamptz NOT NULL,
+    finished_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+    PRIMARY KEY (run_id)
 );
 SET LOCAL search_path = pg_catalog, pg_temp;
 IF EXISTS (SELECT FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer') THEN

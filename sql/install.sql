@@ -18,7 +18,8 @@
 --   CREATE TRIGGER zzz_playlist_normalizer_update BEFORE UPDATE ON public.playlists FOR EACH ROW
 --       WHEN (pg_catalog.record_image_ne(ROW(OLD.playlist_contents), ROW(NEW.playlist_contents)))
 --       EXECUTE FUNCTION playlist_normalizer.normalize_row();
---          and a schema with their functions, a backfill procedure and its empty journal table.
+--          and a schema with their functions, a backfill procedure, and three empty tables:
+--          the journal, the rejections and the backfills.
 --          What is marked API below is yours to call, and the rest may change. The self-test makes
 --          one more table and trigger, and rolls them back.
 -- Runs as  The trigger function is SECURITY DEFINER: it runs as the table's owner, who owns all of
@@ -26,15 +27,15 @@
 -- Grants   USAGE on the schema to PUBLIC, if it creates the schema. Functions that only compute
 --          keep PostgreSQL's default, EXECUTE for PUBLIC.
 -- Revokes  all on the trigger function from everyone but the owner, on every run.
---          The same for the salt check, the backfill's routines and the journal, but only at first.
---          Your other grants are kept.
+--          The same for the salt check, the backfill's routines and the tables, but only at first.
+--          Your other grants are kept, and those on the journal are copied to a table that is new.
 -- Locks    SHARE ROW EXCLUSIVE on the table, at the end, and only if a trigger has to change or an
 --          upgrade drops a function that it calls: writers wait for it.
 --          ACCESS EXCLUSIVE, for which readers wait too, only if it must drop
 --          a trigger of ours that was renamed, copied, or left on a table that was swapped out.
 --          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
 --          tries again for 10 s. Inside a transaction, the lock lasts until that commits.
---          ACCESS EXCLUSIVE on the journal, only to add a column to that of an earlier release.
+--          ACCESS EXCLUSIVE on the journal, only to add columns to that of an earlier release.
 -- Note     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
 --          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
@@ -59,7 +60,7 @@ DECLARE
     installed jsonb;          -- the manifest of what is there now
     table_owner regrole;
     old_routines oid[];
-    old_journal regclass;
+    old_tables oid[];
     drop_strays text;
     drops_helper boolean := false;
     ddl text;
@@ -292,7 +293,7 @@ FOR item IN
         UNION ALL SELECT 2, 'ROUTINE ' || oid::regprocedure, proowner FROM pg_proc WHERE pronamespace = ours.oid
             AND NOT pg_has_role(proowner, 'USAGE') AND format('%s(%s)', proname, oidvectortypes(proargtypes)) IN (SELECT jsonb_object_keys(installed -> 'routines'))
         UNION ALL SELECT 3, 'TABLE ' || oid::regclass, relowner FROM pg_class
-            WHERE relnamespace = ours.oid AND relname = 'journal' AND NOT pg_has_role(relowner, 'USAGE')
+            WHERE relnamespace = ours.oid AND relname IN ('journal', 'rejections', 'backfills') AND NOT pg_has_role(relowner, 'USAGE')
     ) AS misowned(step, object, owner)
     WHERE target.oid = to_regclass('public.playlists') AND nspname = 'playlist_normalizer'
         AND NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user)
@@ -303,7 +304,7 @@ LOOP
 END LOOP;
 
 old_routines := ARRAY(SELECT oid FROM pg_proc WHERE pronamespace = our_schema);
-old_journal := to_regclass('playlist_normalizer.journal');
+old_tables := ARRAY(SELECT oid FROM pg_class WHERE relnamespace = our_schema);
 
 ---------------------------------------------------------------------------------------------------
 -- The manifest: what is installed, for `playlist-normalizer status` and for the next migration.
@@ -1239,7 +1240,8 @@ LANGUAGE plpgsql AS $body$
 #variable_conflict use_variable
 DECLARE
     started timestamptz := now();
-    undo text := format('to undo this run: playlist-normalizer restore --since %s', to_jsonb(started) #>> '{}');
+    run_id text := to_char(started AT TIME ZONE 'UTC', 'YYYYMMDD-HH24MISS-US-') || left(gen_random_uuid()::text, 4);
+    undo text := format('to undo this run, on database %I: playlist-normalizer restore --run %s', current_database(), run_id);
     -- Only the catalog knows the primary key and the id's type, so the queries that need them are dynamic.
     row_key text := (
         SELECT format('jsonb_build_array(%s)',
@@ -1301,6 +1303,25 @@ BEGIN
         WHERE (NOT playlist_normalizer.is_canonical(playlist.playlist_contents) OR playlist_normalizer.lacks_times(playlist.playlist_contents))
         GROUP BY playlist.playlist_id ORDER BY playlist.playlist_id);
 
+    IF ids <> '{}' AND dry_run IS NOT TRUE THEN
+        RAISE NOTICE '%', undo;  -- said now, in case the run is interrupted
+        -- After a move by logical replication, the sequence of change_id is behind the journal's rows.
+        DECLARE
+            highest bigint := (SELECT max(change_id) FROM playlist_normalizer.journal);
+            next_id bigint;
+        BEGIN
+            IF highest IS NOT NULL THEN
+                PERFORM pg_advisory_xact_lock(180626358876398868);
+                BEGIN  -- a trial insert shows the next id, and needs no privilege on the sequence
+                    INSERT INTO playlist_normalizer.journal (row_id, row_key, twin_keys, old_contents, new_contents)
+                    VALUES (gen_random_uuid(), '[]', '{}', '[]', '[]') RETURNING change_id INTO next_id;
+                    RAISE SQLSTATE 'PN003';
+                EXCEPTION WHEN SQLSTATE 'PN003' THEN
+                    PERFORM setval(pg_get_serial_sequence('playlist_normalizer.journal', 'change_id'), highest) WHERE next_id < highest;
+                END;
+            END IF;
+        END;
+    END IF;
     FOREACH pause IN ARRAY ARRAY[0, 0.25, 0.5, 1, 2, 4] LOOP  -- later rounds come back for locked rows
         EXIT WHEN ids = '{}';
         CALL playlist_normalizer.next_transaction(pause);
@@ -1377,9 +1398,9 @@ BEGIN
                                         AND playlist.playlist_contents = $5
                                     EXCEPT ALL
                                     SELECT earlier.row_key FROM playlist_normalizer.journal AS earlier
-                                    WHERE earlier.row_id = $4 AND earlier.changed_at >= $6 AND earlier.new_contents = $5
+                                    WHERE earlier.row_id = $4 AND earlier.run_id = $6 AND earlier.new_contents = $5
                                 ) AS twins(twin)$query$
-                            INTO twins USING item.id, latest.part, latest.address, current_id COLLATE "C", latest.contents, started;
+                            INTO twins USING item.id, latest.part, latest.address, current_id COLLATE "C", latest.contents, run_id;
                         END IF;
                         IF (record_image_eq(ROW(latest.contents), ROW(change.new_value))
                             OR record_image_ne(ROW(latest.contents), ROW(change.old_value))
@@ -1399,8 +1420,8 @@ BEGIN
                                 NULL;  -- it can be undone
                             END;
                         END IF;
-                        INSERT INTO playlist_normalizer.journal (row_id, old_contents, new_contents, row_key, twin_keys)
-                        VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins);
+                        INSERT INTO playlist_normalizer.journal (row_id, old_contents, new_contents, row_key, twin_keys, run_id)
+                        VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins, run_id);
                         repaired := repaired + 1;
                         written := written + 1;
                         since_delay := since_delay + 1;
@@ -1432,9 +1453,6 @@ BEGIN
             FOREACH note IN ARRAY warnings LOOP
                 RAISE WARNING 'playlist-normalizer: %', note USING ERRCODE = '01PN3';
             END LOOP;
-            IF written > 0 AND written = repaired THEN  -- said now, in case the run is interrupted
-                RAISE NOTICE '%', undo;
-            END IF;
             IF since_delay = batch_size THEN
                 RAISE NOTICE 'repaired % so far', repaired;
             END IF;
@@ -1459,10 +1477,11 @@ END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- The journal, from which `restore` undoes a backfill or a mend. The trigger never touches it.
+-- The journal, from which `restore` undoes a run, and two small tables that outlast its clean-up.
+-- The trigger never touches them.
 ---------------------------------------------------------------------------------------------------
 
-IF old_journal IS NULL THEN
+IF pg_catalog.to_regclass('playlist_normalizer.journal') IS NULL THEN
     CREATE TABLE playlist_normalizer.journal (
         row_id text COLLATE "C" NOT NULL,
         change_id bigint GENERATED ALWAYS AS IDENTITY,
@@ -1471,15 +1490,51 @@ IF old_journal IS NULL THEN
         old_contents jsonb NOT NULL,
         new_contents jsonb NOT NULL,
         changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
-        evidence jsonb,  -- for a recovery of lost tracks: the junction's rows, and the end of the edit log
+        evidence jsonb,  -- for a recovery of lost tracks: what the other tables held
+        run_id text,  -- the run that made the change
         PRIMARY KEY (row_id, change_id)
     );
-ELSIF NOT EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = old_journal AND attname = 'evidence') THEN
+END IF;
+IF pg_catalog.to_regclass('playlist_normalizer.rejections') IS NULL THEN
+    CREATE TABLE playlist_normalizer.rejections (
+        row_id text COLLATE "C" NOT NULL,
+        track_id bigint NOT NULL,  -- a lost track that a person does not want back
+        lost_at bigint NOT NULL,  -- its junction row's updated_at in microseconds, which tells this loss from a later one
+        changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+        run_id text NOT NULL,
+        PRIMARY KEY (row_id, track_id, lost_at)
+    );
+END IF;
+IF pg_catalog.to_regclass('playlist_normalizer.backfills') IS NULL THEN
+    CREATE TABLE playlist_normalizer.backfills (
+        run_id text NOT NULL,  -- a backfill that left no row to repair
+        started_at timestamptz NOT NULL,
+        finished_at timestamptz NOT NULL DEFAULT pg_catalog.now(),
+        PRIMARY KEY (run_id)
+    );
+END IF;
+IF NOT EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = pg_catalog.to_regclass('playlist_normalizer.journal') AND attname = 'evidence') THEN
 -- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
 -- then lets go and lets them through.
 LOOP
     BEGIN
-        ALTER TABLE playlist_normalizer.journal ADD COLUMN evidence jsonb;  -- new in revision 4
+        ALTER TABLE playlist_normalizer.journal ADD COLUMN evidence jsonb;  -- the journal is of an earlier release
+        EXIT;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        IF clock_timestamp() > give_up_at THEN
+            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', 'playlist_normalizer.journal'
+                USING ERRCODE = 'lock_not_available';
+        END IF;
+        PERFORM pg_sleep(0.5);
+    END;
+END LOOP;
+END IF;
+IF NOT EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = pg_catalog.to_regclass('playlist_normalizer.journal') AND attname = 'run_id') THEN
+-- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
+-- then lets go and lets them through.
+LOOP
+    BEGIN
+        ALTER TABLE playlist_normalizer.journal ADD COLUMN run_id text;  -- the journal is of an earlier release
         EXIT;
     EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
         IF clock_timestamp() > give_up_at THEN
@@ -1494,14 +1549,17 @@ END IF;
 SET LOCAL search_path = pg_catalog, pg_temp;
 
 FOR item IN
-    SELECT format('publication %I includes the journal, so the first repair stops every subscriber '
-        'that lacks it or one of its columns; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
-        'CREATE TABLE IF NOT EXISTS %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, '
-        'twin_keys jsonb[], old_contents jsonb, new_contents jsonb, changed_at timestamptz, '
-        'PRIMARY KEY (row_id, change_id)); ALTER TABLE %2$I.journal ADD COLUMN IF NOT EXISTS evidence jsonb; '
-        'then ALTER SUBSCRIPTION ... REFRESH PUBLICATION',
-        pubname, schemaname) AS detail
-    FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer' AND tablename = 'journal'
+    SELECT DISTINCT format('publication %I includes our tables, so a repair stops every subscriber that lacks one of '
+        'them or of their columns; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
+        'CREATE TABLE IF NOT EXISTS %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, twin_keys jsonb[], '
+        'old_contents jsonb, new_contents jsonb, changed_at timestamptz, evidence jsonb, run_id text, PRIMARY KEY (row_id, change_id)); '
+        'CREATE TABLE IF NOT EXISTS %2$I.rejections (row_id text COLLATE "C", track_id bigint, lost_at bigint, changed_at timestamptz, '
+        'run_id text, PRIMARY KEY (row_id, track_id, lost_at)); '
+        'CREATE TABLE IF NOT EXISTS %2$I.backfills (run_id text, started_at timestamptz, finished_at timestamptz, '
+        'PRIMARY KEY (run_id)); '
+        'ALTER TABLE %2$I.journal ADD COLUMN IF NOT EXISTS evidence jsonb, ADD COLUMN IF NOT EXISTS run_id text; '
+        'then ALTER SUBSCRIPTION ... REFRESH PUBLICATION', pubname, schemaname) AS detail
+    FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer' AND tablename IN ('journal', 'rejections', 'backfills')
 LOOP
     RAISE NOTICE '%', item.detail;
 END LOOP;
@@ -1511,7 +1569,7 @@ END LOOP;
 ---------------------------------------------------------------------------------------------------
 
 -- Everything belongs to the table's owner, so the trigger never runs as a superuser who applied this.
--- At first only that owner may use the journal and the backfill, whatever default privileges would
+-- At first only that owner may use the tables and the backfill, whatever default privileges would
 -- grant. Grants that you make later are kept, except those on the SECURITY DEFINER function.
 WITH ours(object, owner, to_revoke) AS (
     SELECT 'ROUTINE ' || oid::regprocedure, proowner,
@@ -1520,8 +1578,8 @@ WITH ours(object, owner, to_revoke) AS (
     FROM pg_proc, jsonb_object_keys(playlist_normalizer.manifest() -> 'routines') AS signature
     WHERE oid = to_regprocedure(format('%I.%s', 'playlist_normalizer', signature))
     UNION ALL
-    SELECT 'TABLE ' || oid::regclass, relowner, CASE WHEN old_journal IS NULL THEN relacl END
-    FROM pg_class WHERE oid = to_regclass('playlist_normalizer.journal')
+    SELECT 'TABLE ' || oid::regclass, relowner, CASE WHEN oid <> ALL (old_tables) THEN relacl END
+    FROM pg_class WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'playlist_normalizer') AND relname IN ('journal', 'rejections', 'backfills')
 )
 SELECT concat((
     SELECT string_agg(DISTINCT format('REVOKE ALL ON %s FROM %s CASCADE;', object,
@@ -1530,6 +1588,12 @@ SELECT concat((
 ), (
     SELECT string_agg(format('ALTER %s OWNER TO %s;', object, table_owner), '')
     FROM ours WHERE owner <> table_owner
+), (  -- a role that may use the journal, such as that of your backups, needs a new table beside it too
+    SELECT string_agg(format('GRANT %s ON %s TO %s;', privilege_type, added.oid::regclass,
+        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END), '')
+    FROM pg_class AS journal, aclexplode(journal.relacl), pg_class AS added
+    WHERE journal.oid = to_regclass('playlist_normalizer.journal') AND journal.oid = ANY (old_tables) AND grantee <> journal.relowner
+        AND added.relnamespace = journal.relnamespace AND added.oid <> ALL (old_tables) AND added.relname IN ('journal', 'rejections', 'backfills')
 )) INTO ddl;
 PERFORM set_config('search_path', caller_path, true);
 EXECUTE ddl;

@@ -2,7 +2,7 @@
 --
 -- Removes what install.sql created, and changes no playlist. If an object of yours depends on one
 -- of the functions, it names that object and changes nothing.
--- A backfill journal that holds changes stays, with its schema.
+-- Our tables stay, with their schema, if they hold a journaled change or a rejection.
 --
 -- Run      psql -v ON_ERROR_STOP=1 -f uninstall.sql
 -- Locks    ACCESS EXCLUSIVE on the table, for a moment: readers and writers both wait for it.
@@ -185,20 +185,30 @@ END IF;
 -- Removing it
 ---------------------------------------------------------------------------------------------------
 
-IF to_regclass('playlist_normalizer.journal') IS NOT NULL THEN
-    PERFORM set_config('search_path', caller_path, true);
-    -- A query can miss rows, under row-level security or with an old snapshot. A new CHECK sees all.
-    BEGIN
+PERFORM set_config('search_path', caller_path, true);
+BEGIN
+    IF pg_catalog.to_regclass('playlist_normalizer.journal') IS NOT NULL THEN
+        -- A query can miss rows, under row-level security or with an old snapshot. A new CHECK sees all.
         IF EXISTS (SELECT FROM playlist_normalizer.journal) THEN
             RAISE check_violation;  -- and take no lock
         END IF;
         ALTER TABLE playlist_normalizer.journal ADD CHECK (false);
         DROP TABLE playlist_normalizer.journal;
-    EXCEPTION WHEN check_violation THEN
-        RAISE NOTICE 'the journal % holds changes, so it stays', 'playlist_normalizer.journal';
-    END;
-    SET LOCAL search_path = pg_catalog, pg_temp;
-END IF;
+    END IF;
+    IF pg_catalog.to_regclass('playlist_normalizer.rejections') IS NOT NULL THEN
+        IF EXISTS (SELECT FROM playlist_normalizer.rejections) THEN
+            RAISE check_violation;
+        END IF;
+        ALTER TABLE playlist_normalizer.rejections ADD CHECK (false);
+        DROP TABLE playlist_normalizer.rejections;
+    END IF;
+    IF pg_catalog.to_regclass('playlist_normalizer.backfills') IS NOT NULL THEN
+        DROP TABLE playlist_normalizer.backfills;
+    END IF;
+EXCEPTION WHEN check_violation THEN
+    RAISE NOTICE 'the journal % holds changes, or there are rejections, so our tables stay', 'playlist_normalizer.journal';
+END;
+SET LOCAL search_path = pg_catalog, pg_temp;
 
 SELECT concat(
     string_agg(format('DROP TRIGGER %I ON %s;', tgname, tgrelid::regclass), ''),

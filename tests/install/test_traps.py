@@ -1,7 +1,5 @@
 """Databases that are set up in ways that a migration or a trigger can upset."""
 
-import json
-
 import psycopg
 import pytest
 
@@ -15,7 +13,6 @@ from helpers import (
     is_one_sentence,
     journaled,
     one,
-    stored,
     write,
 )
 from playlist_normalizer import Settings, install
@@ -76,7 +73,7 @@ def test_the_trigger_alone(cli, db, config):
     assert "backfill = false" in cli("backfill", alone).err
 
     assert (cli("apply", config("")).code, cli("backfill").code) == (0, 0)
-    assert "holds changes, so it stays" in cli("apply", alone).out
+    assert "so our tables stay" in cli("apply", alone).out
     assert (journaled(db), cli("restore", "--all", alone).code) == (1, 0)
 
 
@@ -173,23 +170,3 @@ def test_a_managed_services_admin_is_told_the_grant(run, server, admin, db):
         assert (run("apply", "--dsn", dsn).code, run("status", "--dsn", dsn).code) == (0, 0)
     finally:
         admin.execute("DROP OWNED BY managed; DROP ROLE managed")
-
-
-def test_a_publication_of_the_journal_is_named_with_ddl_that_fits(cli, admin, db):
-    write(db, SDK)
-    admin.execute("CREATE PUBLICATION everything FOR ALL TABLES")
-    applied = cli("apply").out
-    assert applied.count("publication everything includes the journal") == 1
-    assert "publication everything" in cli("status").out
-    backfilled = cli("backfill")
-    assert (backfilled.code, stored(db)) == (0, [FIXED])
-    assert "publication everything" in backfilled.err
-
-    ddl = applied[applied.index("CREATE SCHEMA") : applied.index("then ALTER")]
-    db.execute(ddl.replace("playlist_normalizer", "subscriber"))
-    columns = """
-        SELECT array_agg(attname || atttypid ORDER BY attnum) FROM pg_attribute
-        WHERE attrelid = ($1 || '.journal')::regclass
-    """
-    assert one(db, columns, "subscriber") == one(db, columns, "playlist_normalizer")
-    assert json.loads(cli("apply", "--json").out)["warnings"][0]["code"] == "published_journal"

@@ -172,7 +172,7 @@ def test_the_recipe_for_a_renamed_key_works_and_rolls_back(run, dsn, db, tmp_pat
     forth, back = (text.strip().splitlines() for text in blocks(recipe, "sh"))
     results = [run(*line.split()[1:]) for line in forth]
     assert [result.code for result in results] == [1, 0, 0, 0]
-    span = re.compile(r"--since \S+ --until \S+")
+    span = re.compile(r"--run \S+")
     printed = span.search(results[2].out)[0]
     assert [run(*span.sub(printed, line).split()[1:]).code for line in back] == [0, 0]
     assert (stored(db), run("status").code) == ([sent], 0)

@@ -57,7 +57,7 @@ FIELDS = {
     "backfill": {"": "scanned repaired locked failed dry_run warnings undo", "warnings": CAUTION},
     "restore --all": {
         "": "restored edited deleted ambiguous copied locked rejected not_in_journal already"
-        " dry_run saved unchecked changed_later changed_later_at"
+        " dry_run saved unchecked changed_later changed_later_at changed_later_run"
     },
     "status --config=other.toml": {
         "": "state faults warnings",

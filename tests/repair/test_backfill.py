@@ -53,7 +53,7 @@ def test_it_writes_only_that_column_in_only_the_rows_that_change(cli, db, warnin
     assert db.execute(rows).fetchall() == before
     result = cli("backfill", "--batch-size=3")
     assert (result.code, result.out.splitlines()[0]) == (0, "Scanned 4, repaired 2.")
-    assert result.err.startswith("scanned 3, repaired 1\n")
+    assert result.err.splitlines()[1] == "scanned 3, repaired 1"
 
     after = db.execute(rows).fetchall()
     assert stored(db) == [FIXED, FIXED, JUNK, OTHER]

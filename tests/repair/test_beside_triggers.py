@@ -1,15 +1,11 @@
 """Every way of rewriting old rows tells the truth, and yields, beside the user's own triggers."""
 
 import json
-import os
-import pty
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from helpers import (
-    COMMAND,
     FIXED,
     SDK,
     add_trigger,
@@ -167,21 +163,6 @@ def test_the_backfill_names_the_triggers_that_will_fire(cli, installed, flags):
     add_trigger(installed, "NULL", name="switched_off")
     installed.execute("ALTER TABLE playlists DISABLE TRIGGER switched_off")
     assert "your UPDATE triggers (touch)," in cli("backfill", *flags).err
-
-
-@pytest.mark.parametrize(("answer", "code", "result"), [(b"\n", 1, SDK), (b"y\n", 0, FIXED)])
-def test_a_terminal_is_asked_before_the_journal_is_published(
-    cli, dsn, db, admin, answer, code, result
-):
-    write(db, SDK)
-    cli("apply")
-    admin.execute("CREATE PUBLICATION everything FOR ALL TABLES")
-    ours, theirs = pty.openpty()
-    os.write(ours, answer)
-    done = subprocess.run([*COMMAND, "backfill", "--dsn", dsn], stdin=theirs, stderr=theirs)
-    os.close(theirs)
-    os.close(ours)
-    assert (done.returncode, stored(db)) == (code, [result])
 
 
 def test_a_missing_replica_identity_is_one_sentence(cli, db, admin):

@@ -11,14 +11,13 @@ each_command = pytest.mark.parametrize("job", ["backfill", "mend"], indirect=Tru
 
 
 @each_command
-@pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+@pytest.mark.parametrize(("how", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
 def test_after_a_signal(job, run, dsn, db, how, code):
     slowly = [*job.command, "--batch-size=1", "--delay=30"]
     with subprocess.Popen(slowly, stderr=subprocess.PIPE, text=True) as process:
         wait_until(lambda: journaled(db))
         process.send_signal(how)
         said = process.stderr.read()
-    assert "--until" in said
     assert (process.returncode, follow(run, dsn, said).out) == (code, "Restored 1.\n")
 
 
@@ -28,4 +27,4 @@ def test_after_a_failure_of_the_database(job, run, dsn, db, failure):
     add_trigger(db, f"PERFORM {failure}(pg_backend_pid()), pg_sleep(1) WHERE NEW.playlist_id = 4")
     result = job.run("--batch-size=1")
     assert (result.code, follow(run, dsn, result.err).out) == (3, "Restored 3.\n")
-    assert ("--until" in result.err, stored(db)) == (True, [job.before] * 8)
+    assert stored(db) == [job.before] * 8

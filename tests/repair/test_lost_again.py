@@ -50,7 +50,7 @@ def test_an_open_app_gets_one_more_mend_and_no_third(cli, indexer, mend, logged)
     indexer.edit(1, [C])
     assert mend() == (["recovered_guess"], [11, 12, 13])
     indexer.db.execute(  # the blocks have run ahead of the clock
-        "UPDATE playlist_normalizer.journal SET changed_at = to_timestamp($1) WHERE change_id = 2",
+        "UPDATE playlist_normalizer.journal SET changed_at = to_timestamp($1) WHERE change_id > 1",
         [indexer.block_time + 1],
     )
     indexer.edit(1, [C])

@@ -147,7 +147,7 @@ def test_a_dry_run_counts_and_changes_nothing(cli, repaired):
     result = cli("restore", "--all", "--dry-run")
     assert (result.code, result.out) == (
         1,
-        "Would restore 3.\nSkipped 1 edited since the backfill: 2.\n",
+        "Would restore 3.\nSkipped 1 edited since the change: 2.\n",
     )
     assert (one(repaired, versions), journaled(repaired)) == (before, 4)
 

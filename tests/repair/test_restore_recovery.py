@@ -19,7 +19,9 @@ def both_tables(db):
 def restored(cli, *words):
     result = cli("restore", *(words or ["--all"]), "--json")
     report = json.loads(result.out)
-    return result.code, {key: value for key, value in report.items() if value and key != "dry_run"}
+    return result.code, {
+        key: value for key, value in report.items() if value and key not in ("dry_run", "database")
+    }
 
 
 @pytest.fixture

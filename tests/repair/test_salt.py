@@ -149,7 +149,7 @@ def test_the_decimal_check_needs_20_strings_mostly_decimal_and_one_that_decodes(
     db, strings, doubted
 ):
     write_lists(db, [[string] for string in strings])
-    install.apply(db, Settings())
+    install.apply(db, Settings(), is_salt_settled=True)
     assert (bool(python_doubt(db)), bool(sql_doubt(db))) == (doubted, doubted)
 
 

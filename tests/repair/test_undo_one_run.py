@@ -1,12 +1,14 @@
 """The command that a run prints takes back that run, and no other."""
 
 import json
+import re
+import subprocess
 from datetime import datetime
 
-import psycopg
 import pytest
 
 from helpers import (
+    COMMAND,
     FIXED,
     OTHER,
     SDK,
@@ -16,9 +18,9 @@ from helpers import (
     one,
     plan_line,
     stored,
+    write,
     write_many,
 )
-from playlist_normalizer.database import journal
 from playlist_normalizer.repair import engine
 
 
@@ -35,7 +37,7 @@ def test_an_earlier_runs_undo_skips_what_a_later_run_changed(run, dsn, db, runs)
     at = one(db, "SELECT max(changed_at) FROM playlist_normalizer.journal")
     result = follow(run, dsn, runs[0])
     assert (result.code, stored(db), journaled(db)) == (1, [SDK, OTHER, SDK], 2)
-    assert datetime.fromisoformat(result.out.split("2 was changed again at ")[1].strip()) == at
+    assert datetime.fromisoformat(result.out.split("again at ")[1].split(";")[0]) == at
     report = json.loads(follow(run, dsn, f"{runs[0].strip()} --json").out)
     assert (report["changed_later"], [*report["changed_later_at"]]) == (["2"], ["2"])
 
@@ -54,31 +56,71 @@ def test_until_goes_with_each_way_to_choose_and_a_date_includes_its_day(cli, db,
     assert stored(db) == [SDK, OTHER, FIXED]
 
 
-@pytest.mark.parametrize("words", [["--until=1h"], ["--since=1h", "--until=2h"]])
+@pytest.mark.parametrize(
+    "words", [["--until=1h"], ["--since=1h", "--until=2h"], ["--since=2999-01-01"]]
+)
 def test_a_span_that_cannot_be_meant_is_refused(cli, runs, words):
     assert is_one_sentence(cli("restore", *words), 2)
 
 
-@pytest.mark.parametrize("job", ["backfill", "mend"], indirect=True)
-@pytest.mark.parametrize("flags", [[], ["--json"]], ids=str)
-@pytest.mark.parametrize("ends_early", [False, True])
-def test_a_run_that_cannot_learn_its_end_says_so(job, monkeypatch, flags, ends_early):
-    send, moment, sent = engine.Engine._send, journal.moment, []
+def run_id(said):
+    return re.findall(r"--run (\S+)", said)[-1]
 
-    def send_once(*arguments):
-        if sent and ends_early:
-            raise psycopg.OperationalError("the server is gone")
-        sent.append(send(*arguments))
-        return sent[-1]
 
-    def moment_until_sent(*arguments):
-        if sent:
-            raise psycopg.OperationalError("the server is gone")
-        return moment(*arguments)
+def test_the_newest_run_is_named_with_the_time_of_the_first(cli, db, runs, tmp_path):
+    first_at = one(db, "SELECT max(changed_at) FROM playlist_normalizer.journal")
+    (tmp_path / "plan").write_text(plan_line(2, OTHER, FIXED.replace("17", "18")))
+    newest = run_id(cli("mend", "--apply", tmp_path / "plan").out)
+    assert run_id(cli("restore", "--run", run_id(runs[0])).out) == newest
+    report = json.loads(cli("restore", "--run", run_id(runs[0]), "--json").out)
+    assert datetime.fromisoformat(report["changed_later_at"]["2"]) == first_at
+    assert report["changed_later_run"] == {"2": newest}
 
-    monkeypatch.setattr(engine.Engine, "_send", send_once)
-    monkeypatch.setattr(journal, "moment", moment_until_sent)
-    result = job.run(*flags)
-    said = result.out + result.err
-    assert ("restore --since" in said, "--until" in said) == (True, False)
-    assert ("also covers later runs" in said, result.code) == (True, 3 * ends_early)
+
+@pytest.mark.parametrize("reason", ["edited", "copied"])
+def test_a_later_run_that_cannot_be_undone_further_is_not_named(cli, db, runs, reason):
+    db.execute("UPDATE playlists SET is_current = false WHERE playlist_id = 2")
+    if reason == "copied":
+        write(db, OTHER, playlist=2, txhash="renamed")
+    else:
+        db.execute("UPDATE playlists SET playlist_contents = '[]' WHERE playlist_id = 2")
+    for said in reversed(runs):
+        report = json.loads(cli("restore", "--run", run_id(said), "--json").out)
+        assert (report[reason], report["changed_later"]) == (["2"], [])
+
+
+def test_a_playlist_that_only_a_later_run_changed_is_not_called_changed_later(cli, db, runs):
+    report = json.loads(cli("restore", 2, "--until=2020-01-01", "--json").out)
+    assert (report["not_in_journal"], report["changed_later"]) == (["2"], [])
+
+
+def test_a_run_in_the_middle_of_another_is_left_alone(cli, db, tmp_path, monkeypatch):
+    write_many(db, SDK, 3)
+    write(db, FIXED)
+    cli("apply")
+    (tmp_path / "plan").write_text(plan_line(4, FIXED))
+    send, mends = engine.Engine._send, [[*COMMAND, "mend", "--apply", tmp_path / "plan"]]
+
+    def send_then_mend(*arguments):
+        if (written := send(*arguments)) and mends:
+            subprocess.run(mends.pop(), check=True, capture_output=True)
+        return written
+
+    monkeypatch.setattr(engine.Engine, "_send", send_then_mend)
+    said = cli("backfill", "--batch-size=1").out
+    assert (cli("restore", "--run", run_id(said)).code, stored(db)) == (0, [SDK] * 3 + [OTHER])
+
+
+def test_a_run_that_the_journal_does_not_have_is_no_success(cli, runs):
+    assert is_one_sentence(cli("restore", "--run", run_id(runs[0])[:-1]), 1)
+
+
+@pytest.mark.parametrize("job", ["backfill", "CALL", "mend"], indirect=True)
+def test_ids_go_on_after_the_journal_has_moved_without_its_sequence(job, cli, db):
+    db.execute("""
+        INSERT INTO playlist_normalizer.journal OVERRIDING SYSTEM VALUE
+        SELECT playlist_id, playlist_id, jsonb_build_array(playlist_id, ''), '{}', '[]',
+            playlist_contents FROM playlists
+    """)
+    assert (job.run().code, stored(db)) == (0, [job.after] * 8)
+    assert (cli("restore", "--all").code, stored(db)) == (0, ["[]"] * 8)

@@ -94,7 +94,9 @@ def mend(
             raise click.UsageError(
                 f"--apply takes whole lines, so give the rule {rules[0]} to --plan instead."
             )
-        mend_apply.run(dsn, settings, hints, approved, pace, only=set(only), as_json=as_json)
+        mend_apply.run(
+            dsn, settings, hints, approved, pace, only=set(only), forced=forced, as_json=as_json
+        )
 
 
 def _refuse_options_of_other_modes() -> None:

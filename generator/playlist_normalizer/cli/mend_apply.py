@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
+from playlist_normalizer.checks import Force
 from playlist_normalizer.cli import inputs, options, repair
 from playlist_normalizer.cli.mend_review import DryRunReview
 from playlist_normalizer.cli.output import complain, say, say_json, say_report
@@ -35,6 +36,7 @@ def run(
     pace: Pace,
     *,
     only: set[str],
+    forced: frozenset[Force],
     as_json: bool,
 ) -> None:
     left_out = read = 0
@@ -52,16 +54,15 @@ def run(
     with inputs.json_lines(path, unique_keys=True) as values, options.connect(dsn) as connection:
         repair.announce(connection, settings, hints, ask=not pace.dry_run)
         review = DryRunReview(settings, connection.database, as_json=as_json)
-        undo = Undo(connection, settings, hints, dsn)
         lines = chosen(plan_lines.read(values, settings, complain))
-        running = mend.run(connection, settings, lines, pace, hints, review.show)
-        with undo.around_run(dry_run=pace.dry_run):
+        with Undo(hints, forced) as undo:
+            running = mend.run(connection, settings, lines, pace, hints, review.show, undo.run)
             # A progress bar would be drawn over the diffs.
             outcome = deque(running, maxlen=1)[0] if pace.dry_run else repair.follow(running, verb)
     skipped = {reason: outcome.skipped[reason] for reason in _SKIPS}
     wrote = bool(outcome.written) and not pace.dry_run
     if as_json:
-        extras = {"left_out": left_out, "undo": undo.for_json() if wrote else None}
+        extras = {"left_out": left_out, "undo": undo.command if wrote else None}
         say_json(
             {
                 "mended": outcome.written,
@@ -83,5 +84,5 @@ def run(
             others = counted(left_out, "line", "lines")
             say(f"Left out {others} whose reasons are not all in your --only list.")
         say(*review.summary())
-        say(*undo.lines() * wrote)
+        say(*undo.lines * wrote)
     repair.exit_if_skipped(outcome)

@@ -39,8 +39,8 @@ _REFUSED = (
     "A person must decide whether to change that constraint or trigger, or to leave the rows."
 )
 _RESTORE_SKIPS = {
-    "edited": "edited since the backfill",
-    "deleted": "deleted since the backfill",
+    "edited": "edited since the change",
+    "deleted": "deleted since the change",
     "saved": "whose owner has saved the recovered tracks since, so that undoing the mend would lose"
     " them for good",
     "unchecked": "whose recovery cannot be checked, because its junction or edit log is gone",
@@ -79,13 +79,17 @@ def backfill(
     verb = "would repair" if pace.dry_run else "repaired"
     with options.connect(dsn) as connection, database.notices(connection, complain):
         warnings = announce(connection, settings, hints, ask=not pace.dry_run)
-        undo = Undo(connection, settings, hints, dsn)
         with (
-            undo.around_run(dry_run=pace.dry_run),
+            Undo(hints, forced) as undo,
             progress(table.estimate_rows(connection, settings)) as show,
         ):
             for totals in backfilling.run(
-                connection, settings, pace, force=Force.SALT in forced, hints=hints
+                connection,
+                settings,
+                pace,
+                force=Force.SALT in forced,
+                hints=hints,
+                this_run=undo.run,
             ):
                 counts = f"{totals.scanned:,}, {verb} {totals.repaired:,}"
                 show(totals.scanned, f"scanned {counts}")
@@ -99,7 +103,7 @@ def backfill(
                 "failed": totals.failed,
                 "dry_run": pace.dry_run,
                 "warnings": manage.as_fields(warnings),
-                "undo": undo.for_json() if wrote else None,
+                "undo": undo.command if wrote else None,
             },
             connection.database,
         )
@@ -110,12 +114,13 @@ def backfill(
         if totals.failed:
             say(f"{totals.failed:,} could not be repaired; the warnings above name them.", _REFUSED)
         if wrote:
-            say(*undo.lines())
+            say(*undo.lines)
     exit_if(totals.locked or totals.failed or (pace.dry_run and totals.repaired))
 
 
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--run", "run_id", metavar="RUN", help="Undo the run that printed this id.")
 @click.option("--all", "everything", is_flag=True, help="Restore every journaled playlist.")
 @click.option("--since", type=options.Moment(), help="Undo only the changes made since then.")
 @click.option(
@@ -129,6 +134,7 @@ def backfill(
 @options.settings
 def restore(
     ids: tuple[str, ...],
+    run_id: str | None,
     everything: bool,
     since: datetime | timedelta | None,
     until: datetime | timedelta | None,
@@ -143,10 +149,10 @@ def restore(
     owner has saved its recovered tracks, and then exits 1. An integer id can also be given as its
     hashid.
 
-    Example: playlist-normalizer restore 17 4211
+    Example: playlist-normalizer restore --run 20261229-110757-123456-9f3a
     """
-    if everything + bool(ids) + (since is not None) != 1:
-        raise click.UsageError("Give one of playlist ids, --all and --since.")
+    if everything + bool(ids) + (since is not None) + (run_id is not None) != 1:
+        raise click.UsageError("Give one of --run, playlist ids, --all and --since.")
     verb = "Would restore" if pace.dry_run else "Restored"
     with options.connect(dsn) as connection:
         warn_of(cautions.of_paging(connection, settings, settings.table))
@@ -156,9 +162,15 @@ def restore(
         )
         if start and end and start > end:
             raise click.UsageError("--since must not be later than --until.")
-        running = restoring.run(connection, settings, pace, ids=ids, since=start, until=end)
+        if start and start > journal.moment(connection, settings, timedelta()):
+            raise click.UsageError("--since is in the future; a time with no zone is read as UTC.")
+        chosen = journal.Selection(start, end, run_id)
+        running = restoring.run(connection, settings, pace, ids=ids, chosen=chosen)
         outcome = follow(running, verb)
-    later = {row_id: at.astimezone(UTC).isoformat() for row_id, at in outcome.changed_at.items()}
+    later = {
+        key: x.first_at.astimezone(UTC).isoformat() for key, x in outcome.changed_later.items()
+    }
+    runs = {key: x.newest_run for key, x in outcome.changed_later.items()}
     skipped = {reason: outcome.skipped[reason] for reason in _RESTORE_SKIPS}
     if as_json:
         say_json(
@@ -166,6 +178,7 @@ def restore(
                 "restored": outcome.written,
                 **skipped,
                 "changed_later_at": later,
+                "changed_later_run": runs,
                 "dry_run": pace.dry_run,
             },
             connection.database,
@@ -175,7 +188,8 @@ def restore(
             connection.database, f"{verb} {outcome.written:,}.", *skips(outcome, _RESTORE_SKIPS)
         )
         for row_id, at in islice(later.items(), _IDS_SHOWN):
-            say(f"  playlist {row_id} was changed again at {at}")
+            first = f"--run {runs[row_id]}" if runs[row_id] else f"--since {at}"
+            say(f"  playlist {row_id} was changed again at {at}; first restore {first}")
     exit_if_skipped(outcome)
 
 

@@ -16,17 +16,36 @@ _SQL = render.statements("database/journal.sql")
 class Journal(NamedTuple):
     exists: bool = False
     is_readable: bool = False  # this role can see all its rows
+    # What an earlier release's journal can lack.
     has_evidence_column: bool = False
+    has_run_column: bool = False
+    has_rejections: bool = False
+    has_backfills: bool = False
+
+    @property
+    def slots(self) -> dict[str, str]:
+        """The columns as a query may name them."""
+        return {
+            "evidence_column": "evidence" if self.has_evidence_column else "NULL::jsonb",
+            "run_column": "run_id" if self.has_run_column else "NULL::text",
+        }
+
+
+class Selection(NamedTuple):
+    """The changes to undo. A field that is None leaves none out."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+    run_id: str | None = None
+
+    @property
+    def arguments(self) -> tuple[datetime | str | None, ...]:
+        return self.since or "-infinity", self.until or "infinity", self.run_id
 
 
 def describe(connection: Connection, settings: Settings) -> Journal:
     rows = standby.fetch(connection, _SQL("exists", settings))
     return Journal(True, *rows[0]) if rows else Journal()
-
-
-@standby.retried_read
-def has_changed(connection: Connection, settings: Settings, since: datetime) -> bool:
-    return connection.execute(_SQL("changed", settings), [since]).fetchone() is not None
 
 
 def spellings(connection: Connection, settings: Settings, table: Table, row_id: str) -> list[str]:

@@ -1,8 +1,13 @@
-{# Whether this role can see all of the journal's rows, and whether it has revision 4's column. #}
+{# Whether this role can see all of the journal's rows, and which of the later columns and tables there are. #}
 {% block exists %}
 SELECT has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(oid, 'SELECT')
         AND NOT row_security_active(oid),
-    EXISTS (SELECT FROM pg_attribute WHERE attrelid = pg_class.oid AND attname = 'evidence')
+{% for name in "evidence", "run_id" %}
+    EXISTS (SELECT FROM pg_attribute WHERE attrelid = pg_class.oid AND attname = '{{ name }}'),
+{% endfor %}
+{% for name in "rejections", "backfills" %}
+    EXISTS (SELECT FROM pg_class AS other WHERE other.relnamespace = pg_class.relnamespace AND relname = '{{ name }}'){{ "," if loop.first }}
+{% endfor %}
 FROM pg_class
 WHERE relname = 'journal'
     AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {{ schema_text }})
@@ -19,8 +24,4 @@ SELECT DISTINCT row_id FROM {{ journal }} WHERE row_id::{{ id_type }} {{ equals 
 
 {% block now %}
 SELECT now()
-{% endblock %}
-
-{% block changed %}
-SELECT FROM {{ journal }} WHERE changed_at >= $1 LIMIT 1
 {% endblock %}

@@ -50,7 +50,7 @@ class HistoryReader:
         self._read_track = edit_text.EntryReader(settings).track
         its_journal = journal.describe(connection, settings)
         self._journal_query = its_journal.is_readable and _SQL(
-            "repairs", settings, has_evidence=its_journal.has_evidence_column
+            "repairs", settings, **its_journal.slots
         )
 
     def read(self, playlists: Mapping[int, Stored]) -> Iterator[History]:

@@ -8,7 +8,7 @@ SELECT row_id::bigint, (extract(epoch FROM changed_at) * 1000000)::bigint,
 {% endfor %}
     jsonb_path_query_array(new_contents,
         {{ E }}'$.{{ list.member }}[*].{{ track.member }} ? (@ >= -2147483648 && @ <= 2147483647 && @ == @.floor()).floor()'),
-    {{ "evidence -> 'rows_before'" if has_evidence else "NULL" }}
+    {{ evidence_column }} -> 'rows_before'
 FROM {{ journal }} WHERE row_id = ANY ($1::text[]) ORDER BY change_id
 {% endblock %}
 

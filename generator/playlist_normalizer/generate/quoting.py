@@ -23,6 +23,7 @@ from playlist_normalizer.problems import Code
 
 BYPASS = "playlist_normalizer.bypass"
 FORCE = "playlist_normalizer.force"
+OUR_TABLES = ("journal", "rejections", "backfills")
 
 
 def name(*parts: str) -> str:
@@ -123,6 +124,7 @@ def _names(settings: Settings) -> dict[str, Any]:
         "table_setting": text(config.record(settings)["table"]),
         "journal": name(settings.schema, "journal"),
         "journal_text": text(name(settings.schema, "journal")),
+        "our_table_texts": {own: text(name(settings.schema, own)) for own in OUR_TABLES},
     }
 
 

@@ -192,8 +192,10 @@ def _symptoms(connection: Connection, settings: Settings) -> Iterator[_Symptom]:
             its_journal = journal.describe(connection, settings)
             if not its_journal.exists:
                 yield _Symptom("missing", "the backfill's journal is missing")
-            elif not its_journal.has_evidence_column:
-                yield _Symptom("hand-edited", "the journal has no column evidence")
+            elif not (its_journal.has_rejections and its_journal.has_backfills):
+                yield _Symptom("missing", "the table of rejections or of backfills is missing")
+            elif not (its_journal.has_evidence_column and its_journal.has_run_column):
+                yield _Symptom("hand-edited", "the journal lacks the column evidence or run_id")
         if failure := _probe(connection, settings):
             yield _Symptom("probe-failed", failure)
     for trigger in attached:

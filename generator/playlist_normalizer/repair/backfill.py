@@ -16,6 +16,7 @@ from playlist_normalizer.install import status
 from playlist_normalizer.repair import salt
 from playlist_normalizer.repair.engine import Engine, Job, Outcome, Place, Task, Write
 from playlist_normalizer.repair.pacing import Pace
+from playlist_normalizer.repair.runs import Run
 
 _SQL = render.statements("repair/backfill.sql")
 _ONLY_ROW = "only row"  # the detail of a task whose playlist had one row when its page was read
@@ -36,12 +37,13 @@ def run(
     *,
     force: bool = False,
     hints: Hints = NO_CONFIG,
+    this_run: Run | None = None,
 ) -> Iterator[Progress]:
     """Give the totals after each page of the table, and each return to locked rows."""
     status.require_backfill(connection, settings, "The backfill", hints)
     if not force:
         salt.require(connection, settings)
-    engine = Engine(connection, settings, pace or Pace())
+    engine = Engine(connection, settings, pace or Pace(), this_run or Run())
     job, scanned = _Backfill(engine), 0
 
     def progress(locked: int = 0) -> Progress:

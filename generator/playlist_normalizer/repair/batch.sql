@@ -98,13 +98,13 @@ BEGIN
     ), twins AS MATERIALIZED (
         SELECT change.id, change.contents, (
             {{ twin_keys(row_key, has_id ~ " AND (playlist.tableoid, playlist.ctid) NOT IN (SELECT part, address FROM landed)",
-                'change.id COLLATE "C"', "change.contents", run_start) }}
+                'change.id COLLATE "C"', "change.contents", run_id) }}
         ) AS found_keys
         FROM (SELECT DISTINCT id, contents FROM landed WHERE shares_id) AS change
     ), journaled AS (
-        INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys, evidence)
+        INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys, run_id, evidence)
         SELECT landed.id, landed.old_value, landed.contents, landed.key, coalesce(CASE WHEN shares_id THEN (
-            SELECT found_keys FROM twins WHERE twins.id = landed.id AND twins.contents = landed.contents) END, '{}'),
+            SELECT found_keys FROM twins WHERE twins.id = landed.id AND twins.contents = landed.contents) END, '{}'), {{ run_id }},
 {% if junction %}
             given.evidence || jsonb_build_object('rows_after', {{ links_of("given.id") }})
         FROM landed JOIN {{ given }} USING (number)

@@ -9,8 +9,9 @@ import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,13 +19,14 @@ import psycopg
 
 from playlist_normalizer import database, limits
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, journal, standby, table
+from playlist_normalizer.database import Connection, standby, table
 from playlist_normalizer.database.junction import Junction
 from playlist_normalizer.database.locks import CONFLICTS, DEFAULT_WAIT, retry_on_lock
 from playlist_normalizer.errors import DATABASE_FAILURES
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.install import manifest
 from playlist_normalizer.repair.pacing import BatchSizer, Pace, ReplicaWatch
+from playlist_normalizer.repair.runs import Run
 
 T = TypeVar("T")
 Place = tuple[int, str]  # a row's tableoid and ctid
@@ -60,13 +62,20 @@ class Write(NamedTuple):
     junction: JunctionUse | None = None
 
 
+class LaterChange(NamedTuple):
+    """What stands in the way of an undo."""
+
+    first_at: datetime
+    newest_run: str | None  # None if the journal has no id for it
+
+
 @dataclass
 class Outcome:
     written: int = 0
     failed: int = 0  # rows that were rejected, or whose undo has gone from the journal
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # reason: ids
     notes: list[str] = field(default_factory=list)  # for the user
-    changed_at: dict[str, datetime] = field(default_factory=dict)  # of ids that a later run changed
+    changed_later: dict[str, LaterChange] = field(default_factory=dict)  # by the playlist's id
 
 
 class Job(ABC):
@@ -88,13 +97,15 @@ class Job(ABC):
 
 
 class Engine:
-    def __init__(self, connection: Connection, settings: Settings, pace: Pace) -> None:
-        self.connection, self.settings, self.pace = connection, settings, pace
+    def __init__(
+        self, connection: Connection, settings: Settings, pace: Pace, run: Run | None = None
+    ) -> None:
+        """A restore journals nothing, and so has no `run`."""
+        self.connection, self.settings, self.pace, self._run = connection, settings, pace, run
         self.table = table.describe(connection, settings)
         self.totals = Outcome()
         self.postponed: list[Task] = []  # a row of each was locked, or had changed since the read
         self._revision = manifest.read(connection, settings).get("revision")
-        self._started = journal.moment(connection, settings, timedelta())
         self._replicas = ReplicaWatch(connection, settings, pace)
         self._sizer, self._conflicts = BatchSizer(pace.batch_size), 0
         self._statement = cache(self._render_statement)
@@ -172,6 +183,11 @@ class Engine:
             self._postpone(writes)
             return
         self._replicas.wait()
+        if self._run and not self._run.has_begun:
+            with suppress(*CONFLICTS):  # an empty batch fails if the role lacks a privilege
+                self._send(job, writes[0].junction, [])
+            self.connection.execute(_SQL("catch_up", self.settings))
+            self._run.begin()
         began = time.monotonic()
         try:
             written = self._send(job, writes[0].junction, writes)
@@ -228,11 +244,11 @@ class Engine:
         return set(written)
 
     def _render_statement(self, job: Job, use: JunctionUse | None) -> str:
-        started = f"{quoting.text(self._started.isoformat())}::timestamptz"
+        run_id = self._run and quoting.text(self._run.id)
         slots = self.table.slots | (use.junction.slots if use else {"junction": None})
         sets_flags = use and use.sets_flags
         body = render.render(
-            job.template, self.settings, **slots, run_start=started, sets_flags=sets_flags
+            job.template, self.settings, **slots, run_id=run_id, sets_flags=sets_flags
         )
         return f"DO {quoting.text(body)};\n{_SQL('commit', self.settings)}"
 
@@ -257,7 +273,7 @@ class Engine:
         self.totals.failed += outcome.failed
         for reason, ids in outcome.skipped.items():
             self.totals.skipped[reason] += ids
-        self.totals.changed_at |= outcome.changed_at
+        self.totals.changed_later |= outcome.changed_later
         for note in outcome.notes:
             self.pace.tell(note)
 

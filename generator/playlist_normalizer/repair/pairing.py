@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 NO_KEY = "[]"  # the key of every row, in a table with no primary key
@@ -16,6 +17,9 @@ class Change(NamedTuple):
     old: int  # each value is a number that stands for its bytes
     new: int
     evidence: dict[str, Any] | None = None  # what a recovery of lost tracks rested on
+    is_chosen: bool = True  # for this restore; else it is a later one
+    changed_at: datetime = datetime.min
+    run_id: str | None = None
 
 
 @dataclass

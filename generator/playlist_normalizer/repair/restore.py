@@ -2,19 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal
+from playlist_normalizer.database.journal import Selection
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import render
 from playlist_normalizer.repair import pairing
-from playlist_normalizer.repair.engine import Engine, Job, Outcome, Task, Write
+from playlist_normalizer.repair.engine import Engine, Job, LaterChange, Outcome, Task, Write
 from playlist_normalizer.repair.pacing import Pace
 from playlist_normalizer.repair.recoveries import JunctionUndo, RecoveryCheck
 
 _SQL = render.statements("repair/restore.sql")
+
+
+_ALL = Selection()
 
 
 def run(
@@ -23,18 +28,23 @@ def run(
     pace: Pace | None = None,
     *,
     ids: Sequence[str] = (),
-    since: datetime | None = None,
-    until: datetime | None = None,
+    chosen: Selection = _ALL,
 ) -> Iterator[Outcome]:
     """Restore the chosen playlists, or all of them. `written` counts the changes undone."""
     if not journal.describe(connection, settings).exists:
         raise Finding(f"Schema {settings.schema} has no journal, so there is nothing to restore.")
-    restorer = _Restorer(Engine(connection, settings, pace or Pace()), since, until)
+    restorer = _Restorer(Engine(connection, settings, pace or Pace()), chosen)
     if not restorer.engine.pace.dry_run:
         connection.execute(_SQL("analyze", settings))
     found = {typed: restorer.spellings(typed) for typed in ids}
-    chosen = sorted({row_id for spellings in found.values() for row_id in spellings})
-    tasks = restorer.chosen(chosen) if ids else restorer.everything()
+    row_ids = sorted({row_id for spellings in found.values() for row_id in spellings})
+    [(changes, last_change)] = [(0, 0)] if ids else restorer.query("count")
+    if chosen.run_id is not None and not changes:
+        raise Finding(
+            f"The run {chosen.run_id[:100]} has no change to undo in {connection.database}: it made"
+            " none, it is undone already, or it ran on another database."
+        )
+    tasks = restorer.page(row_ids) if ids else restorer.everything(changes, last_change or 0)
     restorer.engine.totals.skipped["not_in_journal"] = sorted(x for x in found if not found[x])
     yield from restorer.engine.run(restorer, tasks)
     restorer.report_vanished()
@@ -52,20 +62,22 @@ class _Value(NamedTuple):
     twins: list[str]
     evidence: dict[str, Any] | None
     is_current: bool
+    is_chosen: bool
+    changed_at: datetime
+    run_id: str | None
     value: int  # equal bytes have equal numbers
 
 
 class _Restorer(Job):
     template = "repair/restore_batch.sql"
 
-    def __init__(self, engine: Engine, since: datetime | None, until: datetime | None) -> None:
-        self.engine, self.until = engine, until
-        self.span = since or "-infinity", until or "infinity"
+    def __init__(self, engine: Engine, chosen: Selection) -> None:
+        self.engine, self.chosen = engine, chosen
         # Changes can leave the journal before they are undone. A task's detail has the ids of its
         # changes that should still be there.
         self.never_listed, self.vanished = 0, set[int]()
         self.connection, self.settings = engine.connection, engine.settings
-        self.has_evidence = journal.describe(self.connection, self.settings).has_evidence_column
+        self.journal = journal.describe(self.connection, self.settings)
         self.recoveries = RecoveryCheck(engine)
 
     def spellings(self, typed: str) -> list[str]:
@@ -77,18 +89,16 @@ class _Restorer(Job):
             else journal.spellings(self.connection, self.settings, table, row_id)
         )
 
-    def chosen(self, ids: list[str]) -> list[Task]:
-        return self._page(ids, chosen=True)
-
-    def everything(self) -> Iterator[Task]:
-        [(self.never_listed, last_change)], last = self._query("count", *self.span), None
-        while page := self._page(last, chosen=False):
+    def everything(self, changes: int, last_change: int) -> Iterator[Task]:
+        self.never_listed, last = changes, None
+        while page := self.page(last):
             last, tasks = page[-1].id, [task for task in page if task.detail]
-            self.never_listed -= sum(n <= (last_change or 0) for task in tasks for n in task.detail)
+            self.never_listed -= sum(n <= last_change for task in tasks for n in task.detail)
             yield from tasks
 
-    def _page(self, ids: list[str] | str | None, *, chosen: bool) -> list[Task]:
-        rows = self._query("page", ids, *self.span, chosen=chosen)
+    def page(self, ids: list[str] | str | None) -> list[Task]:
+        """Give the tasks for a list of ids, or else for the next ids after one."""
+        rows = self.query("page", ids, by_id=isinstance(ids, list))
         return [Task(row_id, size, detail=set(changes)) for row_id, size, changes in rows]
 
     def stored(self, write: Write) -> None:
@@ -105,13 +115,14 @@ class _Restorer(Job):
     def prepare(self, tasks: Sequence[Task], outcome: Outcome) -> list[Write]:
         ids, writes = [task.id for task in tasks], []
         playlists = self._changes_and_rows(ids)
-        later = dict(self._query("later", ids, self.until)) if self.until else {}
         for task in tasks:
-            changes, rows = playlists[task.id]
+            every_change, rows = playlists[task.id]
+            changes = [change for change in every_change if change.is_chosen]
             self.vanished |= task.detail - {change.change_id for change in changes}
-            if changes and task.id in later:
-                outcome.skipped["changed_later"].append(task.id)
-                outcome.changed_at[task.id] = later[task.id]
+            if changes != every_change and (
+                reason := self._later_obstacle(task.id, every_change, deepcopy(rows), outcome)
+            ):
+                outcome.skipped[reason].append(task.id)
                 continue
             if reason := pairing.assign(changes, rows) if changes else "not_in_journal":
                 outcome.skipped[reason].append(task.id)
@@ -124,7 +135,31 @@ class _Restorer(Job):
                     writes.append(_write(sized, row, rows, undo, outcome))
         return writes
 
-    def _query(self, block: str, *arguments: Any, **options: Any) -> list[Any]:
+    def _later_obstacle(
+        self,
+        row_id: str,
+        changes: list[pairing.Change],
+        rows: list[pairing.RowState],
+        outcome: Outcome,
+    ) -> str | None:
+        """Try undoing the later changes too, and give the reason if they are in the way."""
+        pairing.assign(changes, rows)
+        for row in rows:
+            if {change.is_chosen for change in row.settled} != {True, False}:
+                continue
+            standing = [change for change in row.undone if not change.is_chosen]
+            if not standing and pairing.copies(row, rows):
+                return "copied"
+            if reason := self.recoveries.review(row_id, row).skip_reason:
+                return reason
+            if standing:
+                first_at = min(change.changed_at for change in standing)
+                outcome.changed_later[row_id] = LaterChange(first_at, max(standing).run_id)
+                return "changed_later"
+        return None
+
+    def query(self, block: str, *arguments: Any, **options: Any) -> list[Any]:
+        arguments, options = (*self.chosen.arguments, *arguments), options | self.journal.slots
         return self.engine.read(lambda: self.engine.fetch(_SQL, block, *arguments, **options))
 
     def _changes_and_rows(
@@ -132,7 +167,7 @@ class _Restorer(Job):
     ) -> dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]:
         playlists: dict[str, tuple[list[pairing.Change], list[pairing.RowState]]]
         playlists = defaultdict(lambda: ([], []))
-        fetched = self._query("values", ids, *self.span, has_evidence=self.has_evidence)
+        fetched = self.query("values", ids)
         found = list(map(_Value._make, fetched))
         old = {each.change_id: each.value for each in found if each.kind == "old"}
         for each in found:
@@ -144,7 +179,16 @@ class _Restorer(Job):
             elif each.kind == "new":
                 values = old[each.change_id], each.value
                 changes.append(
-                    pairing.Change(each.change_id, each.key, each.twins, *values, each.evidence)
+                    pairing.Change(
+                        each.change_id,
+                        each.key,
+                        each.twins,
+                        *values,
+                        each.evidence,
+                        each.is_chosen,
+                        each.changed_at,
+                        each.run_id,
+                    )
                 )
         return playlists
 

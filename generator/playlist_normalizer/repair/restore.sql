@@ -3,46 +3,48 @@
 ANALYZE (SKIP_LOCKED) {{ journal }} (row_id, change_id)
 {% endblock %}
 
-{# The next ids after $1, each with the size and the ids of its changes from $2 until $3. #}
+{# The next ids after $4, each with the size and the ids of its chosen changes. #}
 {% block page %}
+{% from "repair/is_chosen.sql" import is_chosen with context %}
 SELECT row_id, coalesce(size, 0), coalesce(change_ids, '{}')
 FROM (
-{% if chosen %}
-    SELECT unnest($1::text[]) COLLATE "C"
+{% if by_id %}
+    SELECT unnest($4::text[]) COLLATE "C"
 {% else %}
-    SELECT DISTINCT row_id FROM {{ journal }} WHERE $1::text IS NULL OR row_id > $1 ORDER BY 1 LIMIT 200
+    SELECT DISTINCT row_id FROM {{ journal }} WHERE $4::text IS NULL OR row_id > $4 ORDER BY 1 LIMIT 200
 {% endif %}
 ) AS page(row_id), LATERAL (
     SELECT sum(pg_column_size(old_contents #> '{}') + pg_column_size(new_contents #> '{}')), array_agg(change_id)
-    FROM {{ journal }} AS change WHERE change.row_id = page.row_id AND changed_at BETWEEN $2::timestamptz AND $3::timestamptz
+    FROM {{ journal }} AS change WHERE change.row_id = page.row_id AND {{ is_chosen() }}
 ) AS changes(size, change_ids)
 ORDER BY 1
 {% endblock %}
 
-{# The rows of some ids and their changes from $2 until $3. Equal bytes get equal numbers, so that no
-   document has to come to the client. #}
+{# The rows of the ids $4, their chosen changes, and any later ones. Equal bytes get equal numbers,
+   so that no document has to come to the client. #}
 {% block values %}
+{% from "repair/is_chosen.sql" import is_chosen with context %}
 SELECT row_id, kind, part, address::text, change_id, key::text, twin_keys::text[], evidence, is_current,
-    dense_rank() OVER (PARTITION BY row_id ORDER BY ROW(contents) USING *<)
+    is_chosen, changed_at, run_id, dense_rank() OVER (PARTITION BY row_id ORDER BY ROW(contents) USING *<)
 FROM (
     SELECT given.id COLLATE "C", 'row', playlist.tableoid, playlist.ctid, NULL, {{ row_key }}, NULL, NULL::jsonb,
-        {{ is_current }}, playlist.{{ column }}
-    FROM unnest($1::text[]) AS given(id)
+        {{ is_current }}, NULL, NULL, NULL, playlist.{{ column }}
+    FROM unnest($4::text[]) AS given(id)
     JOIN {{ table }} AS playlist ON playlist.{{ id }} {{ equals }} given.id::{{ id_type }}
     UNION ALL
-    SELECT row_id, kind, NULL, NULL, change_id, row_key, twin_keys,
-        {{ "CASE kind WHEN 'new' THEN evidence END" if has_evidence else "NULL" }}, NULL, contents
-    FROM {{ journal }}, LATERAL (VALUES ('old', old_contents), ('new', new_contents)) AS side(kind, contents)
-    WHERE row_id = ANY ($1) AND changed_at BETWEEN $2::timestamptz AND $3::timestamptz
-) AS known(row_id, kind, part, address, change_id, key, twin_keys, evidence, is_current, contents)
+    SELECT row_id, kind, NULL, NULL, change_id, row_key, twin_keys, CASE kind WHEN 'new' THEN {{ evidence_column }} END,
+        NULL, is_chosen, changed_at, {{ run_column }}, contents
+    FROM (
+        SELECT *, {{ is_chosen() }} AS is_chosen,
+            bool_or({{ is_chosen() }}) OVER (PARTITION BY row_id ORDER BY change_id) AS is_wanted
+        FROM {{ journal }} WHERE row_id = ANY ($4)
+    ) AS change, LATERAL (VALUES ('old', old_contents), ('new', new_contents)) AS side(kind, contents)
+    WHERE is_wanted
+) AS known(row_id, kind, part, address, change_id, key, twin_keys, evidence, is_current, is_chosen, changed_at, run_id, contents)
 {% endblock %}
 
-{# How many changes there are from $1 until $2, and the last of their ids. #}
+{# How many changes are chosen, and the last of their ids. #}
 {% block count %}
-SELECT count(*), max(change_id) FROM {{ journal }} WHERE changed_at BETWEEN $1::timestamptz AND $2::timestamptz
-{% endblock %}
-
-{# When each of the ids $1 was first changed after $2. #}
-{% block later %}
-SELECT row_id, min(changed_at) FROM {{ journal }} WHERE row_id = ANY ($1) AND changed_at > $2 GROUP BY row_id
+{% from "repair/is_chosen.sql" import is_chosen with context %}
+SELECT count(*), max(change_id) FROM {{ journal }} WHERE {{ is_chosen() }}
 {% endblock %}

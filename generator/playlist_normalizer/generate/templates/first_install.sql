@@ -1,3 +1,4 @@
+{% from "shared/tables.sql" import tables, create_table with context %}
 {% from "steps/macros.sql" import as_caller, create_triggers, retry_on_lock with context %}
 -- Written by `playlist-normalizer generate --first-install`, from the settings in the manifest below.
 --
@@ -8,7 +9,7 @@
 --          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.
 --          It refuses a second run. If your migration runner may repeat it, use install.sql.
 -- Reads    a sample of the table, and refuses if the ids do not fit the salt.
--- Creates  a schema with functions{{ " and an empty journal table" if with_backfill }}, and after a self-test these two triggers:
+-- Creates  a schema with functions{{ " and three empty tables" if with_backfill }}, and after a self-test these two triggers:
 {{ create_triggers("CREATE", "") | comment }}
 -- Runs as  the table's owner, who owns it all. The trigger function is SECURITY DEFINER.
 -- Grants   USAGE on a new schema to PUBLIC, who can call every function that only computes.
@@ -75,10 +76,11 @@ END IF;
 REVOKE ALL ON FUNCTION {{ schema }}.normalize_row(), {{ schema }}.check_salt FROM PUBLIC;
 {% if with_backfill %}
 
--- The backfill's journal, from which `restore` undoes it. The trigger never touches it.
-{% with margin = "" %}
-{% include "shared/journal_table.sql" %}
-{% endwith %}
+-- The journal, from which `restore` undoes a run, and two small tables that outlast its clean-up.
+-- The trigger never touches them.
+{% for name in tables %}
+{{ create_table(name, "") }}
+{% endfor %}
 {% endif %}
 SET LOCAL search_path = pg_catalog, pg_temp;
 {% if with_backfill %}

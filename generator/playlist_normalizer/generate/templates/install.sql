@@ -24,9 +24,10 @@
 -- Creates  these two triggers, near the end:
 {{ create_triggers("CREATE", "") | comment }}
 {% if with_backfill %}
---          and a schema with their functions, a backfill procedure and its empty journal table.
+--          and a schema with their functions, a backfill procedure, and three empty tables:
+--          the journal, the rejections and the backfills.
 {% else %}
---          and a schema with their functions. It drops an earlier backfill, and an empty journal.
+--          and a schema with their functions. It drops an earlier backfill, and its tables if they are empty.
 {% endif %}
 --          What is marked API below is yours to call, and the rest may change. The self-test makes
 --          one more table and trigger, and rolls them back.
@@ -35,8 +36,8 @@
 -- Grants   USAGE on the schema to PUBLIC, if it creates the schema. Functions that only compute
 --          keep PostgreSQL's default, EXECUTE for PUBLIC.
 -- Revokes  all on the trigger function from everyone but the owner, on every run.
---          The same for the salt check{{ ", the backfill's routines and the journal" if with_backfill }}, but only at first.
---          Your other grants are kept.
+--          The same for the salt check{{ ", the backfill's routines and the tables" if with_backfill }}, but only at first.
+--          Your other grants are kept, and those on the journal are copied to a table that is new.
 -- Locks    SHARE ROW EXCLUSIVE on the table, at the end, and only if a trigger has to change or an
 --          upgrade drops a function that it calls: writers wait for it.
 --          ACCESS EXCLUSIVE, for which readers wait too, only if it must drop
@@ -44,7 +45,7 @@
 --          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
 --          tries again for {{ patience }} s. Inside a transaction, the lock lasts until that commits.
 {% if with_backfill %}
---          ACCESS EXCLUSIVE on the journal, only to add a column to that of an earlier release.
+--          ACCESS EXCLUSIVE on the journal, only to add columns to that of an earlier release.
 {% endif %}
 -- Note     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
@@ -62,7 +63,7 @@
 {% block variables %}
     table_owner regrole;
     old_routines oid[];
-    old_journal regclass;
+    old_tables oid[];
     drop_strays text;
     drops_helper boolean := false;
 {% endblock %}

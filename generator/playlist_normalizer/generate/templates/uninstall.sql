@@ -5,7 +5,7 @@
 -- Removes what install.sql created, and changes no playlist. If an object of yours depends on one
 -- of the functions, it names that object and changes nothing.
 {% if not purge %}
--- A backfill journal that holds changes stays, with its schema.
+-- Our tables stay, with their schema, if they hold a journaled change or a rejection.
 {% endif %}
 --
 -- Run      psql -v ON_ERROR_STOP=1 -f uninstall.sql

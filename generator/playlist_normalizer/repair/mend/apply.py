@@ -20,6 +20,7 @@ from playlist_normalizer.install import status
 from playlist_normalizer.repair.engine import Engine, Job, JunctionUse, Outcome, Task, Write
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
 from playlist_normalizer.repair.pacing import Pace
+from playlist_normalizer.repair.runs import Run
 
 _SQL = render.statements("repair/mend/apply.sql")
 _LINES_AT_ONCE = 100
@@ -36,13 +37,14 @@ def run(
     pace: Pace,
     hints: Hints,
     preview: Callable[[PlanLine], None],
+    this_run: Run | None = None,
 ) -> Iterator[Outcome]:
     """Check all the `lines` of a plan, and only then write.
 
     In a dry run, `preview` gets each line that would change a row, once its batch has ended.
     """
     status.require_backfill(connection, settings, "A mend", hints)
-    job, unread = _Mend(Engine(connection, settings, pace)), iter(lines)
+    job, unread = _Mend(Engine(connection, settings, pace, this_run or Run())), iter(lines)
     with tempfile.TemporaryFile("w+") as checked:  # a plan can be as large as the table
         while some := list(islice(unread, _LINES_AT_ONCE)):
             list(database.bisect(some, job.check, database.is_odd_value, _refuse))

@@ -35,7 +35,8 @@ END
 #variable_conflict use_variable
 DECLARE
     started timestamptz := now();
-    undo text := format('to undo this run: playlist-normalizer restore --since %s{{ " --config FILE" if not is_default }}', to_jsonb(started) #>> '{}');
+    run_id text := to_char(started AT TIME ZONE 'UTC', 'YYYYMMDD-HH24MISS-US-') || left(gen_random_uuid()::text, 4);
+    undo text := format('to undo this run, on database %I: playlist-normalizer restore --run %s{{ " --config FILE" if not is_default }}', current_database(), run_id);
     -- Only the catalog knows the primary key and the id's type, so the queries that need them are dynamic.
     row_key text := (
 {% include "shared/row_key.sql" %}
@@ -89,6 +90,12 @@ BEGIN
         WHERE {{ is_suspect("playlist." ~ column) }}
         GROUP BY playlist.{{ id }} ORDER BY playlist.{{ id }});
 
+    IF ids <> '{}' AND dry_run IS NOT TRUE THEN
+        RAISE NOTICE '%', undo;  -- said now, in case the run is interrupted
+{% filter indent(4, first=true) %}
+{% include "shared/catch_up.sql" %}
+{% endfilter %}
+    END IF;
     FOREACH pause IN ARRAY ARRAY[0, {{ limits.RETRY_PAUSES | join(", ") }}] LOOP  -- later rounds come back for locked rows
         EXIT WHEN ids = '{}';
         CALL {{ schema }}.next_transaction(pause);
@@ -157,7 +164,7 @@ BEGIN
                             EXECUTE {{ quote }}{{ latest_version(key_sql, "playlist.%s = $1" % id, "$2", "(playlist.tableoid, playlist.ctid) = ($3, $4)") | deeper(32) }}{{ quote }}
                             INTO latest USING item.id, item.key, landed.part, landed.address;
                             EXECUTE {{ quote }}{{ twin_keys(key_sql, "playlist.%s = $1 AND (playlist.tableoid, playlist.ctid) <> ($2, $3)" % id, "$4", "$5", "$6") | deeper(32) }}{{ quote }}
-                            INTO twins USING item.id, latest.part, latest.address, current_id COLLATE "C", latest.contents, started;
+                            INTO twins USING item.id, latest.part, latest.address, current_id COLLATE "C", latest.contents, run_id;
                         END IF;
                         IF ({{ is_stored("latest.contents", "change.new_value", "change.old_value") | deeper(24) }}) IS NOT TRUE THEN
                             RAISE EXCEPTION 'a trigger on the table kept the change from being stored';
@@ -165,8 +172,8 @@ BEGIN
                             -- A trigger has stamped a key into the new value, and the old one is no object that could take it.
                             {{ try_undo(has_id, "playlist.tableoid = latest.part AND playlist.ctid = latest.address", "change.old_value") | deeper(28) }}
                         END IF;
-                        INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys)
-                        VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins);
+                        INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys, run_id)
+                        VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins, run_id);
                         repaired := repaired + 1;
                         written := written + 1;
                         since_delay := since_delay + 1;
@@ -198,9 +205,6 @@ BEGIN
             FOREACH note IN ARRAY warnings LOOP
                 RAISE WARNING 'playlist-normalizer: %', note USING ERRCODE = '01PN3';
             END LOOP;
-            IF written > 0 AND written = repaired THEN  -- said now, in case the run is interrupted
-                RAISE NOTICE '%', undo;
-            END IF;
             IF since_delay = batch_size THEN
                 RAISE NOTICE 'repaired % so far', repaired;
             END IF;

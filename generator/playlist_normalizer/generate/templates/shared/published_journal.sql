@@ -1,9 +1,11 @@
-{# A sentence for each publication that includes the journal. #}
-    SELECT format('publication %I includes the journal, so the first repair stops every subscriber '
-        'that lacks it or one of its columns; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
-        'CREATE TABLE IF NOT EXISTS %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, '
-        'twin_keys jsonb[], old_contents jsonb, new_contents jsonb, changed_at timestamptz, '
-        'PRIMARY KEY (row_id, change_id)); ALTER TABLE %2$I.journal ADD COLUMN IF NOT EXISTS evidence jsonb; '
-        'then ALTER SUBSCRIPTION ... REFRESH PUBLICATION',
-        pubname, schemaname) AS detail
-    FROM pg_publication_tables WHERE schemaname = {{ schema_text }} AND tablename = 'journal'
+{# A sentence for each publication that includes one of our tables. #}
+{% from "shared/tables.sql" import tables with context %}
+    SELECT DISTINCT format('publication %I includes our tables, so a repair stops every subscriber that lacks one of '
+        'them or of their columns; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
+{% for name, (columns, key) in tables.items() %}
+        'CREATE TABLE IF NOT EXISTS %2$I.{{ name }} ({{ columns[:4] | map("first") | join(", ") }}, '
+        '{% for column in columns[4:] %}{{ column[0] }}, {% endfor %}PRIMARY KEY ({{ key }})); '
+{% endfor %}
+        'ALTER TABLE %2$I.journal ADD COLUMN IF NOT EXISTS evidence jsonb, ADD COLUMN IF NOT EXISTS run_id text; '
+        'then ALTER SUBSCRIPTION ... REFRESH PUBLICATION', pubname, schemaname) AS detail
+    FROM pg_publication_tables WHERE schemaname = {{ schema_text }} AND tablename IN ('{{ our_table_texts | join("', '") }}')

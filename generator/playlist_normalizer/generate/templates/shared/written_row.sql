@@ -12,14 +12,14 @@ ORDER BY {{ first_choice ~ " DESC, " if first_choice }}{{ key_sql }} = {{ key }}
 
 {# The journal's twin_keys: the keys of the playlist's other rows that hold `contents` although this
    run did not write it there. A JSON null takes the place of more than five. #}
-{% macro twin_keys(key_sql, is_other_row, id_text, contents, run_start) %}
+{% macro twin_keys(key_sql, is_other_row, id_text, contents, run_id) %}
 SELECT CASE WHEN count(*) <= 5 THEN coalesce(array_agg(twin), '{}') ELSE ARRAY['null'::jsonb] END FROM (
     SELECT {{ key_sql }} FROM {{ table }} AS playlist
     WHERE {{ is_other_row }}
         AND playlist.{{ column }} = {{ contents }}
     EXCEPT ALL
     SELECT earlier.row_key FROM {{ journal }} AS earlier
-    WHERE earlier.row_id = {{ id_text }} AND earlier.changed_at >= {{ run_start }} AND earlier.new_contents = {{ contents }}
+    WHERE earlier.row_id = {{ id_text }} AND earlier.run_id = {{ run_id }} AND earlier.new_contents = {{ contents }}
 ) AS twins(twin)
 {%- endmacro %}
 

@@ -1,19 +1,23 @@
 {% from "steps/macros.sql" import as_caller %}
-IF to_regclass({{ journal_text }}) IS NOT NULL THEN
-{% call as_caller(4) %}
-{% if purge %}
-    DROP TABLE {{ journal }};
-{% else %}
-    -- A query can miss rows, under row-level security or with an old snapshot. A new CHECK sees all.
-    BEGIN
-        IF EXISTS (SELECT FROM {{ journal }}) THEN
-            RAISE check_violation;  -- and take no lock
-        END IF;
-        ALTER TABLE {{ journal }} ADD CHECK (false);
-        DROP TABLE {{ journal }};
-    EXCEPTION WHEN check_violation THEN
-        RAISE NOTICE 'the journal % holds changes, so it stays', {{ journal_text }};
-    END;
+{% call as_caller() %}
+BEGIN
+{% for name, text in our_table_texts.items() %}
+    IF pg_catalog.to_regclass({{ text }}) IS NOT NULL THEN
+{% if not purge and name != "backfills" %}
+{% if loop.first %}
+        -- A query can miss rows, under row-level security or with an old snapshot. A new CHECK sees all.
 {% endif %}
+        IF EXISTS (SELECT FROM {{ schema }}.{{ name }}) THEN
+            RAISE check_violation;{{ "  -- and take no lock" if loop.first }}
+        END IF;
+        ALTER TABLE {{ schema }}.{{ name }} ADD CHECK (false);
+{% endif %}
+        DROP TABLE {{ schema }}.{{ name }};
+    END IF;
+{% endfor %}
+{% if not purge %}
+EXCEPTION WHEN check_violation THEN
+    RAISE NOTICE 'the journal % holds changes, or there are rejections, so our tables stay', {{ journal_text }};
+{% endif %}
+END;
 {% endcall +%}
-END IF;

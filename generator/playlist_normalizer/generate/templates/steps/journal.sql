@@ -1,14 +1,19 @@
+{% from "shared/tables.sql" import tables, create_table with context %}
 {% from "steps/macros.sql" import retry_on_lock %}
 ---------------------------------------------------------------------------------------------------
--- The journal, from which `restore` undoes a backfill or a mend. The trigger never touches it.
+-- The journal, from which `restore` undoes a run, and two small tables that outlast its clean-up.
+-- The trigger never touches them.
 ---------------------------------------------------------------------------------------------------
 
-IF old_journal IS NULL THEN
-{% with margin = "    " %}
-{% include "shared/journal_table.sql" %}
-{% endwith %}
-ELSIF NOT EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = old_journal AND attname = 'evidence') THEN
+{% for name in tables %}
+IF pg_catalog.to_regclass({{ our_table_texts[name] }}) IS NULL THEN
+{{ create_table(name, "    ") }}
+END IF;
+{% endfor %}
+{% for name, kind in ("evidence", "jsonb"), ("run_id", "text") %}
+IF NOT EXISTS (SELECT FROM pg_catalog.pg_attribute WHERE attrelid = pg_catalog.to_regclass({{ journal_text }}) AND attname = '{{ name }}') THEN
 {% call retry_on_lock(journal_text) %}
-        ALTER TABLE {{ journal }} ADD COLUMN evidence jsonb;  -- new in revision 4
+        ALTER TABLE {{ journal }} ADD COLUMN {{ name }} {{ kind }};  -- the journal is of an earlier release
 {% endcall +%}
 END IF;
+{% endfor %}

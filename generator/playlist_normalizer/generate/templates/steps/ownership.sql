@@ -4,7 +4,7 @@
 ---------------------------------------------------------------------------------------------------
 
 -- Everything belongs to the table's owner, so the trigger never runs as a superuser who applied this.
--- At first only that owner may use the journal and the backfill, whatever default privileges would
+-- At first only that owner may use the tables and the backfill, whatever default privileges would
 -- grant. Grants that you make later are kept, except those on the SECURITY DEFINER function.
 WITH ours(object, owner, to_revoke) AS (
     SELECT 'ROUTINE ' || oid::regprocedure, proowner,
@@ -13,8 +13,8 @@ WITH ours(object, owner, to_revoke) AS (
     FROM pg_proc, jsonb_object_keys({{ schema }}.manifest() -> 'routines') AS signature
     WHERE oid = to_regprocedure(format('%I.%s', {{ schema_text }}, signature))
     UNION ALL
-    SELECT 'TABLE ' || oid::regclass, relowner, CASE WHEN old_journal IS NULL THEN relacl END
-    FROM pg_class WHERE oid = to_regclass({{ journal_text }})
+    SELECT 'TABLE ' || oid::regclass, relowner, CASE WHEN oid <> ALL (old_tables) THEN relacl END
+    FROM pg_class WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = {{ schema_text }}) AND relname IN ('{{ our_table_texts | join("', '") }}')
 )
 SELECT concat((
     SELECT string_agg(DISTINCT format('REVOKE ALL ON %s FROM %s CASCADE;', object,
@@ -23,6 +23,12 @@ SELECT concat((
 ), (
     SELECT string_agg(format('ALTER %s OWNER TO %s;', object, table_owner), '')
     FROM ours WHERE owner <> table_owner
+), (  -- a role that may use the journal, such as that of your backups, needs a new table beside it too
+    SELECT string_agg(format('GRANT %s ON %s TO %s;', privilege_type, added.oid::regclass,
+        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END), '')
+    FROM pg_class AS journal, aclexplode(journal.relacl), pg_class AS added
+    WHERE journal.oid = to_regclass({{ journal_text }}) AND journal.oid = ANY (old_tables) AND grantee <> journal.relowner
+        AND added.relnamespace = journal.relnamespace AND added.oid <> ALL (old_tables) AND added.relname IN ('{{ our_table_texts | join("', '") }}')
 )) INTO ddl;
 {% call as_caller() %}
 EXECUTE ddl;

@@ -44,4 +44,4 @@ LOOP
 END LOOP;
 
 old_routines := ARRAY(SELECT oid FROM pg_proc WHERE pronamespace = our_schema);
-old_journal := to_regclass({{ journal_text }});
+old_tables := ARRAY(SELECT oid FROM pg_class WHERE relnamespace = our_schema);
