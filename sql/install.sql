@@ -1293,6 +1293,33 @@ BEGIN
     LOOP
         RAISE NOTICE '%', note;
     END LOOP;
+    FOR note IN
+        SELECT format('a logical subscription writes to %s, which has no key, so later changes to a repaired row '
+            'would be lost: add a primary key, or repair the publisher', member) FROM (
+        SELECT attrelid::regclass AS member, coalesce((
+            SELECT attnum <> ALL (indkey) FROM pg_index WHERE indrelid = attrelid AND (indisreplident OR indisprimary)
+            ORDER BY indisreplident DESC LIMIT 1), false) AS has_key
+        FROM pg_attribute
+        WHERE attname = 'playlist_contents' AND attrelid IN (SELECT srrelid FROM pg_subscription_rel) AND attrelid IN (
+            SELECT to_regclass('public.playlists') UNION SELECT relid FROM pg_partition_tree(to_regclass('public.playlists')))
+        ) AS subscribed WHERE NOT has_key AND dry_run IS NOT TRUE
+        UNION ALL
+        SELECT detail || '; then SET playlist_normalizer.force = subscribers' FROM (
+    SELECT DISTINCT format('publication %I includes our tables, so a repair stops every subscriber that lacks one of '
+        'them or of their columns; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
+        'CREATE TABLE IF NOT EXISTS %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, twin_keys jsonb[], '
+        'old_contents jsonb, new_contents jsonb, changed_at timestamptz, evidence jsonb, run_id text, PRIMARY KEY (row_id, change_id)); '
+        'CREATE TABLE IF NOT EXISTS %2$I.rejections (row_id text COLLATE "C", track_id bigint, lost_at bigint, changed_at timestamptz, '
+        'run_id text, PRIMARY KEY (row_id, track_id, lost_at)); '
+        'CREATE TABLE IF NOT EXISTS %2$I.backfills (run_id text, started_at timestamptz, finished_at timestamptz, '
+        'PRIMARY KEY (run_id)); '
+        'ALTER TABLE %2$I.journal ADD COLUMN IF NOT EXISTS evidence jsonb, ADD COLUMN IF NOT EXISTS run_id text; '
+        'then ALTER SUBSCRIPTION ... REFRESH PUBLICATION', pubname, schemaname) AS detail
+    FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer' AND tablename IN ('journal', 'rejections', 'backfills')
+        ) AS published WHERE NOT (coalesce(current_setting('playlist_normalizer.force', true), '') ~* 'subscribers') AND dry_run IS NOT TRUE
+    LOOP
+        RAISE EXCEPTION 'nothing was written, because %', note USING ERRCODE = 'PN001';
+    END LOOP;
     SELECT count(*) AS scanned, count(playlist.playlist_id) AS ids INTO counted FROM public.playlists AS playlist;
     IF counted.ids < counted.scanned THEN
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', 'playlist_id';
@@ -1304,6 +1331,7 @@ BEGIN
         GROUP BY playlist.playlist_id ORDER BY playlist.playlist_id);
 
     IF ids <> '{}' AND dry_run IS NOT TRUE THEN
+        undo := undo || CASE WHEN (coalesce(current_setting('playlist_normalizer.force', true), '') ~* 'subscribers') THEN ' --force subscribers' ELSE '' END;
         RAISE NOTICE '%', undo;  -- said now, in case the run is interrupted
         -- After a move by logical replication, the sequence of change_id is behind the journal's rows.
         DECLARE

@@ -54,6 +54,8 @@ def server(pytestconfig):
     with scratch.server(icu) as running:
         with psycopg.connect(running.dsn(), autocommit=True) as connection:
             connection.execute("CREATE ROLE owner LOGIN; CREATE ROLE writer LOGIN")
+            connection.execute("ALTER SYSTEM SET wal_retrieve_retry_interval = '100ms'")
+            connection.execute("SELECT pg_reload_conf()")
         yield running
 
 
@@ -285,8 +287,13 @@ def subscribe(admin, publisher):
     def start(tables="TABLE playlists"):
         publisher.db.execute(f"CREATE PUBLICATION feed FOR {tables}")
         admin.execute(f"CREATE SUBSCRIPTION feed CONNECTION '{publisher.dsn}' PUBLICATION feed")
-        ready = "SELECT bool_and(srsubstate IN ('s', 'r')) FROM pg_subscription_rel"
         wait_until(lambda: one(admin, ready))
 
+    def refresh():
+        admin.execute("ALTER SUBSCRIPTION feed REFRESH PUBLICATION")
+        wait_until(lambda: one(admin, ready))
+
+    ready = "SELECT bool_and(srsubstate IN ('s', 'r')) FROM pg_subscription_rel"
+    start.refresh = refresh
     yield start
     admin.execute("DROP SUBSCRIPTION IF EXISTS feed")

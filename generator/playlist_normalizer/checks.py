@@ -6,3 +6,4 @@ from enum import StrEnum, auto
 class Force(StrEnum):
     SALT = auto()
     SETTINGS = auto()
+    SUBSCRIBERS = auto()

@@ -185,7 +185,7 @@ def test_a_wrong_salt_stops_it_before_any_write(cli, db, config):
     for track in range(3_000_000, 3_000_200):
         write(db, json.dumps([{"track_id": hashid(track)}]))
     before, wrong = stored(db), config('salt = "wrong"')
-    cli("apply", wrong)
+    cli("apply", wrong, "--force")
     refused = cli("backfill", wrong)
     assert is_one_sentence(refused, 1)
     assert "salt" in refused.err

@@ -146,7 +146,7 @@ def enable(
     """
     with options.connect(dsn) as connection:
         if always:
-            cautions.refuse(cautions.of_install(connection, settings, hints), "keyless_subscriber")
+            cautions.refuse(cautions.of_install(connection, settings, hints), cautions.KEYLESS)
         notices = install.switch(connection, settings, "A" if always else "O", wait, hints)
     _report(connection, "enabled always" if always else "enabled", notices, as_json, settings)
 
@@ -195,7 +195,7 @@ def _report(
     settings: Settings,
     warnings: Sequence[Caution] = (),
 ) -> None:
-    notices = [notice for notice in notices if notice not in {item.detail for item in warnings}]
+    notices = [notice for notice in notices if notice not in {item.cause for item in warnings}]
     if as_json:
         say_json(
             {

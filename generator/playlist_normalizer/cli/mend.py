@@ -21,7 +21,14 @@ _TAKES = {
         "--allow-loss",
         "--force salt",
     ),
-    "--apply": ("--dry-run", "--batch-size", "--delay", "--max-lag", "--ignore-replica"),
+    "--apply": (
+        "--dry-run",
+        "--batch-size",
+        "--delay",
+        "--max-lag",
+        "--ignore-replica",
+        "--force subscribers",
+    ),
 }
 
 
@@ -30,7 +37,7 @@ _TAKES = {
 @click.option("--apply", "approved", type=options.FILE, help="Carry out the plan in this file.")
 @options.evidence
 @options.time_column
-@options.force(Force.SALT)
+@options.force(Force.SALT, Force.SUBSCRIBERS)
 @click.option(
     "--allow-loss",
     is_flag=True,

@@ -52,7 +52,7 @@ def run(
 
     verb = "Would mend" if pace.dry_run else "Mended"
     with inputs.json_lines(path, unique_keys=True) as values, options.connect(dsn) as connection:
-        repair.announce(connection, settings, hints, ask=not pace.dry_run)
+        repair.announce(connection, settings, hints, pace, forced)
         review = DryRunReview(settings, connection.database, as_json=as_json)
         lines = chosen(plan_lines.read(values, settings, complain))
         with Undo(hints, forced) as undo:

@@ -1,6 +1,5 @@
 """`backfill` and `restore`, and what they share with `mend --apply`."""
 
-import sys
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -22,7 +21,6 @@ from playlist_normalizer.cli.output import (
 from playlist_normalizer.cli.undo import Undo
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, table
-from playlist_normalizer.errors import Finding
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions
 from playlist_normalizer.repair import backfill as backfilling
@@ -55,7 +53,7 @@ _RESTORE_SKIPS = {
 
 @click.command()
 @options.pacing
-@options.force(Force.SALT)
+@options.force(Force.SALT, Force.SUBSCRIBERS)
 @options.dsn
 @options.as_json
 @options.settings
@@ -78,7 +76,7 @@ def backfill(
     """
     verb = "would repair" if pace.dry_run else "repaired"
     with options.connect(dsn) as connection, database.notices(connection, complain):
-        warnings = announce(connection, settings, hints, ask=not pace.dry_run)
+        warnings = announce(connection, settings, hints, pace, forced)
         with (
             Undo(hints, forced) as undo,
             progress(table.estimate_rows(connection, settings)) as show,
@@ -129,10 +127,14 @@ def backfill(
     help="Undo only the changes made until then, and skip a playlist that was changed later.",
 )
 @options.pacing
+@options.force(Force.SUBSCRIBERS)
 @options.dsn
 @options.as_json
 @options.settings
+@click.pass_obj
 def restore(
+    hints: Hints,
+    forced: frozenset[Force],
     ids: tuple[str, ...],
     run_id: str | None,
     everything: bool,
@@ -155,6 +157,7 @@ def restore(
         raise click.UsageError("Give one of --run, playlist ids, --all and --since.")
     verb = "Would restore" if pace.dry_run else "Restored"
     with options.connect(dsn) as connection:
+        spare_subscribers(connection, settings, hints, pace, forced)
         warn_of(cautions.of_paging(connection, settings, settings.table))
         start, end = (
             None if when is None else journal.moment(connection, settings, when)
@@ -194,16 +197,24 @@ def restore(
 
 
 def announce(
-    connection: Connection, settings: Settings, hints: Hints, *, ask: bool
+    connection: Connection, settings: Settings, hints: Hints, pace: Pace, forced: frozenset[Force]
 ) -> list[cautions.Caution]:
-    """Say what changing old rows will set off. On a terminal, ask before harming replication."""
+    """Say what changing old rows will set off, and refuse to harm replication."""
     found = cautions.of_repair(connection, settings, hints)
+    if Force.SUBSCRIBERS in forced:
+        found = [caution for caution in found if caution.code != cautions.PUBLISHED]
+    if not pace.dry_run:
+        cautions.refuse(found, *cautions.HARM_REPLICATION)
     warn_of(found)
-    harmful = any(caution.code in cautions.HARM_REPLICATION for caution in found)
-    at_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
-    if ask and harmful and at_terminal and not click.confirm("Go on?", err=True):
-        raise Finding("You chose to stop, so nothing was changed.")
     return found
+
+
+def spare_subscribers(
+    connection: Connection, settings: Settings, hints: Hints, pace: Pace, forced: frozenset[Force]
+) -> None:
+    """For a command that writes our tables, and normalizes no row."""
+    if not (pace.dry_run or Force.SUBSCRIBERS in forced):
+        cautions.refuse(cautions.of_install(connection, settings, hints), cautions.PUBLISHED)
 
 
 def follow(running: Iterator[Outcome], verb: str) -> Outcome:

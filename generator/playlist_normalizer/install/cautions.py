@@ -10,7 +10,7 @@ from playlist_normalizer.hints import Hints
 
 _SQL = render.statements("install/cautions.sql")
 BYPASSES = ("inheritance_child", "subscription", "keyless_subscriber", "bypass_default")
-HARM_REPLICATION = ("published_journal", "keyless_subscriber")
+HARM_REPLICATION = PUBLISHED, KEYLESS = "published_journal", "keyless_subscriber"
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Caution:
 
     @property
     def detail(self) -> str:
-        return f"{self.cause}: {self.advice}" if self.advice else self.cause
+        return f"{self.cause}; {self.advice}" if self.advice else self.cause
 
 
 @standby.retried_read

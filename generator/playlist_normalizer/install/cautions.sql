@@ -86,7 +86,7 @@ WHERE relam = (SELECT oid FROM pg_am WHERE amname = 'btree') AND NOT relispartit
             AND classid = 'pg_class'::regclass AND objid = indexrelid
             AND refobjid = member AND refobjsubid = number))
 UNION ALL
-SELECT 'published_journal', detail, NULL, NULL FROM (
+SELECT 'published_journal', detail, 'then add --force subscribers to each repair', NULL FROM (
 {% include "shared/published_journal.sql" %}
 ) AS published
 ORDER BY 1, 2

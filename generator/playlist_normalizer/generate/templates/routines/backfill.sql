@@ -80,6 +80,18 @@ BEGIN
     LOOP
         RAISE NOTICE '%', note;
     END LOOP;
+    FOR note IN
+        SELECT format('a logical subscription writes to %s, which has no key, so later changes to a repaired row '
+            'would be lost: add a primary key, or repair the publisher', member) FROM (
+{% include "shared/subscribed.sql" %}
+        ) AS subscribed WHERE NOT has_key AND dry_run IS NOT TRUE
+        UNION ALL
+        SELECT detail || '; then SET {{ force }} = subscribers' FROM (
+{% include "shared/published_journal.sql" %}
+        ) AS published WHERE NOT {{ is_forced("subscribers") }} AND dry_run IS NOT TRUE
+    LOOP
+        RAISE EXCEPTION 'nothing was written, because %', note USING ERRCODE = '{{ refusal }}';
+    END LOOP;
     SELECT count(*) AS scanned, count(playlist.{{ id }}) AS ids INTO counted FROM {{ table }} AS playlist;
     IF counted.ids < counted.scanned THEN
         RAISE EXCEPTION 'some rows have no %: choose an id_column without NULLs', {{ id_text }};
@@ -91,10 +103,9 @@ BEGIN
         GROUP BY playlist.{{ id }} ORDER BY playlist.{{ id }});
 
     IF ids <> '{}' AND dry_run IS NOT TRUE THEN
+        undo := undo || CASE WHEN {{ is_forced("subscribers") }} THEN ' --force subscribers' ELSE '' END;
         RAISE NOTICE '%', undo;  -- said now, in case the run is interrupted
-{% filter indent(4, first=true) %}
 {% include "shared/catch_up.sql" %}
-{% endfilter %}
     END IF;
     FOREACH pause IN ARRAY ARRAY[0, {{ limits.RETRY_PAUSES | join(", ") }}] LOOP  -- later rounds come back for locked rows
         EXIT WHEN ids = '{}';

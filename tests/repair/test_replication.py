@@ -1,0 +1,60 @@
+"""No repair stops a logical subscriber, or makes one lose later changes."""
+
+import pytest
+
+from helpers import FIXED, ROOT, SDK, follow, is_one_sentence, one, stored, wait_until, write
+
+
+def test_a_published_journal_stops_every_repair(job, admin, db):
+    admin.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    refused = job.run()
+    assert (refused.code, stored(db)) == (1, [job.before] * 8)
+    assert "publication everything" in refused.err
+
+
+@pytest.mark.parametrize("job", ["backfill", "CALL", "mend"], indirect=True)
+def test_a_subscriber_with_no_key_is_never_repaired(job, db, subscribe):
+    subscribe()
+    db.execute("ALTER TABLE playlists DROP CONSTRAINT playlists_pkey")
+    refused = job.run() if "CALL" in str(job.command) else job.run("--force=subscribers")
+    assert (refused.code, stored(db)) == (1, [job.before] * 8)
+    assert "add a primary key" in refused.err
+
+
+@pytest.mark.parametrize("by_call", [False, True])
+def test_a_subscriber_of_revision_4_goes_on_once_it_is_prepared(
+    run, db, publisher, subscribe, by_call
+):
+    def on_publisher(*words):
+        return run(*words, "--dsn", publisher.dsn)
+
+    write(publisher.db, SDK)
+    for each in db, publisher.db:
+        each.execute((ROOT / "tests/released/4/defaults/install.sql").read_text())
+    subscribe("ALL TABLES")
+    assert on_publisher("apply").out.count("publication feed") == 1
+    refused = on_publisher("backfill")
+    assert is_one_sentence(refused, 1)
+
+    db.execute(refused.err[refused.err.index("CREATE SCHEMA") : refused.err.index("then ALTER")])
+    subscribe.refresh()
+    if by_call:
+        said = []
+        publisher.db.add_notice_handler(lambda notice: said.append(notice.message_primary))
+        publisher.db.execute("SET playlist_normalizer.force = subscribers")
+        publisher.db.execute("CALL playlist_normalizer.backfill()")
+        undo = said[0]
+    else:
+        undo = on_publisher("backfill", "--force=subscribers").out
+    wait_until(lambda: stored(db) == [FIXED])
+    assert one(db, "SELECT run_id FROM playlist_normalizer.journal") in undo
+    assert follow(run, publisher.dsn, undo).code == 0
+    wait_until(lambda: stored(db) == [SDK])
+
+
+def test_an_upgrade_gives_the_new_tables_the_journals_grants(cli, db, connect):
+    db.execute((ROOT / "tests/released/4/defaults/install.sql").read_text())
+    db.execute("GRANT SELECT ON playlist_normalizer.journal TO writer")
+    cli("apply")
+    for table in "rejections", "backfills":
+        assert one(connect("writer"), f"SELECT count(*) FROM playlist_normalizer.{table}") == 0
