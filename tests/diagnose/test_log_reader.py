@@ -30,18 +30,22 @@ def indexer(db):
     return indexer
 
 
-@pytest.mark.parametrize("row", [1, 3], ids=["first pass", "second pass"])
 @pytest.mark.parametrize("command", [["audit"], ["explain", 1], ["mend", "--plan=plan"]], ids=str)
 def test_a_command_goes_on_after_a_recovery_conflict(
-    run, db, admin, indexer, standby, tmp_path, monkeypatch, command, row
+    run, db, admin, indexer, standby, tmp_path, monkeypatch, command
 ):
     monkeypatch.chdir(tmp_path)
     replica = standby(max_standby_streaming_delay="0")
-    sent_entries, rows_read = edit_text.sent_entries, []
+    sent_entries, caused = edit_text.sent_entries, []
+    held = "SELECT FROM pg_stat_activity WHERE usename = 'owner' AND backend_xmin IS NOT NULL"
+
+    def is_in_a_transaction():
+        with psycopg.connect(replica.dsn()) as watcher:
+            return watcher.execute(held).fetchone() is not None
 
     def conflict_then_read(*arguments):
-        rows_read.append(arguments)
-        if len(rows_read) == row:
+        if not caused and is_in_a_transaction():
+            caused.append(True)
             conflict_with_standby(db, admin, "etl_manage_entities", "tx_hash")
         return sent_entries(*arguments)
 

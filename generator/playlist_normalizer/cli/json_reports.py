@@ -7,7 +7,7 @@ from playlist_normalizer.diagnose.audit import AuditSummary, Playlist, PlaylistC
 from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Version
 from playlist_normalizer.diagnose.keys import Advice
 from playlist_normalizer.diagnose.lost.counts import LostCount
-from playlist_normalizer.diagnose.lost.moments import SECOND
+from playlist_normalizer.diagnose.lost.moments import SECOND, as_time
 from playlist_normalizer.diagnose.lost.rules import REPORTED, Rule, as_fields
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.repair.mend.plan import PlanSummary
@@ -81,7 +81,7 @@ def edit_log(log: EditLog | None, lost: LostCount) -> Report:
         return {}
     return {
         "edit_log": {
-            "begins": log.begins.isoformat(),
+            "begins": as_time(log.begins or 0).isoformat(),
             "passed_over": log.unusable,
             "outage": lost.hidden_span and str(lost.hidden_span),
             "hidden_writes": dict(sorted(lost.hidden_by_day.items())),

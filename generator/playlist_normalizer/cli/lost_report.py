@@ -1,11 +1,10 @@
 """What `audit`, `explain` and `mend --plan` say about lost tracks and the edit log."""
 
 from collections.abc import Iterator
-from datetime import UTC
 
 from playlist_normalizer.cli.output import complain
 from playlist_normalizer.diagnose.lost.counts import LostCount, Named
-from playlist_normalizer.diagnose.lost.moments import SECOND
+from playlist_normalizer.diagnose.lost.moments import SECOND, as_time
 from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS, REPORTED, SURE, Kind, Rule
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.phrases import counted, few
@@ -85,8 +84,7 @@ def log_span(lost: LostCount, scope: Scope) -> Iterator[str]:
     if scope.log is None:
         return
     begins, first_edit = (
-        f"{time.astimezone(UTC):%FT%TZ}"
-        for time in (scope.log.begins, scope.log.first_playlist_edit)
+        f"{as_time(time or 0):%FT%TZ}" for time in (scope.log.begins, scope.log.first_playlist_edit)
     )
     yield (
         f"The edit log begins at {begins}, and its first playlist edit is from {first_edit}."

@@ -55,6 +55,10 @@ class Setup:
         """Give what to look at. This reads the edit log through, if there is one."""
         if self.log:
             history.note_suspects(connection, self.settings, self.log, playlists)
+            if self.log.first_playlist_edit is None:
+                raise DatabaseFailure(
+                    f"{self.log.name} holds no playlist edit, so it cannot show what was lost."
+                )
         junction_name, _, outages = self.evidence
         return Scope(junction_name, self.time_column, log=self.log, outages=outages)
 

@@ -9,29 +9,24 @@ streaming would keep the connection locked, and an error or a signal could then 
 from array import array
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, KeysView
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import cache, partial
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings, split_table
-from playlist_normalizer.database import Connection, edit_text, paging, standby, table
+from playlist_normalizer.database import Connection, edit_text, standby, table
 from playlist_normalizer.database.edit_text import LoggedEntry, UnusableEditError
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting, render
 
 T = TypeVar("T")
-
 _SQL = render.statements("database/edit_log.sql")
 _PAGE_ROWS = 5000
+_PAGES_AT_ONCE = 40  # in one transaction
 _FETCH_BYTES = 4_000_000
-_SLOTS = {
-    "is_playlist_edit": "entity_type = 'Playlist' AND action IN ('Create', 'Update')",
-    "page_rows": _PAGE_ROWS,
-    "max_bytes": edit_text.MAX_BYTES,
-}
+# An id is drawn before its row commits, so a row can appear behind this many later ones.
+LOOKBACK = 10_000
 _TEXT, _TIME = ("text", "character"), ("timestamp with",)
 _COLUMNS = {  # name: how the name of its type may begin
     "id": table.INTEGERS,
@@ -42,13 +37,13 @@ _COLUMNS = {  # name: how the name of its type may begin
     "block_height": table.INTEGERS,
     "created_at": _TIME,
 }
-_NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 class Edit(NamedTuple):
     height: int  # of its block
     made_at: int  # the block's time, in microseconds since 1970
     entries: list[LoggedEntry]
+    row_id: int = 0
 
 
 class _Note(NamedTuple):
@@ -64,74 +59,71 @@ def _notes_by_playlist() -> "defaultdict[int, array[int]]":
     return defaultdict(partial(array, "q"))
 
 
-@dataclass
+class _Page(NamedTuple):
+    rows: int
+    last_id: int | None
+    begins: int | None
+    recent_ids: list[int] | None
+    heads: list[list[Any]] | None  # of each playlist edit: its playlist, and then its note
+
+
+# Takes an edit's playlist, its block's time and its entries, and tells whether it is of interest.
+Visitor = Callable[[int, int, list[dict[str, Any]]], bool]
+
+
 class EditLog:
-    name: str
-    settings: Settings
-    last_id: int
-    # The rest is known once `index` has run.
-    begins: datetime = _NEVER
-    first_playlist_edit: datetime = _NEVER
-    unusable: int = 0  # playlist edits that were passed over
-    with_unusable_rows: set[int] = field(default_factory=set)  # their playlists
-
-    def __post_init__(self) -> None:
+    def __init__(self, name: str, settings: Settings, last_id: int) -> None:
+        self.name, self.settings, self.last_id = name, settings, last_id
+        self.paged_as = _paged_as(name)
+        # These four are known once `index` has run. The times are in microseconds since 1970.
+        self.begins: int | None = None
+        self.first_playlist_edit: int | None = None
+        self.unusable = 0  # playlist edits that were passed over
+        self.with_unusable_rows: set[int] = set()  # their playlists
         self._noted, self._arrived = _notes_by_playlist(), _notes_by_playlist()
-        self._last_arrival = self.last_id
-        self._read_entry = edit_text.EntryReader(self.settings)
-
-    @cached_property
-    def paged_as(self) -> Settings:
-        """The settings under which the paging code walks the log in place of the playlists."""
-        return _paged_as(self.name)
+        self._read_until, self._gaps = -(2**63), set[int]()  # the recent ids that had no row
+        self._read_entry = edit_text.EntryReader(settings)
+        self._query = cache(partial(_SQL, settings=self.paged_as, page_rows=_PAGE_ROWS))
 
     @property
     def playlists(self) -> KeysView[int]:
         """Those whose edits `index` has noted."""
         return self._noted.keys()
 
-    def has_playlist_edit(self, connection: Connection) -> bool:
-        return any(first for _, first in self._walk(connection, partial(self._span, connection)))
-
     def index(
         self,
         connection: Connection,
-        is_of_interest: Callable[[list[dict[str, Any]]], bool],
+        visit: Visitor,
         also_keep: Iterable[int] = (),
         *,
-        playlists: list[int] | None = None,
         after_id: int | None = None,
+        show: Callable[[int], None] = lambda _: None,
     ) -> None:
-        """Note the rows of each playlist that has an edit whose entries are of interest, and of the
-        playlists in `also_keep`."""
-
-        def read(page: paging.Page) -> tuple[Any, list[tuple[int, _Note | None, bool]]]:
-            found: list[tuple[int, _Note | None, bool]] = []
-            rows = self._fetch(connection, "page", [*page.arguments, playlists], **page.slots)
-            for playlist, row_id, made_at, text in rows:
+        """Note the rows of each playlist that has an edit of interest, and of the playlists in
+        `also_keep`. While more is to come, `show` gets the number of rows that have been read."""
+        owners, notes, kept, rows = array("q"), array("q"), set(also_keep), 0
+        self._read_until = self._read_until if after_id is None else after_id
+        for pages in self._pages(connection):
+            if rows:
+                show(rows)
+            rows += sum(page.rows for page in pages)
+            heads = [head for page in pages for head in self._heads(page)]
+            self.begins = _earliest(self.begins, *(page.begins for page in pages))
+            times = (note.made_at for _, note in heads)
+            self.first_playlist_edit = _earliest(self.first_playlist_edit, *times)
+            texts = self._texts(connection, (note for _, note in heads))
+            for (playlist, note), (_, _, text) in zip(heads, texts, strict=True):
                 try:
                     entries = edit_text.sent_entries(text, self.settings)
                 except UnusableEditError:
-                    found.append((playlist, None, False))
-                    continue
-                if entries is not None and None not in (playlist, made_at):
-                    note = _Note(made_at, row_id, len(text))
-                    found.append((playlist, note, is_of_interest(entries)))
-            return self._span(connection, page), found
-
-        owners, notes, kept = array("q"), array("q"), set(also_keep)
-        for (begins, first_edit), found in self._walk(connection, read, after_id):
-            self.begins = min(self.begins, begins or _NEVER)
-            self.first_playlist_edit = min(self.first_playlist_edit, first_edit or _NEVER)
-            for playlist, note, of_interest in found:
-                if note is None:
                     self.unusable += 1
                     self.with_unusable_rows.add(playlist)
                     continue
-                owners.append(playlist)
-                notes.extend(note)
-                if of_interest:
-                    kept.add(playlist)
+                if entries is not None:
+                    owners.append(playlist)
+                    notes.extend(note)
+                    if visit(playlist, note.made_at, entries):
+                        kept.add(playlist)
         for playlist, note in zip(owners, _unpacked(notes), strict=True):
             if playlist in kept:
                 self._noted[playlist].extend(note)
@@ -148,54 +140,97 @@ class EditLog:
             deque(its_rows, maxlen=0)  # the caller may have stopped early
 
     def _note_arrivals(self, connection: Connection) -> None:
+        def note_all(pages: Iterable[_Page]) -> None:
+            for page in pages:
+                for playlist, note in self._heads(page):
+                    self._arrived[playlist].extend(note)
+
+        if self._gaps:
+            query = self._query("page", by_id=True)
+            arguments = [sorted(self._gaps), min(self._gaps) - 1]
+            late = _Page(*self._read(connection, lambda: _fetch(connection, query, arguments))[0])
+            self._gaps.difference_update(late.recent_ids or ())
+            note_all([late])
+        for pages in self._pages(connection):
+            note_all(pages)
+
+    def _pages(self, connection: Connection) -> Iterator[list[_Page]]:
+        """Give the pages that have not been read yet, a few at a time."""
+
+        def read_some() -> list[_Page]:
+            pages, after, edits = list[_Page](), self._read_until, 0
+            while len(pages) < _PAGES_AT_ONCE and edits < _PAGE_ROWS:
+                arguments = [after, self.last_id - LOOKBACK]
+                page = _Page(*_fetch(connection, self._query("page", by_id=False), arguments)[0])
+                pages.append(page)
+                if page.rows < _PAGE_ROWS or page.last_id is None:
+                    break
+                after, edits = page.last_id, edits + len(page.heads or ())
+            return pages
+
         while True:
-            rows = self._fetch(connection, "arrivals", [self._last_arrival])
-            for playlist, row_id, made_at, size in rows:
-                if None not in (playlist, made_at, size):
-                    self._arrived[playlist].extend(_Note(made_at, row_id, size))
-                self._last_arrival = row_id
-            if len(rows) < _PAGE_ROWS:
+            pages = self._read(connection, read_some)
+            for page in pages:
+                self._move_past(page)
+            yield pages
+            if pages[-1].rows < _PAGE_ROWS:
                 return
+
+    def _move_past(self, page: _Page) -> None:
+        if page.last_id is None:
+            return
+        oldest = max(self.last_id, page.last_id) - LOOKBACK
+        expected = range(max(self._read_until, oldest, 0) + 1, page.last_id)
+        self._gaps = {n for n in self._gaps if n > oldest}
+        self._gaps |= set(expected).difference(page.recent_ids or ())
+        self._read_until, self.last_id = page.last_id, max(self.last_id, page.last_id)
+
+    def _heads(self, page: _Page) -> Iterator[tuple[int, _Note]]:
+        for playlist, made_at, row_id, size in page.heads or ():
+            if None not in (playlist, made_at):
+                is_fetched = size is not None and size <= edit_text.MAX_BYTES
+                yield playlist, _Note(made_at, row_id, size if is_fetched else 0)
 
     def _texts(
         self, connection: Connection, notes: Iterable[_Note]
-    ) -> Iterator[tuple[int, int, bytes | None]]:
+    ) -> Iterator[tuple[_Note, int, bytes | None]]:
+        """Give each note with its block's height and its text."""
+
         def fits(rows: int, size: int) -> bool:
             return rows <= _PAGE_ROWS and size <= _FETCH_BYTES
 
+        query = self._query("texts", max_bytes=edit_text.MAX_BYTES)
         for some in database.batches(notes, lambda note: (1, note.size), fits):
-            rows = self._fetch(connection, "texts", [[note.row_id for note in some]])
+            ids = [note.row_id for note in some]
+            rows = self._read(connection, partial(_fetch, connection, query, [ids]))
             found = {row_id: (height, text) for row_id, height, text in rows}
             for note in some:
                 height, text = found.get(note.row_id, (0, None))
-                yield height, note.made_at, text
+                yield note, height, text
 
-    def _parsed(self, rows: Iterable[tuple[int, int, bytes | None]]) -> Iterator[Edit]:
-        for height, made_at, text in rows:
+    def _parsed(self, rows: Iterable[tuple[_Note, int, bytes | None]]) -> Iterator[Edit]:
+        for note, height, text in rows:
             try:
                 sent = edit_text.sent_entries(text, self.settings)
             except UnusableEditError:
                 continue
             if sent is not None:
-                yield Edit(height, made_at, list(map(self._read_entry, sent)))
+                yield Edit(height, note.made_at, list(map(self._read_entry, sent)), note.row_id)
 
-    def _span(self, connection: Connection, page: paging.Page) -> Any:
-        return self._fetch(connection, "span", page.arguments, **page.slots)[0]
+    def _read(self, connection: Connection, queries: Callable[[], T]) -> T:
+        def by_index() -> T:
+            connection.execute(self._query("by_index"))
+            return queries()
 
-    def _fetch(
-        self, connection: Connection, block: str, arguments: list[Any], **slots: Any
-    ) -> list[Any]:
-        query = _SQL(block, self.paged_as, **slots, **_SLOTS)
-        return connection.execute(query, arguments, binary=True).fetchall()
+        return standby.read(connection, by_index)
 
-    def _walk(
-        self, connection: Connection, read: Callable[[paging.Page], T], after_id: int | None = None
-    ) -> Iterator[T]:
-        bounds = str(-(2**63) if after_id is None else after_id + 1), str(self.last_id)
-        described = table.Table("bigint", "pg_catalog", "", {})
-        return paging.walk(
-            connection, self.paged_as, described, read, max_rows=_PAGE_ROWS, bounds=bounds
-        )
+
+def _fetch(connection: Connection, query: str, arguments: list[Any]) -> list[Any]:
+    return connection.execute(query, arguments, binary=True).fetchall()
+
+
+def _earliest(*times: int | None) -> int | None:
+    return min((time for time in times if time is not None), default=None)
 
 
 def _in_order(notes: "array[int]") -> Iterable[_Note]:
@@ -225,10 +260,7 @@ def describe(connection: Connection, settings: Settings, of: table.Table, name: 
             f"The edit log has integer ids, but {settings.id_column} is {of.id_type}."
         )
     [(last_id,)] = standby.fetch(connection, _SQL("last_id", _paged_as(name)))
-    log = EditLog(name, settings, last_id or 0)
-    if not log.has_playlist_edit(connection):
-        raise DatabaseFailure(f"{name} holds no playlist edit, so it cannot show what was lost.")
-    return log
+    return EditLog(name, settings, last_id or 0)
 
 
 def _paged_as(name: str) -> Settings:

@@ -2,27 +2,26 @@
 SELECT max(id) FROM {{ table }}
 {% endblock %}
 
-{# For one page of the log: its earliest time, and that of its playlist edits. The paging query
-   calls each row `playlist`. #}
-{% block span %}
-SELECT min(created_at)::timestamptz, (min(created_at) FILTER (WHERE {{ is_playlist_edit }}))::timestamptz
-FROM {{ table }} AS playlist WHERE {{ in_page }} AND isfinite(created_at)
+{# Without statistics, the planner may read the whole log for each page. #}
+{% block by_index %}
+SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off
 {% endblock %}
 
-{# The playlist edits in one page of the log. #}
+{# Sums up the next page after the id $1, or else the rows whose ids are in $1: how many rows, the
+   last id, the earliest time, the ids above $2, and a head for each playlist edit. #}
 {% block page %}
-{% from "database/edit_text.sql" import edit_text, made_at with context %}
-SELECT entity_id::bigint, id::bigint, {{ made_at() }}, {{ edit_text() }}
-FROM {{ table }} AS playlist
-WHERE {{ in_page }} AND {{ is_playlist_edit }} AND ($4::bigint[] IS NULL OR entity_id = ANY ($4))
-{% endblock %}
-
-{# The next rows after the id $1. Only a playlist edit has its playlist, and the size of its text. #}
-{% block arrivals %}
 {% from "database/edit_text.sql" import made_at with context %}
-SELECT CASE WHEN {{ is_playlist_edit }} THEN entity_id::bigint END, id::bigint, {{ made_at() }},
-    CASE WHEN {{ is_playlist_edit }} THEN octet_length(metadata::text) END
-FROM {{ table }} AS playlist WHERE playlist.id > $1::bigint ORDER BY playlist.id LIMIT {{ page_rows }}
+SELECT count(*), max(id)::bigint, CASE WHEN isfinite(min(created_at)) THEN (extract(epoch FROM min(created_at)) * 1000000)::bigint END,
+    array_agg(id::bigint) FILTER (WHERE id > $2::bigint),
+    array_agg(ARRAY[entity_id::bigint, {{ made_at() }}, id::bigint, octet_length(metadata::text)])
+        FILTER (WHERE entity_type = 'Playlist' AND action IN ('Create', 'Update'))
+FROM (
+{% if by_id %}
+    SELECT * FROM {{ table }} WHERE id = ANY ($1::bigint[])
+{% else %}
+    SELECT * FROM {{ table }} WHERE id > $1::bigint ORDER BY id LIMIT {{ page_rows }}
+{% endif %}
+) AS page
 {% endblock %}
 
 {% block texts %}

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
@@ -24,7 +23,7 @@ def note_suspects(
     mended, its_journal = set(), journal.describe(connection, settings)
     if its_journal.is_readable and its_journal.has_evidence_column:
         mended = {row[0] for row in standby.fetch(connection, _SQL("mended", settings))}
-    log.index(connection, partial(_may_be_a_loss, settings=settings), mended, playlists=playlists)
+    log.index(connection, lambda _, __, entries: _may_be_a_loss(entries, settings), mended)
 
 
 def _may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:

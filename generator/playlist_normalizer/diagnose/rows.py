@@ -85,8 +85,6 @@ def scan(
         query = _SQL("measure", settings, **page.slots, **slots)
         arguments = [*page.arguments, *([_within(logged_ids, page)] if log else [])]
         measured = connection.execute(query, arguments).fetchall()
-        if log:  # without statistics, the planner may read the whole log for each fetch
-            connection.execute("SET LOCAL enable_seqscan = off")
         fetched = (_with_texts(connection, settings, some) for some in _fetches(measured))
         rows: Iterable[Row] = chain.from_iterable(fetched)
         if reader:

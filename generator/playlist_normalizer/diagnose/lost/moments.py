@@ -11,7 +11,8 @@ _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=
 
 
 def as_time(moment: int) -> datetime:
-    return _EPOCH + moment * _MICROSECOND
+    """PostgreSQL's years go further than Python's."""
+    return _EPOCH + min(max(moment, -6 * 10**16), 25 * 10**16) * _MICROSECOND
 
 
 class Outage(NamedTuple):
