@@ -5,6 +5,7 @@ import json
 import pytest
 
 from app_model import EVIDENCE, ZERO, Indexer, Sent
+from audius_model import index
 from helpers import is_one_sentence, journaled, plan_line, stored, tracks_of
 from playlist_normalizer.repair import restore
 
@@ -131,3 +132,53 @@ def test_evidence_that_the_role_may_not_read_is_named(cli, db, indexer, mend, ta
     result = cli("restore", "--all", *flags)
     assert is_one_sentence(result, 3)
     assert ("SELECT privilege" in result.err, table in result.err, journaled(db)) == (True, True, 2)
+
+
+def test_a_refused_edit_that_ends_the_log_before_the_plan_is_no_save(cli, indexer, mend):
+    indexer.edit(1, [B, A, C], accepted=False)
+    mend(*EVIDENCE)
+    assert restored(cli) == (0, {"restored": 2})
+
+
+@pytest.mark.parametrize("begins", ["before the plan", "before the restore"])
+def test_a_save_whose_id_commits_after_a_higher_one(
+    cli, connect, indexer, mend, monkeypatch, begins
+):
+    slow = Indexer(connect())
+    slow.height, slow.block_time = 9, indexer.block_time + 100
+
+    def begin():
+        slow.db.execute("BEGIN")
+        slow.edit(1, [B, A, C], accepted=False)  # it is logged, and not yet stored
+        indexer.log(2, "{}", kind="Track")
+
+    def finish():
+        index(slow.db, 1, [x.as_json() for x in (B, A, C)], slow.now, slow.block_time)
+        slow.db.execute("COMMIT")
+
+    def prepare_then_finish(*arguments):
+        writes = prepare(*arguments)
+        monkeypatch.setattr(restore._Restorer, "prepare", prepare)
+        finish()
+        return writes
+
+    prepare = restore._Restorer.prepare
+    for step in {
+        "before the plan": [begin, lambda: mend(*EVIDENCE), finish],
+        "before the restore": [lambda: mend(*EVIDENCE), begin],
+    }[begins]:
+        step()
+    if begins == "before the restore":
+        monkeypatch.setattr(restore._Restorer, "prepare", prepare_then_finish)
+    assert (restored(cli), tracks_of(indexer.db)) == ((1, {"saved": ["1"]}), [[2, 1, 3]])
+
+
+def test_an_undo_keeps_the_evidence_of_a_second_loss(cli, db, mend):
+    indexer = Indexer(db)
+    for entries in [B, A], [C._replace(time=0)]:
+        indexer.edit(1, entries)
+    mend(*EVIDENCE)
+    indexer.pass_the_mend()
+    indexer.edit(1, [C])  # an open app sends the list from before the mend
+    assert (restored(cli), journaled(db)) == ((1, {"edited": ["1"]}), 2)
+    assert json.loads(cli("audit", *EVIDENCE, "--json").out)["lost"]["recovered_guess"] == 2

@@ -7,18 +7,22 @@ records what such a change rested on, and `restore` leaves it if either table sh
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import psycopg
 
 from playlist_normalizer import database
+from playlist_normalizer.config import TIME_COLUMN
 from playlist_normalizer.database import edit_log, junction
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Junction
 from playlist_normalizer.errors import DatabaseFailure
+from playlist_normalizer.generate import render
 from playlist_normalizer.repair.engine import Engine, JunctionUse
 from playlist_normalizer.repair.pairing import RowState
+
+_SQL = render.statements("repair/restore.sql")
 
 
 @dataclass
@@ -62,11 +66,14 @@ class RecoveryCheck:
             reason = self._obstacle(row_id, change.evidence, wanted) if described else "unchecked"
             if reason is None:
                 wanted = change.evidence["rows_before"]
-            elif change in row.undone:
-                undo.skip_reason = reason
-                row.undone = row.undone[: row.undone.index(change)]
-                row.already_undone = [other for other in row.already_undone if other > change]
-                break
+                continue
+            # A row that holds the old list again has lost its tracks a second time. Only the
+            # journal shows that, so the change must stay in it.
+            is_lost_again = reason == "saved" and change not in row.undone
+            undo.skip_reason = "edited" if is_lost_again else reason
+            row.undone = [other for other in row.undone if other > change]
+            row.already_undone = [other for other in row.already_undone if other > change]
+            break
         if described:
             were_removed = {track: is_removed for track, is_removed, *_ in wanted}
             flags = {t: not removed for t, removed, *_ in now if were_removed[t] != removed}
@@ -88,11 +95,24 @@ class RecoveryCheck:
             return "unchecked"
         mended = set(edits["tracks"]) - {0}
 
-        def is_saved() -> bool:
-            later = next(log.edits(self._engine.connection, [int(row_id)]))
-            return mended in ({entry.track for entry in e.entries} - {0, None} for e in later)
+        connection = self._engine.connection
+        later = self._engine.read(lambda: list(next(log.edits(connection, [int(row_id)]))))
+        for edit in later:
+            if {entry.track for entry in edit.entries} - {0, None} != mended:
+                continue
+            # An edit can commit after the plan, although its id is from before it. The plan had
+            # other tracks as the last list, so such an edit is the one that the row confirms.
+            if edit.row_id > edits["last_id"] or (
+                edit is later[-1] and edit.made_at // 10**6 in self._row_times(row_id)
+            ):
+                return "saved"
+        return None
 
-        return "saved" if self._engine.read(is_saved) else None
+    def _row_times(self, row_id: str) -> list[int]:
+        if not self._engine.table.has_time_column(TIME_COLUMN):
+            return []
+        fetch = partial(self._engine.fetch, _SQL, "row_times", row_id, time_column=TIME_COLUMN)
+        return [seconds for (seconds,) in self._engine.read(fetch)]
 
     def _rows(self, described: Junction, row_id: str) -> list[Any]:
         return self._engine.read(lambda: junction.rows_of(*self._place, described, [row_id]))[
@@ -106,11 +126,14 @@ class RecoveryCheck:
             self._engine.pace.tell(f"warning: {failure}")
             return None
 
-    def _open_log(self, name: str, after_id: int) -> EditLog | None:
+    def _open_log(self, name: str, last_id: int) -> EditLog | None:
         try:
             log = edit_log.describe(*self._place, name)
         except DatabaseFailure as failure:
             self._engine.pace.tell(f"warning: {failure}")
             return None
-        log.index(self._engine.connection, lambda _: True, after_id=after_id)
+        if log.last_id < last_id:
+            self._engine.pace.tell(f"warning: {name} no longer has the rows that a mend rested on.")
+            return None
+        log.index(self._engine.connection, lambda *_: True, after_id=last_id - edit_log.LOOKBACK)
         return log

@@ -48,3 +48,8 @@ FROM (
 {% from "repair/is_chosen.sql" import is_chosen with context %}
 SELECT count(*), max(change_id) FROM {{ journal }} WHERE {{ is_chosen() }}
 {% endblock %}
+
+{% block row_times %}
+SELECT floor(extract(epoch FROM playlist.{{ time_column }})) FROM {{ table }} AS playlist
+WHERE playlist.{{ id }} {{ equals }} $1::text::{{ id_type }} AND {{ is_current }}
+{% endblock %}
