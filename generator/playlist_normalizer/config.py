@@ -19,6 +19,8 @@ MAX_MIN_LENGTH = 1000
 MAX_KEYS = 32
 MAX_FILE_BYTES = 64 * 1024
 TIME_COLUMN = "updated_at"
+# The settings that only say where to look for lost tracks, with their defaults. None is installed.
+EVIDENCE = {"junction": "playlist_tracks", "edits": "etl_manage_entities"}
 # The settings that decide which track a string stands for.
 DECODER = ("salt", "min_length", "alphabet", "digit_strings")
 SALT_CHECKED = (*DECODER, "track_keys")  # an install that changes one of these checks the salt
@@ -56,6 +58,8 @@ class Settings:
     time_field: str = "time"
     metadata_time_field: str = "metadata_time"
     backfill: bool = True
+    junction: str | bool | None = None
+    edits: str | bool | None = None
 
     @property
     def has_default_table(self) -> bool:
@@ -101,6 +105,11 @@ class Settings:
         if shared := set(self.track_keys) & {*self.time_keys, *self.metadata_time_keys}:
             raise _bad("track_keys", f"cannot hold {min(shared)!r}, which is also a time key")
         split_table(self.table, "table")
+        for key in EVIDENCE:
+            if isinstance(name := getattr(self, key), str):
+                split_table(name, key)
+            elif name is not None and name is not False:
+                raise _bad(key, "must be a table's name, or false")
         _check_names(self)
         _check_text("salt", self.salt)
         _check_text("alphabet", self.alphabet)
@@ -141,7 +150,8 @@ def load(path: Path) -> Settings:
 def record(settings: Settings) -> dict[str, Any]:
     """Give the settings as an install records them: one spelling for each, and no salt."""
     table = join_table(*split_table(settings.table, "table"))
-    values = asdict(settings) | {key: list(getattr(settings, key)) for key in _FIELD_OF_LIST}
+    values = {key: value for key, value in asdict(settings).items() if key not in EVIDENCE}
+    values |= {key: list(getattr(settings, key)) for key in _FIELD_OF_LIST}
     salt = f"sha256:{digest(settings.salt)}"
     return values | {"table": table, "salt": salt, "fill_time_from": settings.fill_column or False}
 

@@ -32,7 +32,12 @@ def blocks(text, language):
 
 
 def flags(command):
-    return {flag for option in command.params for flag in option.opts if flag.startswith("--")}
+    return {
+        flag
+        for option in command.params
+        for flag in option.opts + option.secondary_opts
+        if flag.startswith("--")
+    }
 
 
 def unknown_flags(line):
@@ -82,7 +87,11 @@ def test_links_lead_somewhere(path):
 
 def test_every_setting_is_listed_with_its_default(tmp_path):
     rows = re.findall(r"^\| `(\w+)` \| `?(.*?)`? \|", page("settings.md"), re.MULTILINE)
-    defaults = (dataclasses.asdict(Settings()) | {"fill_time_from": Settings().fill_column}).items()
+    defaults = (
+        dataclasses.asdict(Settings())
+        | {"fill_time_from": Settings().fill_column}
+        | config.EVIDENCE
+    ).items()
     assert dict(rows) == {key: json.dumps(value) for key, value in defaults}
     examples = []
     for text in blocks(page("settings.md"), "toml"):

@@ -58,13 +58,6 @@ def test_an_open_app_gets_one_more_mend_and_no_third(cli, indexer, mend, logged)
     assert json.loads(cli("audit", *EVIDENCE, "--json").out)["lost"]["candidates"] == 2
 
 
-def test_a_role_that_may_not_read_the_journal_is_warned(run, server, db, indexer):
-    indexer.edit(1, [A])
-    db.execute("GRANT SELECT ON playlists, playlist_tracks, etl_manage_entities TO writer")
-    result = run("audit", *EVIDENCE, "--dsn", server.dsn(db.info.dbname, "writer"))
-    assert (result.code, "lost again after a mend" in result.err) == (0, True)
-
-
 @pytest.mark.parametrize("journal", ["kept", "emptied"])
 @pytest.mark.parametrize(
     ("damage", "same_block"), [([NEW], False), ([NEW], True), ([ZERO] * 3, False), ([], False)]

@@ -6,6 +6,7 @@ import click
 
 from playlist_normalizer.cli import audit_report, json_reports, lost_report, next_step, options
 from playlist_normalizer.cli.output import (
+    complain,
     exit_if,
     progress,
     say,
@@ -13,6 +14,7 @@ from playlist_normalizer.cli.output import (
     say_step,
     say_wrapped,
 )
+from playlist_normalizer.cli.setup import look_around
 from playlist_normalizer.config import TIME_COLUMN, Settings
 from playlist_normalizer.database import journal, table
 from playlist_normalizer.diagnose.audit import AuditSummary, scan
@@ -29,9 +31,14 @@ from playlist_normalizer.repair.mend.proposals import can_mend
     help="In place of the summary, print a JSON line for each playlist that needs attention.",
 )
 @click.option(
-    "--strict",
+    "--strict/--no-strict",
+    default=True,
+    help="With --no-strict, exit 1 only if a backfill has work left.  [default: strict]",
+)
+@click.option(
+    "--lists-only",
     is_flag=True,
-    help="Exit 1 if any live playlist is wrong for a reader. Ignore deleted and old rows.",
+    help="Read neither the junction nor the edit log. This is quick, and sees no lost track.",
 )
 @click.option(
     "--since", type=options.Moment(), help="Look only at rows changed since then, such as 1h."
@@ -52,6 +59,7 @@ def audit(
     evidence: options.Evidence,
     as_list: bool,
     strict: bool,
+    lists_only: bool,
     since: datetime | timedelta | None,
     time_column: str | None,
     metrics: Path | None,
@@ -61,11 +69,13 @@ def audit(
 ) -> None:
     """Count the playlists that are already broken.
 
-    It only reads, needs nothing installed, and works on a replica. It exits 1 if a backfill would
-    change anything, if the junction disagrees, or if the edit log shows a lost track.
+    It only reads, needs nothing installed, and works on a replica. It exits 1 while a live playlist
+    is wrong for a reader, needs a backfill, or lacks a lost track that nobody has rejected.
 
-    Example: playlist-normalizer audit --junction playlist_tracks --edits etl_manage_entities
+    Example: playlist-normalizer audit --prometheus playlists.prom
     """
+    if lists_only and any(evidence):
+        raise click.UsageError("--lists-only takes no --junction, --edits or --outage.")
     if time_column is not None and since is None:
         raise click.UsageError("--time-column goes with --since.")
     if metrics and not metrics.parent.is_dir():
@@ -73,35 +83,34 @@ def audit(
     summary = AuditSummary()
     with options.connect(dsn) as connection:
         column = None if since is None else time_column or TIME_COLUMN
-        setup = next_step.look_around(connection, settings, hints, evidence, column)
+        quiet = bool(metrics or lists_only)
+        setup = look_around(
+            connection, settings, hints, None if lists_only else evidence, column, quiet=quiet
+        )
         moment = None if since is None else journal.moment(connection, settings, since)
-        scope = replace(setup.scope(connection), since=moment)
-        with progress(table.estimate_rows(connection, settings)) as show:
+        scope = replace(setup.scope, since=moment)
+        with progress(table.estimate_rows(connection, settings), quiet=quiet) as show:
             for playlist, unknown_keys in scan(connection, settings, scope, can_mend):
                 summary.add(playlist, unknown_keys)
                 if as_list and playlist.needs_attention:
                     say_json(json_reports.audit_line(playlist), connection.database)
-                if summary.playlists % 2000 == 0 and not strict:  # cron would mail these
-                    show(summary.playlists, f"read {summary.playlists:,}")
-
+                if summary.playlists % 10_000 == 0:
+                    show(summary.playlists, f"read {summary.playlists:,} playlists")
     if metrics:
         from playlist_normalizer.cli import prometheus  # its library would slow every start
 
-        prometheus.write(metrics, summary, settings, connection.database, since, setup.replay_lag)
+        prometheus.write(metrics, summary, setup, connection.database, since, lists_only=lists_only)
     step = next_step.choose(setup, summary.needs, summary.unknown_keys.advice())
     if as_json and not as_list:
-        say_json(
-            json_reports.audit(summary)
-            | json_reports.edit_log(scope.log, summary.lost)
-            | {"replay_lag_seconds": setup.replay_lag, "next": step.commands},
-            connection.database,
-        )
+        report = json_reports.audit(summary) | json_reports.evidence(setup, summary.lost)
+        ending = {"replay_lag_seconds": setup.replay_lag, "next": step.commands}
+        say_json(report | ending, connection.database)
     elif not as_list:
         say(f"Audit of {connection.database}:", "")
-        say_wrapped(
-            *audit_report.as_lines(summary, scope), whole=lost_report.outage_option(summary.lost)
-        )
+        say_wrapped(*audit_report.as_lines(summary, scope, setup))
         say_step(*step)
     if as_json or as_list:
         lost_report.warn_of_blind_spots(summary.lost, scope)
-    exit_if(setup.replay_lag or (summary.live.broken if strict else summary.findings))
+    if as_list and setup.unseen and not lists_only:
+        complain(setup.unseen)
+    exit_if(setup.replay_lag or (summary.live.broken if strict else summary.needs_backfill))

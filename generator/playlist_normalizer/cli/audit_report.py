@@ -1,6 +1,7 @@
 """An audit's summary, as lines."""
 
 from playlist_normalizer.cli import lost_report
+from playlist_normalizer.cli.setup import Setup
 from playlist_normalizer.diagnose.audit import UNREADABLE, AuditSummary, PlaylistCount
 from playlist_normalizer.diagnose.readers import FAULTS
 from playlist_normalizer.diagnose.rows import Scope
@@ -10,7 +11,7 @@ _VERDICTS = {"canonical": "canonical", "repairable": "repairable", "needs_person
 _KEYS_SHOWN = 10
 
 
-def as_lines(summary: AuditSummary, scope: Scope) -> list[str]:
+def as_lines(summary: AuditSummary, scope: Scope, setup: Setup) -> list[str]:
     def row(label: str, tally: PlaylistCount) -> str:
         return f"{label:<20}{tally.playlists:>9,}{tally.fail_read:>11,}"
 
@@ -26,7 +27,7 @@ def as_lines(summary: AuditSummary, scope: Scope) -> list[str]:
     return [
         *lines,
         *_junction(summary),
-        *_lost(summary, scope),
+        *_lost(summary, setup),
         *_entries(summary),
         "",
         *_ending(summary),
@@ -52,10 +53,11 @@ def _junction(summary: AuditSummary) -> list[str]:
     ]
 
 
-def _lost(summary: AuditSummary, scope: Scope) -> list[str]:
+def _lost(summary: AuditSummary, setup: Setup) -> list[str]:
     about_log = [
-        *lost_report.log_span(summary.lost, scope),
-        *lost_report.blind_spots(summary.lost, scope),
+        *lost_report.log_span(setup),
+        *lost_report.what_was_used(setup),
+        *lost_report.blind_spots(summary.lost, setup.scope),
     ]
     return [*lost_report.counts(summary.lost), *[""] * bool(about_log), *about_log]
 

@@ -7,8 +7,9 @@ import click
 import psycopg
 
 from playlist_normalizer import database, install, jsontext
-from playlist_normalizer.cli import next_step, options
+from playlist_normalizer.cli import options
 from playlist_normalizer.cli.output import complain, printable
+from playlist_normalizer.cli.setup import look_around
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose import audit
 from playlist_normalizer.diagnose.rows import Scope
@@ -107,8 +108,7 @@ def _story(connection: database.Connection, settings: Settings) -> Iterator[str]
 
 
 def _mend(connection: database.Connection, settings: Settings) -> None:
-    evidence = options.Evidence("playlist_tracks", "etl_manage_entities")
-    scope = next_step.look_around(connection, settings, NO_CONFIG, evidence).scope(connection)
+    scope = look_around(connection, settings, NO_CONFIG, options.Evidence()).scope
     texts = plan.lines(
         connection, settings, scope, plan.PlanSummary(), force=True, allow_loss=False
     )

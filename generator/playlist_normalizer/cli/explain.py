@@ -2,8 +2,9 @@ import click
 
 from playlist_normalizer.cli import json_reports, lost_report, next_step, options
 from playlist_normalizer.cli.output import exit_if, say, say_json, say_step, say_wrapped
+from playlist_normalizer.cli.setup import Setup, look_around
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, table
+from playlist_normalizer.database import table
 from playlist_normalizer.diagnose import explain as explaining
 from playlist_normalizer.diagnose.audit import UNREADABLE, Needs
 from playlist_normalizer.diagnose.explain import Explanation, Version
@@ -36,13 +37,16 @@ def explain(
 
     An integer id can also be given as its hashid, the short string that the API shows. This command
     only reads, and needs nothing installed. It exits 1 for a playlist that is broken, has lost a
-    track, or does not exist. Only --edits can show a loss through the app.
+    track, or does not exist.
 
-    Example: playlist-normalizer explain 7eP5n --junction playlist_tracks
+    Example: playlist-normalizer explain 7eP5n
     """
     with options.connect(dsn) as connection:
-        setup = next_step.look_around(connection, settings, hints, evidence)
-        scope = setup.scope(connection, _numbers(connection, settings, ids) if setup.log else None)
+        described = table.describe(connection, settings)
+        for typed in ids:  # a bad id is refused before the log is read
+            explaining.playlist_id(described, typed, settings)
+        setup = look_around(connection, settings, hints, evidence)
+        scope = setup.scope
         found = [explaining.explain(connection, settings, typed, scope, can_mend) for typed in ids]
     steps = [_step(playlist, setup) for playlist in found]
     if as_json:
@@ -50,13 +54,15 @@ def explain(
         lost_report.warn_of_blind_spots(lost, scope)
         reports = zip(map(json_reports.explain, found), steps, strict=True)
         playlists = [report | {"next": step.commands} for report, step in reports]
-        say_json(
-            {"playlists": playlists} | json_reports.edit_log(scope.log, lost), connection.database
-        )
+        say_json({"playlists": playlists} | json_reports.evidence(setup, lost), connection.database)
     else:
         for number, (playlist, step) in enumerate(zip(found, steps, strict=True)):
             say("" if number else f"In {connection.database}:")
-            say_wrapped(*as_lines(playlist), *lost_report.blind_spots(_lost([playlist]), scope))
+            say_wrapped(
+                *as_lines(playlist),
+                *lost_report.what_was_used(setup),
+                *lost_report.blind_spots(_lost([playlist]), scope),
+            )
             say_step(*step)
     exit_if(setup.replay_lag or any(playlist.broken for playlist in found))
 
@@ -69,13 +75,7 @@ def _lost(playlists: list[Explanation]) -> LostCount:
     return lost
 
 
-def _numbers(connection: Connection, settings: Settings, ids: tuple[str, ...]) -> list[int]:
-    described = table.describe(connection, settings)
-    numbers = (int(explaining.playlist_id(described, typed, settings)) for typed in ids)
-    return [number for number in numbers if abs(number) < 2**63]
-
-
-def _step(playlist: Explanation, setup: next_step.Setup) -> next_step.Step:
+def _step(playlist: Explanation, setup: Setup) -> next_step.Step:
     if not playlist.current:
         return next_step.Step("Next, check the id, and that this is the right database.", [])
     if all(row.verdict.state == "deleted" for row in playlist.current):

@@ -1,8 +1,8 @@
-"""The JSON of `audit`, `explain` and `mend --plan`. Programs read these fields: none may go."""
+"""The JSON of `audit`, `explain` and `mend --plan`. docs/commands.md lists the fields."""
 
 from typing import Any
 
-from playlist_normalizer.database.edit_log import EditLog
+from playlist_normalizer.cli.setup import Setup
 from playlist_normalizer.diagnose.audit import AuditSummary, Playlist, PlaylistCount
 from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Version
 from playlist_normalizer.diagnose.keys import Advice
@@ -32,10 +32,8 @@ def audit(summary: AuditSummary) -> Report:
             "faults": live.faults,
             "would_change": live.would_change,
             "broken": live.broken,
-            "playlists": summary.states["live"],
         },
         **_lost(summary.lost),
-        "findings": summary.findings,
         "no_time": summary.no_time,
         "needs_fill_time_from": summary.unset_time,
         "unknown_keys": summary.unknown_keys.entries(),
@@ -75,11 +73,11 @@ def plan(summary: PlanSummary) -> Report:
     }
 
 
-def edit_log(log: EditLog | None, lost: LostCount) -> Report:
-    """Give the one field that --edits adds to a report."""
-    if log is None:
-        return {}
+def evidence(setup: Setup, lost: LostCount) -> Report:
+    if (log := setup.scope.log) is None:
+        return {"unseen": setup.unseen}
     return {
+        "unseen": None,
         "edit_log": {
             "begins": as_time(log.begins or 0).isoformat(),
             "passed_over": log.unusable,
@@ -90,7 +88,7 @@ def edit_log(log: EditLog | None, lost: LostCount) -> Report:
             "not_judged": lost.not_judged.count,
             "not_judged_ids": lost.not_judged.ids,
             "clock_behind_seconds": lost.clock_behind / SECOND,
-        }
+        },
     }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from playlist_normalizer.cli.output import complain
+from playlist_normalizer.cli.setup import Setup
 from playlist_normalizer.diagnose.lost.counts import LostCount, Named
 from playlist_normalizer.diagnose.lost.moments import SECOND, as_time
 from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS, REPORTED, SURE, Kind, Rule
@@ -49,12 +50,7 @@ def warn_of_blind_spots(lost: LostCount, scope: Scope) -> None:
 
 def blind_spots(lost: LostCount, scope: Scope) -> Iterator[str]:
     """Say what this run could not see."""
-    if scope.junction is not None and scope.log is None:
-        yield (
-            "Without --edits, this cannot see tracks that were lost through the app, which leaves"
-            " no zeros. At Audius, add `--edits etl_manage_entities`."
-        )
-    elif scope.log and scope.log.unusable:
+    if scope.log and scope.log.unusable:
         yield (
             f"Passed over {counted(scope.log.unusable, 'row', 'rows')} of the edit log: not JSON,"
             " of another shape, too large or too deeply nested."
@@ -80,29 +76,17 @@ def blind_spots(lost: LostCount, scope: Scope) -> Iterator[str]:
         )
 
 
-def log_span(lost: LostCount, scope: Scope) -> Iterator[str]:
-    if scope.log is None:
-        return
-    begins, first_edit = (
-        f"{as_time(time or 0):%FT%TZ}" for time in (scope.log.begins, scope.log.first_playlist_edit)
-    )
-    yield (
-        f"The edit log begins at {begins}, and its first playlist edit is from {first_edit}."
-        " It cannot show a list that was last written before then."
-    )
-    if not lost.hidden_span:
-        return
-    yield "The lists that proved to be hidden were written on these days (UTC):"
-    for day, writes in sorted(lost.hidden_by_day.items()):
-        yield f"  {day}  {writes:>9,}"
-    if not scope.outages:
-        yield (
-            "The option below spans them all. Leave out a late day that has only a few, since an"
-            " app with an old copy of a list can cause those. Widen it if you know that the outage"
-            " was longer."
+def log_span(setup: Setup) -> Iterator[str]:
+    if log := setup.scope.log:
+        begins, first_edit = (
+            f"{as_time(time or 0):%FT%TZ}" for time in (log.begins, log.first_playlist_edit)
         )
-        yield f"  {outage_option(lost)}"
+        yield (
+            f"The edit log begins at {begins}, and its first playlist edit is from {first_edit}."
+            " It cannot show a list that was last written before then."
+        )
 
 
-def outage_option(lost: LostCount) -> str | None:
-    return lost.hidden_span and f"--outage {lost.hidden_span}"
+def what_was_used(setup: Setup) -> Iterator[str]:
+    if setup.unseen:
+        yield setup.unseen

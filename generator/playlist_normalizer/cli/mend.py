@@ -48,7 +48,7 @@ _TAKES = {
     type=click.Choice([*map(str, Reason), *(str(rule) for rule in Rule if rule.brings_back)]),
     metavar="NAME",
     multiple=True,
-    help="With --plan and --edits, propose only what has this reason, or this rule for lost"
+    help="With --plan, propose only what has this reason, or this rule for lost"
     " tracks. With --apply, take only the lines whose reasons are all in your list. Repeat it for"
     " each name.",
 )
@@ -75,14 +75,12 @@ def mend(
 
     --plan writes a file with one JSON line for each playlist that it proposes to change. Delete or
     edit lines as you like, and give the file to --apply. That records each change for `restore`,
-    and exits 1 if it had to skip a line. To bring back lost tracks, give --junction and --edits.
+    and exits 1 if it had to skip a line.
 
     Example: playlist-normalizer mend --apply plan.jsonl --dry-run
     """
     _refuse_options_of_other_modes()
     if plan:
-        if only and evidence.edits is None:
-            raise click.UsageError("With --plan, --only needs --edits.")
         with options.connect(dsn) as connection:
             mend_plan.run(
                 connection,

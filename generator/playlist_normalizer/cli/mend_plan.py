@@ -15,10 +15,11 @@ from playlist_normalizer.cli.output import (
     say_step,
     say_wrapped,
 )
+from playlist_normalizer.cli.setup import Setup, look_around
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, table
 from playlist_normalizer.diagnose.rows import Scope
-from playlist_normalizer.errors import Finding
+from playlist_normalizer.errors import BadInput, Finding
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.phrases import counted
 from playlist_normalizer.repair.mend import plan as planning
@@ -38,13 +39,15 @@ def run(
     only: frozenset[str],
     as_json: bool,
 ) -> None:
-    setup = next_step.look_around(connection, settings, hints, evidence, time_column)
+    setup = look_around(connection, settings, hints, evidence, time_column)
     if setup.forgot_config:
         raise Finding(
             "No plan was written, because the trigger was installed with other settings, and a plan"
             " made under the wrong ones could lose tracks: pass the --config of the install."
         )
-    scope = setup.scope(connection)
+    scope = setup.scope
+    if only and scope.log is None:
+        raise BadInput(f"With --plan, --only needs the edit log. {setup.unseen}")
     summary, kept = planning.PlanSummary(), list[Path]()
     with (
         replacing(path, kept.append, private=True) as file,
@@ -59,7 +62,7 @@ def run(
                 show(summary.scanned, f"read {summary.scanned:,}")
 
     if as_json:
-        report = json_reports.plan(summary) | json_reports.edit_log(scope.log, summary.lost)
+        report = json_reports.plan(summary) | json_reports.evidence(setup, summary.lost)
         say_json(report | {"kept": str(kept[0]) if kept else None}, connection.database)
         lost_report.warn_of_blind_spots(summary.lost, scope)
     else:
@@ -69,17 +72,16 @@ def run(
         )
         say(*(f"The earlier file is now {copy}." for copy in kept))
         explain = hints.command("explain", "ID", *evidence.words)
-        say_wrapped(*_findings(summary, scope, explain), whole=explain)
+        say_wrapped(
+            *lost_report.what_was_used(setup), *_findings(summary, scope, explain), whole=explain
+        )
         _say_next_step(summary, setup, path)
     exit_if(setup.replay_lag or summary.lost.is_blind)
 
 
-def _say_next_step(summary: planning.PlanSummary, setup: next_step.Setup, path: Path) -> None:
+def _say_next_step(summary: planning.PlanSummary, setup: Setup, path: Path) -> None:
     settings, hints = setup.settings, setup.hints
-    if summary.held_back[HoldBack.ZERO_TRACK] and setup.likely_junction:
-        sentence = "Next, plan with the junction, which may know the tracks behind those zeros:"
-        say_step(sentence, [setup.plan(str(path), to_recover=True)])
-    elif summary.proposed:
+    if summary.proposed:
         change = "" if settings.backfill else "remove `backfill = false`, "
         words = "mend", "--apply", str(path)
         say_step(
@@ -110,7 +112,7 @@ def _findings(summary: planning.PlanSummary, scope: Scope, explain: str) -> Iter
         if drops := summary.held_back[why]:
             yield f"Held back {counted(drops, 'drop', 'drops')}, because {why.meaning}."
     if summary.held_back:
-        yield "Those playlists will keep failing `audit --strict`. --allow-loss proposes the drops."
+        yield "Those playlists will keep failing the audit. --allow-loss proposes the drops."
     if doubt := summary.salt_doubt:
         yield f"Nothing is decoded or dropped, because {doubt.evidence}: {doubt.remedy}."
     advice = summary.unknown_keys.advice()

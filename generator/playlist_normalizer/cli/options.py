@@ -118,7 +118,7 @@ def _iso_time(text: str, *, is_end: bool = False) -> datetime:
 
 
 class Evidence(NamedTuple):
-    """Where a command looks for lost tracks."""
+    """The options that say where a command looks for lost tracks."""
 
     junction: str | None = None
     edits: str | None = None
@@ -138,33 +138,27 @@ def evidence(command: Callable[..., None]) -> Callable[..., None]:
     @click.option(
         "--junction",
         metavar="TABLE",
-        help="The indexer's table with a row for each track of each playlist. Audius calls it"
-        " playlist_tracks.",
+        help="The indexer's table with a row for each track of each playlist. It overrides the"
+        " setting, which is playlist_tracks by default.",
     )
     @click.option(
         "--edits",
         metavar="TABLE",
-        help="The indexer's log of every edit, which shows lost tracks and their order. Audius"
-        " calls it etl_manage_entities. It needs --junction.",
+        help="The indexer's log of every edit, which shows lost tracks and their order. It"
+        " overrides the setting, which is etl_manage_entities by default.",
     )
     @click.option(
         "--outage",
         "outages",
         type=OutageSpan(),
         multiple=True,
-        help="Two ISO 8601 times between which writes were stored hidden. It needs --edits, and"
-        " can be repeated.",
+        help="Two ISO 8601 times between which writes were stored hidden. It can be repeated."
+        " Without it, the outage is worked out.",
     )
     @functools.wraps(command)
     def with_evidence(
         junction: str | None, edits: str | None, outages: tuple[Outage, ...], **others: Any
     ) -> None:
-        if edits is not None and junction is None:
-            raise click.UsageError(
-                "--edits needs --junction, because only the junction shows which edits are real."
-            )
-        if outages and edits is None:
-            raise click.UsageError("--outage needs --edits.")
         command(evidence=Evidence(junction, edits, outages), **others)
 
     return with_evidence

@@ -89,8 +89,11 @@ def exit_if(finding: object) -> None:
 
 
 @contextmanager
-def progress(total: int = 0) -> Iterator[Callable[[int, str], None]]:
-    """Show progress on standard error: a bar on a terminal, else a plain line now and then."""
+def progress(total: int = 0, *, quiet: bool = False) -> Iterator[Callable[[int, str], None]]:
+    """Show progress on standard error: a bar on a terminal, else a plain line now and then.
+
+    `quiet` leaves out those lines, for a command that cron runs and would mail them for.
+    """
     if sys.stderr and sys.stderr.isatty():
         columns = BarColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
         console = Console(stderr=True)
@@ -103,7 +106,7 @@ def progress(total: int = 0) -> Iterator[Callable[[int, str], None]]:
 
     def line(done: int, text: str) -> None:
         nonlocal last
-        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+        if not quiet and time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
             complain(text)
 

@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import complain
-from playlist_normalizer.config import Settings
+from playlist_normalizer.cli.setup import Setup
 from playlist_normalizer.database.connection import Database
 from playlist_normalizer.diagnose.audit import (
     JUNCTION_RESULTS,
@@ -28,19 +28,22 @@ _KEYS_SHOWN = 20  # each is a time series of its own
 def write(
     path: Path,
     summary: AuditSummary,
-    settings: Settings,
+    setup: Setup,
     database: Database,
     since: datetime | timedelta | None,
-    replay_lag: float | None,
+    *,
+    lists_only: bool,
 ) -> None:
     """Replace the file in one step. A count of zero is written too, so that an alert can clear."""
     registry = CollectorRegistry()
+    # A label would not do, because a rule that does not name it would take this for a full audit.
+    prefix = "playlist_normalizer_lists_only" if lists_only else "playlist_normalizer"
     common = {"database": database.name, "server": f"{database.host}:{database.port}"}
-    common |= {"table": settings.table} | ({} if since is None else {"since": _label(since)})
+    common |= {"table": setup.settings.table} | ({} if since is None else {"since": _label(since)})
 
     def gauge(name: str, meaning: str, values: Mapping[str, float] | float, by: str = "") -> None:
         labels = [*common, by] if by else [*common]
-        metric = Gauge(name, meaning, labels, "playlist_normalizer", registry=registry)
+        metric = Gauge(name, meaning, labels, prefix, registry=registry)
         if isinstance(values, Mapping):
             for label, value in values.items():
                 metric.labels(*common.values(), label).set(value)
@@ -57,7 +60,7 @@ def write(
     gauge("problem_rows", "Rows with each problem.", codes, "code")
     gauge("would_change_rows", "Rows that a backfill would change.", summary.would_change)
     gauge("live_wrong", "Live playlists that are wrong for a reader.", summary.live.wrong)
-    gauge("live_broken", "Live playlists that fail a strict audit.", summary.live.broken)
+    gauge("live_broken", "Live playlists that fail the audit.", summary.live.broken)
     gauge("live_faults", "Live playlists with each fault.", summary.live.faults, "fault")
     gauge("no_time_entries", "Entries that have no time.", summary.no_time)
     gauge("unknown_key_entries", "Entries with each key that no setting names.", keys, "key")
@@ -67,7 +70,7 @@ def write(
         gauge(
             "lost_tracks", "Tracks that were lost, or may have been.", summary.lost.by_label, "kind"
         )
-    lag = math.nan if replay_lag is None else replay_lag
+    lag = math.nan if setup.replay_lag is None else setup.replay_lag
     gauge("replay_lag_seconds", "How far the standby's replay was behind; NaN if unknown.", lag)
     gauge("audit_timestamp_seconds", "When the last audit finished.", time.time())
     with replacing(path) as file:

@@ -17,6 +17,7 @@ from playlist_normalizer import database
 from playlist_normalizer.config import Settings, split_table
 from playlist_normalizer.database import Connection, edit_text, standby, table
 from playlist_normalizer.database.edit_text import LoggedEntry, UnusableEditError
+from playlist_normalizer.database.privileges import Need
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting, render
 
@@ -261,6 +262,10 @@ def describe(connection: Connection, settings: Settings, of: table.Table, name: 
         )
     [(last_id,)] = standby.fetch(connection, _SQL("last_id", _paged_as(name)))
     return EditLog(name, settings, last_id or 0)
+
+
+def need(name: str) -> Need:
+    return Need(split_table(name, "--edits"), columns=tuple(_COLUMNS))
 
 
 def _paged_as(name: str) -> Settings:

@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from playlist_normalizer.config import Settings, join_table, split_table
+from playlist_normalizer.config import Settings, split_table
 from playlist_normalizer.database import Connection, table
+from playlist_normalizer.database.privileges import Need
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import quoting, render
 
@@ -63,11 +64,7 @@ def rows_of(
     return {row_id: json.loads(rows) for row_id, rows in connection.execute(query, [ids])}
 
 
-def likely_name(connection: Connection, settings: Settings) -> str | None:
-    """Give a table named and shaped like a junction, as `playlist_tracks` for `playlists`."""
-    schema, name = split_table(settings.table, "table")
-    name = f"{name.removesuffix('s')}_tracks"
-    columns = table.columns(connection, settings, quoting.name(schema, name))
-    if not {settings.id_column, "track_id", *_HISTORY} <= columns.keys():
-        return None
-    return join_table(schema, name).removeprefix("public.")
+def need(settings: Settings, name: str, privilege: str = "SELECT") -> Need:
+    read = settings.id_column, "track_id", *_HISTORY
+    columns = read if privilege == "SELECT" else ("is_removed",)
+    return Need(split_table(name, "--junction"), privilege, columns)

@@ -80,3 +80,7 @@ def faults(connection: Connection, settings: Settings) -> list[str]:
 def estimate_rows(connection: Connection, settings: Settings) -> int:
     [(rows,)] = connection.execute(_SQL("estimate", settings))
     return int(rows)
+
+
+def has_rows(connection: Connection, settings: Settings, quoted_table: str) -> bool:
+    return bool(standby.fetch(connection, _SQL("has_rows", settings, other=quoted_table))[0][0])

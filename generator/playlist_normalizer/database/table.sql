@@ -14,3 +14,7 @@ FROM pg_class
 WHERE oid = to_regclass({{ table_text }})
     OR oid IN (SELECT relid FROM pg_partition_tree(to_regclass({{ table_text }})))
 {% endblock %}
+
+{% block has_rows %}
+SELECT EXISTS (SELECT FROM {{ other }})
+{% endblock %}

@@ -12,7 +12,7 @@ from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
 from playlist_normalizer.diagnose.lost import by_junction
 from playlist_normalizer.diagnose.lost.counts import LostCount
-from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS, SURE
+from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.diagnose.rows import Row, Scope
 from playlist_normalizer.problems import SETTLED_BY_REPAIR, Code
@@ -43,7 +43,6 @@ class Playlist:
     no_time: int = 0  # entries that would have no time after a backfill
     unset_time: int = 0  # entries whose time `fill_time_from` would fill in, if it were set
     recovery: Recovery = field(default_factory=Recovery)  # of a live playlist
-    fails_for_loss: bool = False  # it lacks a `recovered` track, and that counts as a finding
     has_list: bool = False  # under `list_key`
     mendable: bool = False  # a backfill has nothing to do, and `mend --plan` has a proposal
 
@@ -52,14 +51,14 @@ class Playlist:
         return self.junction in ("stored_empty", "differs")
 
     @property
-    def is_finding(self) -> bool:
-        """Whether a plain audit exits 1 for it. An unreadable row counts, as it may need repair."""
-        disagrees = self.junction_disagrees or self.fails_for_loss or self.recovery.is_blind
-        return self.would_change or disagrees or UNREADABLE in self.codes
+    def needs_backfill(self) -> bool:
+        """An unreadable row counts, because a backfill may change it."""
+        return self.would_change or UNREADABLE in self.codes
 
     @property
     def is_broken(self) -> bool:
-        return self.is_finding or bool(self.faults)
+        is_wrong = bool(self.faults) or self.junction_disagrees
+        return is_wrong or self.needs_backfill or self.recovery.is_unfinished
 
     @property
     def needs_attention(self) -> bool:
@@ -86,7 +85,7 @@ class Live:
     wrong: int = 0  # for a reader, today
     faults: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(readers.FAULTS, 0)))
     would_change: int = 0
-    broken: int = 0  # wrong, or a finding
+    broken: int = 0  # all that fail the audit
 
 
 @dataclass
@@ -118,8 +117,7 @@ class Needs:
         elif playlist.recovery.is_blind:
             self.look_at_blind = True
         else:
-            has_guesses = bool(playlist.recovery.of_kind(GUESS))
-            self.decision |= live and (playlist.is_broken or has_guesses)
+            self.decision |= live and playlist.is_broken
 
 
 @dataclass
@@ -137,7 +135,7 @@ class AuditSummary:
     live: Live = field(default_factory=Live)
     lost: LostCount = field(default_factory=LostCount)
     needs: Needs = field(default_factory=Needs)
-    findings: int = 0
+    needs_backfill: bool = False
     no_time: int = 0
     unset_time: int = 0
     unknown_keys: keys.KeyTally = field(default_factory=keys.KeyTally)
@@ -146,7 +144,7 @@ class AuditSummary:
         self.playlists += 1
         self.states[playlist.state] += 1
         self.would_change += playlist.would_change
-        self.findings += playlist.is_finding
+        self.needs_backfill |= playlist.needs_backfill
         self.no_time += playlist.no_time
         self.unset_time += playlist.unset_time
         self.lost.add(playlist.id, playlist.recovery)
@@ -207,12 +205,8 @@ def judge(
     if compared:
         _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
         playlist.recovery = row.recovery(later.tracks)
-        # Without the log, a loss that has left its zeros only fails a strict audit.
-        counts = scope.log is not None or Code.ZERO_TRACK not in playlist.codes
-        playlist.fails_for_loss = counts and bool(playlist.recovery.of_kind(SURE))
     playlist.has_list = readers.has_list_key(document, settings)
-    to_recover = playlist.recovery.of_kind(GUESS) or playlist.recovery.still_removed
-    if row.live and not playlist.would_change and (playlist.is_broken or to_recover):
+    if row.live and not playlist.would_change and playlist.is_broken:
         playlist.mendable = can_mend(row, document, settings)
     unknown_keys = keys.tally(document, settings, row.fill_time)
     return playlist, unknown_keys if unknown_keys.keys or unknown_keys.lists else None

@@ -1,7 +1,7 @@
 """Fetch what the edit log and the journal know of some playlists."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
@@ -17,13 +17,15 @@ _SQL = render.statements("diagnose/history.sql")
 
 
 def note_suspects(
-    connection: Connection, settings: Settings, log: EditLog, playlists: list[int] | None
+    connection: Connection, settings: Settings, log: EditLog, show: Callable[[int], None]
 ) -> None:
     """Read the log through, and note the edits of each playlist that may have lost a track."""
     mended, its_journal = set(), journal.describe(connection, settings)
     if its_journal.is_readable and its_journal.has_evidence_column:
         mended = {row[0] for row in standby.fetch(connection, _SQL("mended", settings))}
-    log.index(connection, lambda _, __, entries: _may_be_a_loss(entries, settings), mended)
+    log.index(
+        connection, lambda _, __, entries: _may_be_a_loss(entries, settings), mended, show=show
+    )
 
 
 def _may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:

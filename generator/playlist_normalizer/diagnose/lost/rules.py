@@ -1,4 +1,4 @@
-"""The names of the rules. Users read and type them, so none may go. Each is listed only here."""
+"""The names of the rules. Each is listed only here."""
 
 from collections.abc import Mapping
 from enum import IntEnum, StrEnum, auto

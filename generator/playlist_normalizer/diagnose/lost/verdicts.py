@@ -28,6 +28,11 @@ class Recovery:
         """The playlist may have lost tracks that the rules could not see."""
         return self.is_too_long or bool(self.clock_behind)
 
+    @property
+    def is_unfinished(self) -> bool:
+        """A plan has something to do for the playlist, or a person has something to decide."""
+        return bool(self.returning or self.still_removed) or self.is_blind
+
     def of_kind(self, kind: Kind) -> list[int]:
         return [track for track, rule in self.missing.items() if rule.kind is kind]
 

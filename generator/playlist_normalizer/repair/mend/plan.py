@@ -13,7 +13,7 @@ from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
 from playlist_normalizer.diagnose.lost import by_junction
 from playlist_normalizer.diagnose.lost.counts import LostCount, Named
-from playlist_normalizer.diagnose.lost.rules import SURE, as_fields
+from playlist_normalizer.diagnose.lost.rules import as_fields
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.repair import salt
 from playlist_normalizer.repair.mend.proposals import Policy, Proposal, propose
@@ -105,9 +105,9 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     reading = readers.read(after, settings)
     follows = bool(scope.log and proposal.reasons)
     still_wrong = bool(reading.faults) or disagrees(reading.tracks, junction_follows=follows)
-    # A sure track stays out if --only leaves it, or if the list would pass `max_entries`.
-    lacks_sure_track = not {*proposal.recovery.of_kind(SURE)} <= {*reading.tracks}
-    still_wrong |= lacks_sure_track or proposal.recovery.is_blind
+    # A lost track stays out if --only leaves it, or if the list would pass `max_entries`.
+    lacks_track = not proposal.recovery.returning.keys() <= {*reading.tracks}
+    still_wrong |= lacks_track or proposal.recovery.is_blind
     has_list = readers.has_list_key(before, settings)
     if not proposal.reasons:
         return _Planned(row.id, still_wrong, has_list, proposal)

@@ -1,0 +1,116 @@
+"""What `audit`, `explain` and `mend --plan` find out before they read the playlists."""
+
+from dataclasses import dataclass
+
+from playlist_normalizer.cli.options import Evidence
+from playlist_normalizer.cli.output import complain, progress, warn_of
+from playlist_normalizer.config import TIME_COLUMN, Settings
+from playlist_normalizer.database import Connection, standby, table
+from playlist_normalizer.diagnose import history, sources
+from playlist_normalizer.diagnose.rows import Scope
+from playlist_normalizer.diagnose.sources import Sources
+from playlist_normalizer.errors import BadInput
+from playlist_normalizer.generate.render import REVISION
+from playlist_normalizer.hints import Hints
+from playlist_normalizer.install import cautions, manifest, status
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the advice must know of the database, and of the options that were given."""
+
+    settings: Settings
+    hints: Hints
+    other_settings: bool  # the install has them
+    needs_apply: bool
+    needs_enable: bool
+    evidence: Evidence
+    scope: Scope  # what to look at
+    unseen: str | None  # a sentence on what cannot be seen
+    replay_lag: float | None  # in seconds; None if it is unknown
+
+    @property
+    def forgot_config(self) -> bool:
+        return self.other_settings and self.hints.config_file is None
+
+    def switch_on(self, *, new_settings: bool = False) -> list[str]:
+        """Give the commands that put the trigger in place, which must come before any repair."""
+        names = ["apply"] * (self.needs_apply or new_settings) + ["enable"] * self.needs_enable
+        return [self.hints.command(name, needs_config=new_settings) for name in names]
+
+    def audit(self, *words: str) -> str:
+        return self.hints.command("audit", *words, *self.evidence.words)
+
+    def plan(self) -> str:
+        words = self.evidence.words
+        if self.scope.time_column not in (None, TIME_COLUMN):
+            words += ["--time-column", str(self.scope.time_column)]
+        return self.hints.command("mend", "--plan", "plan.jsonl", *words)
+
+
+def look_around(
+    connection: Connection,
+    settings: Settings,
+    hints: Hints,
+    evidence: Evidence | None,
+    time_column: str | None = None,
+    *,
+    quiet: bool = False,
+) -> Setup:
+    """Read the edit log through, and warn of what makes a reading wrong, incomplete or slow.
+
+    With no `evidence`, only the lists are looked at. `quiet` is for `output.progress`.
+    """
+    differing, needs_apply, needs_enable = _installed(connection, settings)
+    for difference in differing:
+        complain(f"warning: {difference}; check --config.")
+    if (lag := standby.replay_lag(connection, settings)) is None:
+        complain(
+            "warning: this standby's lag is unknown, so recent writes may not be seen. The server"
+            " refuses the functions that show it, or this role needs pg_monitor."
+        )
+    elif lag:
+        complain(
+            f"This standby's replay is paused or {lag:,.0f} s behind, so it cannot show that all is"
+            " well: run this on the primary, or wait until the standby has caught up."
+        )
+    if time_column is None and table.describe(connection, settings).has_time_column(TIME_COLUMN):
+        time_column = TIME_COLUMN
+    found = Sources(unseen="Only the lists were read, so lost tracks cannot be seen.")
+    if evidence is not None:
+        found = sources.find(connection, settings, evidence.junction, evidence.edits)
+    for name in filter(None, [settings.table, found.junction]):
+        warn_of(cautions.of_paging(connection, settings, name))
+    if log := found.log:
+        warn_of(cautions.of_paging(connection, log.paged_as, log.name))
+        with progress(table.estimate_rows(connection, log.paged_as), quiet=quiet) as show:
+            history.note_suspects(
+                connection,
+                settings,
+                log,
+                lambda rows: show(rows, f"read {rows:,} rows of the edit log"),
+            )
+        found = found.without_empty_log()
+    evidence = evidence or Evidence()
+    if evidence.outages and found.log is None:
+        raise BadInput(f"--outage needs the edit log. {found.unseen}")
+    return Setup(
+        settings,
+        hints,
+        other_settings=bool(differing),
+        needs_apply=needs_apply,
+        needs_enable=needs_enable,
+        evidence=evidence,
+        scope=Scope(found.junction, time_column, log=found.log, outages=evidence.outages),
+        unseen=found.unseen,
+        replay_lag=lag,
+    )
+
+
+@standby.retried_read
+def _installed(connection: Connection, settings: Settings) -> tuple[list[str], bool, bool]:
+    """Give how the install's settings differ, and whether it needs `apply`, and `enable`."""
+    recorded = manifest.read(connection, settings)
+    differing = status.other_settings(connection, settings, recorded)
+    attached, off = status.switches(connection, settings)
+    return differing, bool(differing) or recorded.get("revision") != REVISION or not attached, off

@@ -1,0 +1,81 @@
+"""Which junction and which edit log a command reads. Audius's are used unless the user says no."""
+
+from typing import NamedTuple
+
+from playlist_normalizer.config import EVIDENCE, Settings, split_table
+from playlist_normalizer.database import Connection, edit_log, junction, privileges, table
+from playlist_normalizer.database.edit_log import EditLog
+from playlist_normalizer.errors import BadInput, DatabaseFailure
+from playlist_normalizer.generate import quoting
+
+_ANY_LOSS = "lost tracks cannot be seen"
+_APP_LOSS = "tracks that were lost through the app cannot be seen"
+
+
+class Sources(NamedTuple):
+    junction: str | None = None
+    log: EditLog | None = None  # not yet indexed
+    unseen: str | None = None  # a sentence on what cannot be seen without the rest
+    is_log_named: bool = False  # by the user
+
+    def without_empty_log(self) -> "Sources":
+        """Call this once the log is indexed."""
+        if self.log is None or self.log.first_playlist_edit is not None:
+            return self
+        sentence = f"The edit log {self.log.name} holds no playlist edit, so {_APP_LOSS}."
+        if self.is_log_named:
+            raise DatabaseFailure(sentence)
+        return Sources(self.junction, unseen=sentence)
+
+
+class _Choice(NamedTuple):
+    name: str | None
+    is_named: bool  # by the user, so that it must be there
+
+
+def find(
+    connection: Connection, settings: Settings, junction_option: str | None, log_option: str | None
+) -> Sources:
+    (name, is_named), log = (
+        _choose(settings, *pair) for pair in (("junction", junction_option), ("edits", log_option))
+    )
+    described = table.describe(connection, settings)
+    if name is None and log.is_named:
+        raise BadInput("An edit log needs a junction, which alone shows which edits are real.")
+    if name is None:
+        return Sources(unseen=f"No junction is set, so {_ANY_LOSS}.")
+    is_optional = not (is_named or log.is_named)
+    if is_optional and not table.columns(connection, settings, _quoted(name)):
+        return Sources(unseen=f"There is no junction {name}, so {_ANY_LOSS}.")
+    needs = [junction.need(settings, name), *([edit_log.need(log.name)] if log.name else [])]
+    needs += [privileges.Need((settings.schema, own)) for own in quoting.OUR_TABLES]
+    privileges.require(connection, settings, needs, "look for lost tracks")
+    lacks = " and ".join(junction.describe(connection, settings, described, name).lacks)
+    if is_optional and not table.has_rows(connection, settings, _quoted(name)):
+        return Sources(unseen=f"The junction {name} is empty, so {_ANY_LOSS}.")
+    if lacks and log.is_named:
+        raise DatabaseFailure(
+            f"The junction {name} lacks {lacks}, so it cannot confirm the edit log."
+        )
+    if lacks:
+        return Sources(name, unseen=f"The junction {name} lacks {lacks}, so {_ANY_LOSS}.")
+    if log.name is None:
+        return Sources(name, unseen=f"No edit log is set, so {_APP_LOSS}.")
+    if not (log.is_named or table.columns(connection, settings, _quoted(log.name))):
+        return Sources(name, unseen=f"There is no edit log {log.name}, so {_APP_LOSS}.")
+    if not (log.is_named or described.has_integer_ids):
+        return Sources(name, unseen=f"The edit log has only integer ids, so {_APP_LOSS}.")
+    found = edit_log.describe(connection, settings, described, log.name)
+    return Sources(name, found, is_log_named=log.is_named)
+
+
+def _choose(settings: Settings, key: str, option: str | None) -> _Choice:
+    value = getattr(settings, key) if option is None else option
+    if isinstance(value, str):
+        return _Choice(value, is_named=True)
+    is_default = value is None and settings.has_default_table
+    return _Choice(EVIDENCE[key] if is_default else None, is_named=False)
+
+
+def _quoted(name: str) -> str:
+    return quoting.name(*split_table(name, "--junction"))

@@ -1,0 +1,95 @@
+"""The junction and the edit log are used unasked, and what cannot be seen is said."""
+
+import json
+import re
+
+import pytest
+
+from app_model import Indexer, Sent
+from helpers import FIXED, is_one_sentence, write
+from playlist_normalizer.database import edit_log
+
+A, B, ADDED = Sent(1, 101, 101), Sent(2, 102, 102), Sent(3, 0, 503)
+
+
+@pytest.fixture
+def lost(cli, db):
+    """Playlist 1 looks healthy, and has lost two tracks."""
+    cli("apply")
+    indexer = Indexer(db)
+    for entries in [B, A], [ADDED]:
+        indexer.edit(1, entries)
+
+
+def test_each_command_uses_them_with_no_option(cli, lost, tmp_path):
+    assert (cli("audit").code, cli("explain", 1).code) == (1, 1)
+    assert json.loads(cli("mend", "--plan", tmp_path / "p", "--json").out)["lost"]["recovered"] == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "own", "says"),
+    [
+        ("DROP TABLE playlist_tracks", "", "no junction playlist_tracks"),
+        ("TRUNCATE playlist_tracks", "", "playlist_tracks is empty"),
+        ("ALTER TABLE playlist_tracks DROP updated_at", "", "lacks updated_at"),
+        ("DROP TABLE etl_manage_entities", "", "no edit log etl_manage_entities"),
+        ("UPDATE etl_manage_entities SET entity_type = 'Track'", "", "holds no playlist edit"),
+        ("", "junction = false", "No junction is set"),
+        ("", "edits = false", "No edit log is set"),
+    ],
+)
+def test_what_cannot_be_seen_is_said_and_the_audit_goes_on(
+    cli, db, config, lost, change, own, says
+):
+    db.execute(change)
+    result = cli("audit", config(own))
+    assert (result.code, result.err, " ".join(result.out.split()).count(says)) == (0, "", 1)
+    assert says in json.loads(cli("audit", config(own), "--json").out)["unseen"]
+    assert is_one_sentence(cli("audit", config(own), "--outage=2023-01-01/2024-01-01"), 2)
+
+
+@pytest.mark.parametrize("key", ["junction", "edits"])
+def test_a_table_that_the_user_names_must_exist_and_is_not_installed(cli, config, lost, key):
+    own = config(f'{key} = "mistyped"')
+    assert (is_one_sentence(cli("audit", own), 3), cli("status", own).code) == (True, 0)
+    right = {"junction": "playlist_tracks", "edits": "etl_manage_entities"}[key]
+    assert cli("audit", own, f"--{key}={right}").code == 1
+
+
+@pytest.mark.parametrize(
+    "readable", ["", ", playlist_tracks", ", playlist_tracks, etl_manage_entities"]
+)
+@pytest.mark.parametrize("words", [["audit"], ["explain", 1], ["mend", "--plan=plan"]], ids=str)
+def test_a_role_that_may_not_read_them_gets_the_grant(
+    run, server, db, lost, tmp_path, monkeypatch, words, readable
+):
+    monkeypatch.chdir(tmp_path)
+    db.execute(f"GRANT SELECT ON playlists {readable} TO writer")
+    as_writer = *words, "--dsn", server.dsn(db.info.dbname, "writer")
+    refused = run(*as_writer)
+    assert is_one_sentence(refused, 3)
+    db.execute(refused.err[refused.err.index("GRANT") :])
+    assert "app_add" in run(*as_writer, "--json").out
+
+
+def test_lists_only_reads_neither_and_its_gauges_have_other_names(run, server, db, lost, tmp_path):
+    db.execute("GRANT SELECT ON playlists TO writer")
+    words = "--lists-only", "--prometheus", tmp_path / "a.prom"
+    result = run("audit", *words, "--dsn", server.dsn(db.info.dbname, "writer"))
+    assert (result.code, "Only the lists were read" in result.out) == (0, True)
+    names = re.findall(r"^\w+", (tmp_path / "a.prom").read_text(), re.MULTILINE)
+    assert {name.startswith("playlist_normalizer_lists_only_") for name in names} == {True}
+
+
+def test_no_strict_asks_only_whether_a_backfill_has_work_left(cli, db, lost):
+    write(db, '{"track_ids": [{"track_id": "no such id!"}]}')
+    assert (cli("audit").code, cli("audit", "--no-strict").code) == (1, 0)
+    db.execute("SET playlist_normalizer.bypass = on")
+    write(db, FIXED.replace('"track"', '"track_id"'))
+    assert cli("audit", "--no-strict").code == 1
+
+
+def test_a_long_log_shows_progress_except_to_cron(cli, db, lost, tmp_path, monkeypatch):
+    monkeypatch.setattr(edit_log, "_PAGE_ROWS", 1)
+    assert "rows of the edit log" in cli("audit").err
+    assert cli("audit", "--prometheus", tmp_path / "a.prom").err == ""
