@@ -1500,6 +1500,8 @@ BEGIN
     IF ids <> '{}' OR failed > 0 THEN
         RAISE EXCEPTION '% row(s) stayed locked and % failed; the other repairs are committed',
             coalesce(cardinality(busy), 0), failed USING ERRCODE = 'PN001';
+    ELSIF dry_run IS NOT TRUE AND has_table_privilege('playlist_normalizer.backfills', 'INSERT') THEN
+        INSERT INTO playlist_normalizer.backfills VALUES (run_id, started, clock_timestamp());
     END IF;
 END
 $body$;

@@ -8,6 +8,8 @@ A history is a row of steps, such as "[11,12,13] [14*] mend [14]". The steps are
     unlogged[11,12]  an edit that is not in the log
     late[11,12]      an edit whose block is older than the last mend, and is written after it
     new_chain        block heights start again
+    wait:31          so many days pass
+    backfill         the list is made readable
     mend             a plan made with the log is applied
     mend:app_add     the same, with --only for these rules
     mend_alone       a plan made with the junction alone is applied
@@ -94,6 +96,12 @@ class Played:
 
     def new_chain(self):
         self.height = 0
+
+    def wait(self, days):
+        self.block_time += int(days) * 86400 * SECOND
+
+    def backfill(self):
+        self.write(self.stored)
 
     def mend(self, *only):
         self.repair(self.judge(), only)

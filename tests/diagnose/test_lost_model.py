@@ -17,7 +17,6 @@ class Story(Played):
         super().__init__("", ALWAYS, row_gap=row_gap)
         self.random, self.forging, self.told = random, forging, []
         self.new_tracks, self.unwanted = count(11), set()
-        self.looks_removed = set()  # an old copy dropped one of several mended tracks
 
     def send(self, words, how=""):
         if self.forging and how != "late" and self.random.random() < 0.4:
@@ -55,8 +54,6 @@ class Story(Played):
         if self.random.random() < 0.3:
             self.send(self.before_mend + [self.added()] * self.random.randint(0, 1), "late")
         elif self.random.random() < 0.4:
-            gained = {*self.stored} - {*old_copy}
-            self.looks_removed |= gained if len(gained) == 1 and len(self.repairs) > 1 else set()
             self.send(old_copy + [self.added()] * self.random.randint(0, 1))
         for _ in range(self.random.randint(0, 3)):
             seen = [track for track in self.stored if track]
@@ -85,6 +82,6 @@ def test_no_unwanted_track_is_sure_and_no_loss_is_silent(forging, row_gap):
             if not forging:
                 assert not found.is_unexplained, told
                 missing = story.links.keys() - {0, *story.stored, *story.unwanted}
-                assert missing - story.looks_removed <= found.missing.keys(), told
+                assert missing <= found.missing.keys(), told
             seen.update(set(found.missing.values()))
     assert min(seen[rule] for rule in ("app_add", "zeros", "stale_app", "dropped_after_mend")) > 20

@@ -76,13 +76,15 @@ def plan(summary: PlanSummary) -> Report:
 def evidence(setup: Setup, lost: LostCount) -> Report:
     if (log := setup.scope.log) is None:
         return {"unseen": setup.unseen}
+    outages = setup.scope.outages
     return {
         "unseen": None,
         "edit_log": {
             "begins": as_time(log.begins or 0).isoformat(),
             "passed_over": log.unusable,
-            "outage": lost.hidden_span and str(lost.hidden_span),
-            "hidden_writes": dict(sorted(lost.hidden_by_day.items())),
+            "outage": str(max(outages, key=lambda x: x.end - x.start)) if outages else None,
+            "outages": [str(outage) for outage in outages],
+            "hidden_writes": setup.hidden.by_day,
             "unexplained": lost.unexplained.count,
             "unexplained_ids": lost.unexplained.ids,
             "not_judged": lost.not_judged.count,

@@ -40,7 +40,7 @@ def say_wrapped(*lines: str, whole: str | None = None) -> None:
     """
     width = max(40, min(100, shutil.get_terminal_size().columns))
     for line in map(printable, lines):
-        if whole and line.strip() == whole:
+        if line.strip() == whole or line.startswith("  --"):  # an option can be copied too
             say(line)
             continue
         label = re.match(r"  +(\S+( \S+)*  +)?", line)

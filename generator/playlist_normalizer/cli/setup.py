@@ -6,13 +6,16 @@ from playlist_normalizer.cli.options import Evidence
 from playlist_normalizer.cli.output import complain, progress, warn_of
 from playlist_normalizer.config import TIME_COLUMN, Settings
 from playlist_normalizer.database import Connection, standby, table
-from playlist_normalizer.diagnose import history, sources
+from playlist_normalizer.diagnose import sources
+from playlist_normalizer.diagnose.hidden_writes import HiddenWrites, LogSurvey
+from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.diagnose.sources import Sources
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions, manifest, status
+from playlist_normalizer.phrases import few
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Setup:
     needs_enable: bool
     evidence: Evidence
     scope: Scope  # what to look at
+    hidden: HiddenWrites
     unseen: str | None  # a sentence on what cannot be seen
     replay_lag: float | None  # in seconds; None if it is unknown
 
@@ -74,26 +78,32 @@ def look_around(
             f"This standby's replay is paused or {lag:,.0f} s behind, so it cannot show that all is"
             " well: run this on the primary, or wait until the standby has caught up."
         )
-    if time_column is None and table.describe(connection, settings).has_time_column(TIME_COLUMN):
-        time_column = TIME_COLUMN
+    described = table.describe(connection, settings)
+    if time_column is None:
+        time_column = TIME_COLUMN if described.has_time_column(TIME_COLUMN) else None
+    elif not described.has_time_column(time_column):
+        raise BadInput(
+            f"{settings.table} has no timestamp column {time_column}: name one with --time-column."
+        )
     found = Sources(unseen="Only the lists were read, so lost tracks cannot be seen.")
     if evidence is not None:
         found = sources.find(connection, settings, evidence.junction, evidence.edits)
     for name in filter(None, [settings.table, found.junction]):
         warn_of(cautions.of_paging(connection, settings, name))
-    if log := found.log:
+    hidden, evidence = HiddenWrites(), evidence or Evidence()
+    if (log := found.log) and (junction_name := found.junction):
         warn_of(cautions.of_paging(connection, log.paged_as, log.name))
         with progress(table.estimate_rows(connection, log.paged_as), quiet=quiet) as show:
-            history.note_suspects(
+            survey = LogSurvey(
                 connection,
                 settings,
                 log,
                 lambda rows: show(rows, f"read {rows:,} rows of the edit log"),
             )
-        found = found.without_empty_log()
-    evidence = evidence or Evidence()
-    if evidence.outages and found.log is None:
-        raise BadInput(f"--outage needs the edit log. {found.unseen}")
+        if (found := found.without_empty_log()).log:
+            hidden = survey.hidden_writes(junction_name, time_column)
+    if evidence.outages:
+        _check_outages(evidence.outages, found, hidden)
     return Setup(
         settings,
         hints,
@@ -101,10 +111,23 @@ def look_around(
         needs_apply=needs_apply,
         needs_enable=needs_enable,
         evidence=evidence,
-        scope=Scope(found.junction, time_column, log=found.log, outages=evidence.outages),
+        scope=Scope(
+            found.junction, time_column, log=found.log, outages=evidence.outages or hidden.outages
+        ),
         unseen=found.unseen,
+        hidden=hidden,
         replay_lag=lag,
     )
+
+
+def _check_outages(given: tuple[Outage, ...], found: Sources, hidden: HiddenWrites) -> None:
+    if found.log is None:
+        raise BadInput(f"--outage needs the edit log. {found.unseen}")
+    if 2 * (covered := hidden.count_within(given)) < len(hidden.writes):
+        raise BadInput(
+            f"--outage covers only {covered:,} of the {len(hidden.writes):,} writes that are known"
+            f" to have been stored hidden: leave it out to use {few(hidden.outages, 5)}."
+        )
 
 
 @standby.retried_read

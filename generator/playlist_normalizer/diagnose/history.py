@@ -1,8 +1,8 @@
 """Fetch what the edit log and the journal know of some playlists."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, edit_text, journal, standby
@@ -10,30 +10,17 @@ from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.history import History, Repair, assemble
 from playlist_normalizer.diagnose.lost.moments import Outage
+from playlist_normalizer.diagnose.lost.visibility import Backfill
 from playlist_normalizer.generate import render
-from playlist_normalizer.reference import zero_spellings
 
 _SQL = render.statements("diagnose/history.sql")
 
 
-def note_suspects(
-    connection: Connection, settings: Settings, log: EditLog, show: Callable[[int], None]
-) -> None:
-    """Read the log through, and note the edits of each playlist that may have lost a track."""
-    mended, its_journal = set(), journal.describe(connection, settings)
-    if its_journal.is_readable and its_journal.has_evidence_column:
-        mended = {row[0] for row in standby.fetch(connection, _SQL("mended", settings))}
-    log.index(
-        connection, lambda _, __, entries: _may_be_a_loss(entries, settings), mended, show=show
-    )
-
-
-def _may_be_a_loss(entries: list[dict[str, Any]], settings: Settings) -> bool:
-    """Tell quickly, without decoding an id, whether a logged edit can have lost a track."""
-    if all(edit_text.first_time(entry, settings.time_keys) == 0 for entry in entries):
-        return True
-    ids = [entry[key] for key in settings.track_keys for entry in entries if key in entry]
-    return any(zero in ids for zero in zero_spellings(settings))
+def mended(connection: Connection, settings: Settings) -> set[int]:
+    """Give the playlists to which a mend has brought tracks back."""
+    if not journal.describe(connection, settings).has_evidence_column:
+        return set()
+    return {row[0] for row in standby.fetch(connection, _SQL("mended", settings))}
 
 
 class Stored(NamedTuple):
@@ -50,6 +37,12 @@ class HistoryReader:
         self._connection, self._log, self._outages = connection, log, outages
         self._read_track = edit_text.EntryReader(settings).track
         its_journal = journal.describe(connection, settings)
+        rows = (
+            standby.fetch(connection, _SQL("backfills", settings))
+            if its_journal.has_backfills
+            else []
+        )
+        self._backfills = [Backfill(*row) for row in rows]
         self._journal_query = its_journal.is_readable and _SQL(
             "repairs", settings, **its_journal.slots
         )
@@ -70,7 +63,9 @@ class HistoryReader:
             # A row that we cannot read may be the real edit, so the clock cannot be measured.
             row_time = None if playlist in self._log.with_unusable_rows else row_time
             by_track = {link.track: link for link in links}
-            yield assemble(next(logged), by_track, repairs[playlist], self._outages, row_time)
+            yield assemble(
+                next(logged), by_track, repairs[playlist], self._outages, row_time, self._backfills
+            )
 
     def _repairs(self, playlists: list[int]) -> dict[int, list[Repair]]:
         found: dict[int, list[Repair]] = defaultdict(list)

@@ -16,3 +16,7 @@ FROM {{ journal }} WHERE row_id = ANY ($1::text[]) ORDER BY change_id
 {% block mended %}
 SELECT DISTINCT row_id::bigint FROM {{ journal }} WHERE evidence IS NOT NULL
 {% endblock %}
+
+{% block backfills %}
+SELECT (extract(epoch FROM started_at) * 1000000)::bigint, (extract(epoch FROM finished_at) * 1000000)::bigint FROM {{ schema }}.backfills
+{% endblock %}

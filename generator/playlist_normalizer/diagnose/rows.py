@@ -18,7 +18,6 @@ from playlist_normalizer.diagnose.lost import verdicts
 from playlist_normalizer.diagnose.lost.history import History
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
-from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.reference import Problem, normalize, zero_spellings
 
@@ -151,19 +150,11 @@ def _slots(
     *,
     has_journal: bool,
 ) -> dict[str, Any]:
-    time_column = None
-    if scope.time_column is not None:
-        if not described.has_time_column(scope.time_column):
-            raise BadInput(
-                f"{settings.table} has no timestamp column {scope.time_column}: "
-                "name one with --time-column."
-            )
-        time_column = quoting.name(scope.time_column)
     slots: dict[str, Any] = {
         **jsontext.SIZE_LIMITS,
         "max_depth": jsontext.FETCH_DEPTH,
         "fetch_all": scope.only_id is not None,
-        "time_column": time_column,
+        "time_column": scope.time_column and quoting.name(scope.time_column),
         "has_fill_column": described.has_time_column(settings.fill_column or ""),
         "junction": None,
         "with_log": scope.log is not None,

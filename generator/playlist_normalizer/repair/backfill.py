@@ -2,13 +2,16 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 
 import psycopg
+from psycopg.errors import InsufficientPrivilege
 
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, paging
+from playlist_normalizer.database import Connection, journal, paging
 from playlist_normalizer.database.locks import DEFAULT_WAIT
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import NO_CONFIG, Hints
@@ -43,7 +46,8 @@ def run(
     status.require_backfill(connection, settings, "The backfill", hints)
     if not force:
         salt.require(connection, settings)
-    engine = Engine(connection, settings, pace or Pace(), this_run or Run())
+    this_run, started_at = this_run or Run(), journal.moment(connection, settings, timedelta())
+    engine = Engine(connection, settings, pace or Pace(), this_run)
     job, scanned = _Backfill(engine), 0
 
     def progress(locked: int = 0) -> Progress:
@@ -66,6 +70,9 @@ def run(
     if engine.postponed:
         yield from (progress() for _ in engine.retry_postponed(job))
         yield progress(sum(task.rows for task in engine.postponed))
+    if not (engine.pace.dry_run or engine.postponed or engine.totals.failed):
+        with suppress(InsufficientPrivilege):  # without the record, an audit only reports more
+            connection.execute(_SQL("record", settings), [this_run.id, started_at])
 
 
 class _Backfill(Job):

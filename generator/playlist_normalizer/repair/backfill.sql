@@ -26,3 +26,7 @@ FROM unnest($1::text[]) AS given(id), LATERAL (
 ) AS found(part, address, shares_id, changes)
 WHERE found.changes
 {% endblock %}
+
+{% block record %}
+INSERT INTO {{ schema }}.backfills (run_id, started_at) VALUES ($1, $2)
+{% endblock %}

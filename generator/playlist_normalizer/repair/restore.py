@@ -44,6 +44,9 @@ def run(
             f"The run {chosen.run_id[:100]} has no change to undo in {connection.database}: it made"
             " none, it is undone already, or it ran on another database."
         )
+    if restorer.journal.has_backfills and not restorer.engine.pace.dry_run:
+        query = _SQL("forget_backfills", settings, **restorer.journal.slots)
+        connection.execute(query, [*chosen.arguments, row_ids if ids else None])
     tasks = restorer.page(row_ids) if ids else restorer.everything(changes, last_change or 0)
     restorer.engine.totals.skipped["not_in_journal"] = sorted(x for x in found if not found[x])
     yield from restorer.engine.run(restorer, tasks)

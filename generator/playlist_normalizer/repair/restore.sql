@@ -53,3 +53,11 @@ SELECT count(*), max(change_id) FROM {{ journal }} WHERE {{ is_chosen() }}
 SELECT floor(extract(epoch FROM playlist.{{ time_column }})) FROM {{ table }} AS playlist
 WHERE playlist.{{ id }} {{ equals }} $1::text::{{ id_type }} AND {{ is_current }}
 {% endblock %}
+
+{# An undo can hide a list again, so the backfills since the change no longer show it readable. #}
+{% block forget_backfills %}
+{% from "repair/is_chosen.sql" import is_chosen with context %}
+DELETE FROM {{ schema }}.backfills WHERE finished_at >= (
+    SELECT min(changed_at) FROM {{ journal }}
+    WHERE {{ is_chosen() }} AND evidence IS NULL AND ($4::text[] IS NULL OR row_id = ANY ($4)))
+{% endblock %}

@@ -13,6 +13,7 @@ from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.history import History, Repair
 from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW
 from playlist_normalizer.diagnose.lost.rules import Rule, least_sure, most_sure
+from playlist_normalizer.diagnose.lost.visibility import APP_STAYS_OPEN
 from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 
 # Gives the verdict that a track would get with this junction row, if there had been no mend.
@@ -22,7 +23,6 @@ WithoutMend = Callable[[Link], Rule]
 class _PastMend(NamedTuple):
     repair: Repair
     gained: set[int]
-    in_list: set[int]  # those, and the tracks of earlier mends that its list still has
     next_edit: int  # the place of the first edit whose block is not older than the mend
     had_edit_on_its_way: bool  # the edit before that names a track which was not stored yet
 
@@ -43,8 +43,7 @@ class Mends:
             if gained:
                 place = bisect_left(self._edits, repair.at, key=lambda edit: edit.made_at)
                 on_its_way = place > 0 and not self._edits[place - 1].tracks <= repair.before
-                in_list = gained | (self._of_track.keys() & repair.after)
-                self._mends.append(_PastMend(repair, gained, in_list, place, on_its_way))
+                self._mends.append(_PastMend(repair, gained, place, on_its_way))
                 for track in gained:
                     self._of_track[track].append(self._mends[-1])
         self.tracks = set(self._of_track)  # all that a mend has brought back
@@ -107,10 +106,11 @@ class Mends:
             together = self._dropped_together[drop] = self._find_dropped_together(*drop)
         if link.track not in together:
             return Rule.ON_PURPOSE
-        if len(together) == 1:
-            latest = [mend for mend in self._mends if mend.next_edit <= place][-1]
-            one_of_several = len(latest.in_list) > 1
-            return Rule.ON_PURPOSE if one_of_several else Rule.DROPPED_AFTER_MEND
+        latest = [mend for mend in self._mends if mend.next_edit <= place][-1]
+        if len(together) == 1 < len(latest.gained):  # the last of several, removed one by one
+            return Rule.ON_PURPOSE
+        if len(together) == 1 or self._edits[place].made_at - latest.repair.at > APP_STAYS_OPEN:
+            return Rule.DROPPED_AFTER_MEND
         first_chance = self._of_track[link.track][0].next_edit
         held_until_now = (
             self._timeline.last_holder.get(link.track) == place - 1

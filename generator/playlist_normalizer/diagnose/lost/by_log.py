@@ -36,7 +36,6 @@ class LogVerdict:
     mended: set[int] = field(default_factory=set)  # all that a mend has ever brought back
     # The place of the edit that first had each track, or -1 if the track is older than the log.
     first_held: dict[int, int] = field(default_factory=dict)
-    hidden_at: list[int] = field(default_factory=list)  # when lists that proved hidden were written
     zeros_are_spare: bool = False  # the owner has added again every track that a zero replaced
 
 
@@ -60,9 +59,6 @@ def assess(history: History, tracks: list[int], links: Mapping[int, Link]) -> Lo
         lost = {track: rule for track, rule in found.items() if rule.brings_back}
         if lost or place in partly_back:
             verdict.lists.append(LostList(place, earlier.dated, lost, later.resent))
-        if lost and (later.zeros > earlier.zeros or later.only_adds_after(earlier)):
-            verdict.hidden_at.append(earlier.made_at)
-
     made_zeros = [n for n, pair in enumerate(pairwise(edits)) if pair[1].zeros > pair[0].zeros]
     if made_zeros and not edits[0].zeros:
         verdict.zeros_are_spare = all(
@@ -83,10 +79,10 @@ class _Aftermath(NamedTuple):
 class _Judge:
     def __init__(self, history: History, tracks: list[int], links: Mapping[int, Link]) -> None:
         self._timeline, self._edits = history.timeline, history.timeline.edits
-        self._listed, self._links, self._outages = set(tracks), links, history.outages
+        self._listed, self._links, self._visibility = set(tracks), links, history.visibility
         earlier_rows = (link for repair in history.repairs for link in repair.links.values())
         times = WriteTimes([*links.values(), *earlier_rows])
-        self._removals = Removals(history.timeline, links, history.outages, times)
+        self._removals = Removals(history.timeline, links, history.visibility, times)
         self.mends = Mends(history, tracks, links, times)
         self._limits: dict[tuple[int, bool], Rule | None] = {}
 
@@ -144,7 +140,7 @@ class _Judge:
         last_sent: dict[LoggedEntry, int] = {}
         replacing = set()  # such an edit comes from a client's own copy, whatever was stored
         for place, (earlier, later) in enumerate(pairwise(self._edits), 1):
-            doubts.append(comparison.doubt_on_earlier_losses(earlier, later, self._outages))
+            doubts.append(comparison.doubt_on_earlier_losses(earlier, later, self._visibility))
             if doubts[place] is Rule.REPLACED_LATER and earlier.tracks:
                 replacing.add(place)
             else:

@@ -1,16 +1,16 @@
 """What one edit did to the list before it, judged by their entries alone."""
 
-from collections.abc import Sequence
-
 from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
-from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.diagnose.lost.rules import CANDIDATE, Rule
+from playlist_normalizer.diagnose.lost.visibility import Visibility
 
 
-def compare(earlier: AcceptedEdit, later: AcceptedEdit, outages: Sequence[Outage]) -> Rule:
+def compare(earlier: AcceptedEdit, later: AcceptedEdit, visibility: Visibility) -> Rule:
     """Tell what became of the tracks that `earlier` has and `later` lacks."""
-    in_outage = _is_within(earlier, outages)
+    in_outage = visibility.is_in_outage(earlier)
     if not later.size:
+        if in_outage and visibility.saw_what_it_emptied(earlier, later):
+            return Rule.EMPTIED_AFTER_REPAIR
         emptied = Rule.EMPTIED_SEVERAL if len(earlier.tracks) > 1 else Rule.EMPTIED_ONE
         return emptied if in_outage else Rule.EMPTIED_NO_OUTAGE
     if later.zeros > earlier.zeros:
@@ -19,19 +19,19 @@ def compare(earlier: AcceptedEdit, later: AcceptedEdit, outages: Sequence[Outage
     elif not later.only_adds_after(earlier):
         may_have_slipped = in_outage and _drops_an_unknown_entry(earlier, later)
         return Rule.ZERO_REMOVED if may_have_slipped else Rule.ON_PURPOSE
-    if outages and not in_outage:
+    if visibility.outages and not in_outage:
         return Rule.OUTSIDE_OUTAGE
     return Rule.ZEROS if later.zeros else Rule.APP_ADD
 
 
 def doubt_on_earlier_losses(
-    earlier: AcceptedEdit, later: AcceptedEdit, outages: Sequence[Outage]
+    earlier: AcceptedEdit, later: AcceptedEdit, visibility: Visibility
 ) -> Rule | None:
     """What the owner did after a loss can show that they no longer want its tracks."""
     keeps_none = not later.zeros and not _keeps_an_entry(earlier, later)
-    if keeps_none and compare(earlier, later, outages).kind <= CANDIDATE:
+    if keeps_none and compare(earlier, later, visibility).kind <= CANDIDATE:
         return Rule.REPLACED_LATER
-    may_be_hidden = not outages or _is_within(earlier, outages)
+    may_be_hidden = not visibility.outages or visibility.is_in_outage(earlier)
     if _drops_one_zero(earlier, later) or (
         may_be_hidden and _drops_an_unknown_entry(earlier, later)
     ):
@@ -48,10 +48,6 @@ def is_ignored_by_next_edit(
         for edit in (earlier, suspect, later)
     )
     return not {track for track, _ in (before - sent) & after}.isdisjoint(suspect.added)
-
-
-def _is_within(edit: AcceptedEdit, outages: Sequence[Outage]) -> bool:
-    return any(start <= edit.made_at <= end for start, end in outages)
 
 
 def _keeps_an_entry(earlier: AcceptedEdit, later: AcceptedEdit) -> bool:

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from playlist_normalizer.diagnose.lost.moments import Outage, as_time
 from playlist_normalizer.diagnose.lost.rules import REPORTED, Kind, Rule
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 
@@ -27,8 +26,6 @@ class LostCount:
     playlists: int = 0  # those to which some track can come back
     tracks: Counter[Kind | Rule] = field(default_factory=Counter)
     playlists_with: Counter[Kind | Rule] = field(default_factory=Counter)
-    hidden_span: Outage | None = None  # the first and last write of a hidden list
-    hidden_by_day: Counter[str] = field(default_factory=Counter)  # such writes, by their UTC date
     unexplained: Named = field(default_factory=Named)
     not_judged: Named = field(default_factory=Named)
     clock_behind: int = 0  # the most that was measured
@@ -47,9 +44,6 @@ class LostCount:
             self.playlists += bool(recovery.returning)
             self.tracks.update(labels)
             self.playlists_with.update(set(labels))
-        self.hidden_by_day.update(str(as_time(at).date()) for at in recovery.log.hidden_at)
-        if times := [*recovery.log.hidden_at, *(self.hidden_span or ())]:
-            self.hidden_span = Outage(min(times), max(times))
 
     @property
     def is_blind(self) -> bool:

@@ -8,6 +8,7 @@ from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.clock import ClockCheck
 from playlist_normalizer.diagnose.lost.moments import Outage
+from playlist_normalizer.diagnose.lost.visibility import Backfill, Visibility
 
 
 class Repair(NamedTuple):
@@ -21,7 +22,7 @@ class Repair(NamedTuple):
 
 class History(NamedTuple):
     timeline: Timeline
-    outages: Sequence[Outage]
+    visibility: Visibility
     repairs: Sequence[Repair]  # oldest first
     clock: ClockCheck
 
@@ -37,6 +38,7 @@ def assemble(
     repairs: Sequence[Repair],
     outages: Sequence[Outage],
     row_time: int | None,
+    backfills: Sequence[Backfill] = (),
 ) -> History:
     """`row_time` is the block time in the playlist's row in seconds, or None to check no clock."""
     revived_at = {
@@ -46,4 +48,6 @@ def assemble(
         if track in repair.links and repair.links[track].is_removed
     }
     clock = ClockCheck(links, row_time)
-    return History(Timeline(clock.watch(logged), links, revived_at), outages, repairs, clock)
+    sizes = [(repair.at, len({*repair.after} - {0})) for repair in repairs]
+    visibility = Visibility(outages, backfills, sizes)
+    return History(Timeline(clock.watch(logged), links, revived_at), visibility, repairs, clock)

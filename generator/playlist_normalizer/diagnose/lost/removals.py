@@ -1,14 +1,15 @@
 """Which edit removed a track's junction row. Only that edit can have lost the track."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.comparison import compare
-from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, Outage
+from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW
 from playlist_normalizer.diagnose.lost.rules import GUESS, Rule, least_sure
+from playlist_normalizer.diagnose.lost.visibility import Visibility
 from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 
 MAX_RIVALS = 50  # if more edits may have removed a row, one of them may well have meant to
@@ -19,7 +20,7 @@ class Removals:
         self,
         timeline: Timeline,
         links: Mapping[int, Link],
-        outages: Sequence[Outage],
+        visibility: Visibility,
         times: WriteTimes,
     ) -> None:
         self._edits, self._times = timeline.edits, times
@@ -33,7 +34,9 @@ class Removals:
             moment for moment, edits in edits_at.items() if edits > 1 and times.is_in_burst(moment)
         }
         edits = self._edits
-        self._compare = cache(lambda earlier, later: compare(edits[earlier], edits[later], outages))
+        self._compare = cache(
+            lambda earlier, later: compare(edits[earlier], edits[later], visibility)
+        )
         self._judged: dict[tuple[int, int, bool], Rule] = {}
 
     def confirmed(self, place: int, link: Link) -> Rule:

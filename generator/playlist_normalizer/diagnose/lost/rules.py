@@ -47,7 +47,7 @@ class Rule(StrEnum):
     OUTSIDE_OUTAGE = (
         "outside_outage",
         GUESS,
-        "The edit looks like a loss, but the list was written outside your --outage.",
+        "The edit looks like a loss, but the list was written outside the outage.",
     )
     PARTLY_HIDDEN = (
         "partly_hidden",
@@ -87,12 +87,17 @@ class Rule(StrEnum):
     EMPTIED_NO_OUTAGE = (
         "emptied_no_outage",
         CANDIDATE,
-        "An edit emptied the list, and no --outage shows that the list was hidden.",
+        "An edit emptied a list that was not written within the outage.",
+    )
+    EMPTIED_AFTER_REPAIR = (
+        "emptied_after_repair",
+        CANDIDATE,
+        "An edit emptied the list after a repair had made it readable.",
     )
     DROPPED_AFTER_MEND = (
         "dropped_after_mend",
         CANDIDATE,
-        "An edit dropped the only track that a mend had brought back, or dropped them all again.",
+        "An edit dropped what a mend had brought back, but the owner may well have meant it.",
     )
     MAYBE_REMOVED = (
         "maybe_removed",

@@ -235,6 +235,8 @@ BEGIN
     IF ids <> '{}' OR failed > 0 THEN
         RAISE EXCEPTION '% row(s) stayed locked and % failed; the other repairs are committed',
             coalesce(cardinality(busy), 0), failed USING ERRCODE = '{{ refusal }}';
+    ELSIF dry_run IS NOT TRUE AND has_table_privilege({{ our_table_texts.backfills }}, 'INSERT') THEN
+        INSERT INTO {{ schema }}.backfills VALUES (run_id, started, clock_timestamp());
     END IF;
 END
 {% endcall %}

@@ -1,0 +1,23 @@
+{# Each list of a page that is hidden, or that the journal shows was: its playlist, its row's time
+   in seconds, the time of its repair in microseconds, and a digest of its ids as they were sent. #}
+SELECT playlist.{{ id }}::bigint,
+    {{ "CASE WHEN isfinite(playlist.%s) THEN floor(extract(epoch FROM playlist.%s))::bigint END" % (time_column, time_column) if time_column else "NULL" }},
+    (extract(epoch FROM repaired_at) * 1000000)::bigint,
+    sha256(convert_to((jsonb_path_query_array(ids, 'strict $[*] ? (@.type() == "string")')
+        || jsonb_path_query_array(ids, 'strict $[*] ? (@ >= 0 && @ <= 2147483647).floor()'))::text, getdatabaseencoding()))
+FROM {{ table }} AS playlist, LATERAL (
+    SELECT NULL::timestamptz, playlist.{{ column }}
+{% if has_journal %}
+    UNION ALL
+    SELECT changed_at, old_contents FROM {{ journal }} WHERE row_id = playlist.{{ id }}::text COLLATE "C" AND {{ is_current }}
+{% endif %}
+) AS version(repaired_at, document), LATERAL (
+    SELECT
+{% for key in track_keys %}
+        jsonb_path_query_array(entries, {{ E }}'$[*].{{ key.member }}'){{ " ||" if not loop.last }}
+{% endfor %}
+    FROM coalesce(document -> {{ list.text }}, document) AS entries
+    WHERE entries @? {{ E }}'$[*] ? (!exists(@.{{ track.member }}) && (1 == 0{% for key in track_keys if not key.own %} || exists(@.{{ key.member }}){% endfor %}))'
+    OFFSET 0
+) AS hidden(ids)
+WHERE {{ in_page }}

@@ -1,0 +1,111 @@
+"""The outage is worked out from the writes that are known to have been stored hidden."""
+
+import json
+import time
+
+import pytest
+
+from app_model import START, Indexer, Sent, iso
+from helpers import is_one_sentence
+
+HOUR, DAY = 3600, 86400
+
+
+def pair(playlist):
+    return [Sent(2 * playlist + n, 100, 100) for n in (0, 1)]
+
+
+def hide(indexer, playlists, gap):
+    """Write each playlist while no trigger is on, and give the span of those writes."""
+    times = []
+    for playlist in playlists:
+        indexer.block_time += gap - 10
+        indexer.edit(playlist, pair(playlist))
+        times.append(indexer.block_time)
+    return f"{iso(times[0])}/{iso(times[-1])}"
+
+
+def log_report(cli, *words):
+    return json.loads(cli("audit", "--json", *words).out)["edit_log"]
+
+
+@pytest.mark.parametrize("then", ["nothing", "backfill", "edits after it", "overwrites", "renames"])
+def test_thirty_hidden_lists_over_three_days_give_that_span(cli, db, then):
+    indexer = Indexer(db)
+    span = hide(indexer, range(1, 31), DAY // 10)
+    indexer.block_time += 20 * DAY
+    cli("apply")
+    if then in ("backfill", "edits after it"):
+        cli("backfill")
+    for playlist in range(1, 31):
+        added = Sent(1000 + playlist, 0, 500)
+        if then == "edits after it":
+            indexer.edit(playlist, [*pair(playlist), added])
+        elif then == "overwrites":
+            indexer.edit(playlist, [added])
+    if then == "renames":
+        db.execute("UPDATE playlists SET updated_at = updated_at + '20 days'")
+    report = log_report(cli)
+    assert (report["outages"], sum(report["hidden_writes"].values())) == ([span], 30)
+    assert f"\n  --outage {span}\n" in cli("audit").out
+
+
+@pytest.mark.parametrize("overwritten", [False, True])
+def test_neither_a_stray_nor_forged_rows_stretch_it(cli, db, overwritten):
+    indexer = Indexer(db)
+    span = hide(indexer, range(1, 31), HOUR)
+    hide(indexer, [99], 21 * DAY)
+    cli("apply")
+    for playlist in range(10, 20):
+        indexer.edit(playlist, pair(playlist), accepted=False)
+        indexer.edit(playlist, [Sent(1000, 0, 500)], accepted=overwritten)
+    assert log_report(cli)["outages"] == [span]
+
+
+@pytest.mark.parametrize("apart", [DAY // 2, 30 * DAY])
+def test_two_outages_are_two_spans(cli, db, apart):
+    indexer = Indexer(db)
+    first = hide(indexer, range(1, 31), 60)
+    indexer.block_time += apart
+    assert log_report(cli)["outages"] == [first]
+    second = hide(indexer, range(31, 61), 60)
+    assert log_report(cli)["outages"] == [first, second]
+
+
+@pytest.mark.parametrize(("gap", "kind"), [(60, "recovered_guess"), (DAY, "candidates")])
+def test_a_list_that_was_emptied_at_its_edge_counts_as_within_it(cli, db, gap, kind):
+    indexer = Indexer(db)
+    hide(indexer, range(1, 11), 60)
+    hide(indexer, [11], gap)
+    indexer.edit(11, [])
+    assert json.loads(cli("audit", "--json").out)["lost"][kind] == 2
+
+
+@pytest.mark.parametrize("words", [["audit"], ["explain", 1], ["mend", "--plan=plan"]], ids=str)
+def test_an_outage_that_misses_most_of_them_is_refused(cli, db, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    span = hide(Indexer(db), range(1, 11), HOUR)
+    for given in "2026-02-17/2026-02-19", f"{iso(START)}/{iso(START + 4 * HOUR)}":
+        refused = cli(*words, "--outage", given)
+        assert (is_one_sentence(refused, 2), span in refused.err) == (True, True)
+    assert cli(*words, "--outage", f"{iso(START)}/{iso(START + 5 * HOUR)}").code < 2
+
+
+@pytest.mark.parametrize("then", ["", "clean-up", "clean-up after CALL", "undo"])
+def test_emptying_a_list_long_after_its_repair_is_no_alarm(cli, db, then):
+    indexer = Indexer(db)
+    hide(indexer, range(1, 6), 60)
+    for playlist in 1, 2, 5:
+        indexer.edit(playlist, [Sent(1000, 0, 500)])
+    cli("apply")
+    db.execute("CALL playlist_normalizer.backfill()") if "CALL" in then else cli("backfill")
+    if then == "undo":
+        cli("restore", "--all")
+    elif then:
+        db.execute("TRUNCATE playlist_normalizer.journal")
+    indexer.block_time = int(time.time()) + 40 * DAY
+    indexer.edit(3, [])
+    [row] = json.loads(cli("explain", 3, "--json").out)["playlists"][0]["rows"]
+    assert row["lost_tracks"][0]["rule"] == (
+        "emptied_several" if then == "undo" else "emptied_after_repair"
+    )
