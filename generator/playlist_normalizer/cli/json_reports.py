@@ -127,6 +127,7 @@ def _verdict(playlist: Playlist) -> Report:
         "faults": playlist.faults,
         "no_time": playlist.no_time,
         **{kind.label: playlist.recovery.of_kind(kind) for kind in REPORTED},
+        "rejected": [*playlist.recovery.rejected],
         "lost_tracks": as_fields(playlist.recovery.missing),
     }
 

@@ -27,6 +27,9 @@ def counts(lost: LostCount) -> Iterator[str]:
     for kind, meaning in zip(REPORTED, _MEANINGS, strict=True):
         if lost.tracks[kind]:
             yield f"  {kind.label:<17}{_tracks_in_playlists(lost, kind)}: {meaning}"
+    if lost.rejected:
+        were = counted(lost.rejected, "lost track was", "lost tracks were")
+        yield f"{were} rejected, which is not an error."
     yield from ["The guesses, by the rule that made them:"] * bool(lost.tracks[GUESS])
     for rule in Rule:
         if rule.kind is GUESS and lost.tracks[rule]:

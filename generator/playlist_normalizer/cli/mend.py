@@ -4,7 +4,7 @@ import click
 from click.core import ParameterSource
 
 from playlist_normalizer.checks import Force
-from playlist_normalizer.cli import mend_apply, mend_plan, options
+from playlist_normalizer.cli import mend_apply, mend_plan, mend_reject, options
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose.lost.rules import Rule
 from playlist_normalizer.hints import Hints
@@ -29,12 +29,19 @@ _TAKES = {
         "--ignore-replica",
         "--force subscribers",
     ),
+    "--reject": ("--dry-run", "--force subscribers"),
 }
 
 
 @click.command()
 @click.option("--plan", type=options.FILE, help="Write proposals to this file, and change no row.")
 @click.option("--apply", "approved", type=options.FILE, help="Carry out the plan in this file.")
+@click.option(
+    "--reject",
+    "unwanted",
+    type=options.FILE,
+    help="Record that the lost tracks in this plan are not wanted, and change no playlist.",
+)
 @options.evidence
 @options.time_column
 @options.force(Force.SALT, Force.SUBSCRIBERS)
@@ -49,8 +56,8 @@ _TAKES = {
     metavar="NAME",
     multiple=True,
     help="With --plan, propose only what has this reason, or this rule for lost"
-    " tracks. With --apply, take only the lines whose reasons are all in your list. Repeat it for"
-    " each name.",
+    " tracks. With --apply, take only the lines whose reasons are all in your list. With --reject,"
+    " take only the tracks of this kind or rule. Repeat it for each name.",
 )
 @options.pacing
 @options.dsn
@@ -61,6 +68,7 @@ def mend(
     hints: Hints,
     plan: Path | None,
     approved: Path | None,
+    unwanted: Path | None,
     evidence: options.Evidence,
     time_column: str | None,
     forced: frozenset[Force],
@@ -75,7 +83,8 @@ def mend(
 
     --plan writes a file with one JSON line for each playlist that it proposes to change. Delete or
     edit lines as you like, and give the file to --apply. That records each change for `restore`,
-    and exits 1 if it had to skip a line.
+    and exits 1 if it had to skip a line. Give the lines whose lost tracks you do not want to
+    --reject, so that the audit stops failing for them.
 
     Example: playlist-normalizer mend --apply plan.jsonl --dry-run
     """
@@ -101,6 +110,10 @@ def mend(
             )
         mend_apply.run(
             dsn, settings, hints, approved, pace, only=set(only), forced=forced, as_json=as_json
+        )
+    elif unwanted:
+        mend_reject.run(
+            dsn, settings, hints, unwanted, pace, only=set(only), forced=forced, as_json=as_json
         )
 
 

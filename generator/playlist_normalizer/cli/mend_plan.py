@@ -84,6 +84,13 @@ def _say_next_step(summary: planning.PlanSummary, setup: Setup, path: Path) -> N
     if summary.proposed:
         change = "" if settings.backfill else "remove `backfill = false`, "
         words = "mend", "--apply", str(path)
+        reject = hints.command("mend", "--reject", "FILE")
+        if summary.lost.playlists:
+            say_wrapped(
+                "The audit fails until each lost track is back or rejected. Move the lines that you"
+                f" do not want into a file of their own, and run `{reject}`.",
+                whole=reject,
+            )
         say_step(
             "If you delete a playlist's line, it stays as it is. If it is broken,"
             f" {next_step.DECIDE}."

@@ -23,6 +23,7 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, table
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions
+from playlist_normalizer.phrases import counted
 from playlist_normalizer.repair import backfill as backfilling
 from playlist_normalizer.repair import restore as restoring
 from playlist_normalizer.repair.engine import Outcome
@@ -145,7 +146,7 @@ def restore(
     as_json: bool,
     settings: Settings,
 ) -> None:
-    """Put back what a backfill or a mend replaced.
+    """Undo a backfill, a mend or a rejection.
 
     It reads the old values from the journal. It skips a playlist that was edited since, or whose
     owner has saved its recovered tracks, and then exits 1. An integer id can also be given as its
@@ -179,6 +180,7 @@ def restore(
         say_json(
             {
                 "restored": outcome.written,
+                "rejections": outcome.rejections,
                 **skipped,
                 "changed_later_at": later,
                 "changed_later_run": runs,
@@ -190,6 +192,9 @@ def restore(
         say_report(
             connection.database, f"{verb} {outcome.written:,}.", *skips(outcome, _RESTORE_SKIPS)
         )
+        if outcome.rejections:
+            rejections = counted(outcome.rejections, "rejection", "rejections")
+            say(f"{'Would take' if pace.dry_run else 'Took'} back {rejections} of lost tracks.")
         for row_id, at in islice(later.items(), _IDS_SHOWN):
             first = f"--run {runs[row_id]}" if runs[row_id] else f"--since {at}"
             say(f"  playlist {row_id} was changed again at {at}; first restore {first}")

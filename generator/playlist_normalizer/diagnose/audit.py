@@ -203,8 +203,8 @@ def judge(
     playlist.no_time = later.no_time
     playlist.unset_time = later.unset_time if row.live and not settings.fill_column else 0
     if compared:
-        _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
         playlist.recovery = row.recovery(later.tracks)
+        _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
     playlist.has_list = readers.has_list_key(document, settings)
     if row.live and not playlist.would_change and playlist.is_broken:
         playlist.mendable = can_mend(row, document, settings)
@@ -227,7 +227,7 @@ def _example(document: Any, result: Any, settings: Settings) -> list[str] | None
 
 
 def _compare(playlist: Playlist, row: Row, tracks: list[int], *, empty: bool) -> None:
-    linked = row.linked or []
+    linked = [track for track in row.linked or [] if track not in playlist.recovery.rejected]
     only = by_junction.disagreement(tracks, linked, row.links)
     playlist.only_in_junction, playlist.only_in_contents = only
     if any(only):

@@ -43,6 +43,7 @@ class Row(NamedTuple):
     linked: list[int] | None  # the junction's live tracks
     links_json: str | None  # all of the junction's rows, unless the row is flawless
     journaled_zeros: int | None  # in the last value with any that a repair replaced
+    rejections: list[list[int]] | None  # each is a track, and when its junction row was updated
     text: str | None = None  # None for a row that is flawless or unreadable
     links: Sequence[Link] = ()  # links_json, parsed
     history: History | None = None  # of a live row that is not flawless, if there is an edit log
@@ -53,7 +54,9 @@ class Row(NamedTuple):
 
     def recovery(self, tracks: list[int]) -> Recovery:
         """Give what the playlist has lost, if its list holds these tracks and zeros."""
-        return verdicts.assess(tracks, self.links, self.journaled_zeros, self.history)
+        losses = {(link.track, link.updated) for link in self.links} if self.rejections else set()
+        rejected = {track for track, at in self.rejections or () if (track, at) in losses}
+        return verdicts.assess(tracks, self.links, self.journaled_zeros, self.history, rejected)
 
     def repaired(self, document: Any, settings: Settings) -> tuple[Any, list[Problem]]:
         """Give what a backfill would make of the row's document."""
@@ -75,8 +78,7 @@ def scan(
 ) -> Iterator[T]:
     """Give what `judge` makes of each row, in id order. On a standby it may judge one twice."""
     described = table.describe(connection, settings)
-    has_journal = scope.junction is not None and journal.describe(connection, settings).is_readable
-    slots = _slots(connection, settings, described, scope, has_journal=has_journal)
+    slots = _slots(connection, settings, described, scope)
     log, logged_ids = scope.log, sorted(scope.log.playlists) if scope.log else []
     reader = HistoryReader(connection, settings, log, scope.outages) if log else None
 
@@ -147,9 +149,8 @@ def _slots(
     settings: Settings,
     described: table.Table,
     scope: Scope,
-    *,
-    has_journal: bool,
 ) -> dict[str, Any]:
+    its_journal = journal.describe(connection, settings)
     slots: dict[str, Any] = {
         **jsontext.SIZE_LIMITS,
         "max_depth": jsontext.FETCH_DEPTH,
@@ -162,5 +163,6 @@ def _slots(
     if scope.junction is not None:
         slots |= junction.describe(connection, settings, described, scope.junction).slots
         zero = quoting.text(json.dumps({"zero": zero_spellings(settings)}))
-        slots["zero_spellings"] = zero if has_journal else None
+        slots["zero_spellings"] = zero if its_journal.is_readable else None
+        slots["has_rejections"] = its_journal.is_readable and its_journal.has_rejections
     return slots

@@ -45,6 +45,12 @@ SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time,
 {% else %}
     NULL, NULL, NULL, NULL
 {% endif %}
+{% if junction and has_rejections %}
+    , CASE WHEN NOT flawless THEN ARRAY(
+        SELECT ARRAY[track_id, lost_at] FROM {{ schema }}.rejections WHERE row_id = stored.id::text COLLATE "C") END
+{% else %}
+    , NULL
+{% endif %}
 FROM (
     SELECT playlist.{{ id }}, playlist.tableoid, playlist.ctid, {{ is_current }}, {{ is_delete }},
         playlist.{{ column }},

@@ -75,6 +75,7 @@ class Outcome:
     failed: int = 0  # rows that were rejected, or whose undo has gone from the journal
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # reason: ids
     notes: list[str] = field(default_factory=list)  # for the user
+    rejections: int = 0  # of lost tracks, that a restore took back
     changed_later: dict[str, LaterChange] = field(default_factory=dict)  # by the playlist's id
 
 

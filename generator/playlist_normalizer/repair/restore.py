@@ -6,6 +6,8 @@ from copy import deepcopy
 from datetime import datetime
 from typing import Any, NamedTuple
 
+import psycopg
+
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal
 from playlist_normalizer.database.journal import Selection
@@ -34,21 +36,25 @@ def run(
     if not journal.describe(connection, settings).exists:
         raise Finding(f"Schema {settings.schema} has no journal, so there is nothing to restore.")
     restorer = _Restorer(Engine(connection, settings, pace or Pace()), chosen)
-    if not restorer.engine.pace.dry_run:
+    totals, dry_run = restorer.engine.totals, restorer.engine.pace.dry_run
+    if not dry_run:
         connection.execute(_SQL("analyze", settings))
     found = {typed: restorer.spellings(typed) for typed in ids}
     row_ids = sorted({row_id for spellings in found.values() for row_id in spellings})
+    as_stored = {typed: restorer.engine.table.read_id(typed, settings) for typed in ids}
     [(changes, last_change)] = [(0, 0)] if ids else restorer.query("count")
-    if chosen.run_id is not None and not changes:
+    rejected = restorer.take_back_rejections([*as_stored.values()] if ids else None)
+    totals.rejections = sum(rejected.values())
+    if chosen.run_id is not None and not (changes or rejected):
         raise Finding(
             f"The run {chosen.run_id[:100]} has no change to undo in {connection.database}: it made"
             " none, it is undone already, or it ran on another database."
         )
-    if restorer.journal.has_backfills and not restorer.engine.pace.dry_run:
-        query = _SQL("forget_backfills", settings, **restorer.journal.slots)
-        connection.execute(query, [*chosen.arguments, row_ids if ids else None])
+    if restorer.journal.has_backfills and not dry_run:
+        restorer.change("forget_backfills", row_ids if ids else None)
     tasks = restorer.page(row_ids) if ids else restorer.everything(changes, last_change or 0)
-    restorer.engine.totals.skipped["not_in_journal"] = sorted(x for x in found if not found[x])
+    unknown = (typed for typed in ids if not found[typed] and as_stored[typed] not in rejected)
+    totals.skipped["not_in_journal"] = sorted(unknown)
     yield from restorer.engine.run(restorer, tasks)
     restorer.report_vanished()
 
@@ -164,6 +170,18 @@ class _Restorer(Job):
     def query(self, block: str, *arguments: Any, **options: Any) -> list[Any]:
         arguments, options = (*self.chosen.arguments, *arguments), options | self.journal.slots
         return self.engine.read(lambda: self.engine.fetch(_SQL, block, *arguments, **options))
+
+    def change(self, block: str, *arguments: Any, **options: Any) -> psycopg.Cursor[Any]:
+        query = _SQL(block, self.settings, **self.journal.slots, **options)
+        return self.connection.execute(query, [*self.chosen.arguments, *arguments])
+
+    def take_back_rejections(self, ids: list[str | None] | None) -> dict[str, int]:
+        if not self.journal.has_rejections:
+            return {}
+        found = self.query("rejections", ids, dry_run=True)
+        if found and not self.engine.pace.dry_run:
+            found = self.change("rejections", ids, dry_run=False).fetchall()
+        return dict(found)
 
     def _changes_and_rows(
         self, ids: list[str]

@@ -61,3 +61,11 @@ DELETE FROM {{ schema }}.backfills WHERE finished_at >= (
     SELECT min(changed_at) FROM {{ journal }}
     WHERE {{ is_chosen() }} AND evidence IS NULL AND ($4::text[] IS NULL OR row_id = ANY ($4)))
 {% endblock %}
+
+{# Takes back the chosen rejections of the ids $4, or of all, and gives how many each id had. #}
+{% block rejections %}
+{% from "repair/is_chosen.sql" import is_chosen with context %}
+{% set chosen %}{{ schema }}.rejections WHERE {{ is_chosen() }} AND ($4::text[] IS NULL OR row_id = ANY ($4)){% endset %}
+WITH found AS ({{ "SELECT row_id FROM %s" % chosen if dry_run else "DELETE FROM %s RETURNING row_id" % chosen }})
+SELECT row_id, count(*) FROM found GROUP BY row_id
+{% endblock %}

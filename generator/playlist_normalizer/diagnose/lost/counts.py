@@ -26,12 +26,14 @@ class LostCount:
     playlists: int = 0  # those to which some track can come back
     tracks: Counter[Kind | Rule] = field(default_factory=Counter)
     playlists_with: Counter[Kind | Rule] = field(default_factory=Counter)
+    rejected: int = 0  # tracks
     unexplained: Named = field(default_factory=Named)
     not_judged: Named = field(default_factory=Named)
     clock_behind: int = 0  # the most that was measured
     with_slow_clock: Named = field(default_factory=Named)
 
     def add(self, playlist: str, recovery: Recovery) -> None:
+        self.rejected += len(recovery.rejected)
         if recovery.is_unexplained:
             self.unexplained.add(playlist)
         if recovery.is_too_long:
@@ -51,4 +53,4 @@ class LostCount:
 
     @property
     def by_label(self) -> dict[str, int]:
-        return {kind.label: self.tracks[kind] for kind in REPORTED}
+        return {kind.label: self.tracks[kind] for kind in REPORTED} | {"rejected": self.rejected}

@@ -1,6 +1,6 @@
 """The tracks that a playlist has lost, by the edit log where it can tell, else by the junction."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
 from playlist_normalizer.database.junction import Link
@@ -13,7 +13,8 @@ from playlist_normalizer.diagnose.lost.rules import Kind, Rule, most_sure
 @dataclass
 class Recovery:
     missing: dict[int, Rule] = field(default_factory=dict)  # all that the stored list lacks
-    # Those of them that can come back, and that the log does not know. The oldest is first.
+    rejected: dict[int, Rule] = field(default_factory=dict)  # lost too, but not wanted back
+    # Of `missing`, those that can come back, and that the log does not know. The oldest is first.
     unlogged: list[Link] = field(default_factory=list)
     links: Sequence[Link] = ()  # if there are any such: all rows, with one time for each edit
     log: LogVerdict = field(default_factory=LogVerdict)
@@ -33,6 +34,10 @@ class Recovery:
         """A plan has something to do for the playlist, or a person has something to decide."""
         return bool(self.returning or self.still_removed) or self.is_blind
 
+    def set_aside(self, rejected: Set[int]) -> None:
+        for track in [track for track in self.missing if track in rejected]:
+            self.rejected[track] = self.missing.pop(track)
+
     def of_kind(self, kind: Kind) -> list[int]:
         return [track for track, rule in self.missing.items() if rule.kind is kind]
 
@@ -42,7 +47,11 @@ class Recovery:
 
 
 def assess(
-    tracks: list[int], links: Sequence[Link], journaled_zeros: int | None, history: History | None
+    tracks: list[int],
+    links: Sequence[Link],
+    journaled_zeros: int | None,
+    history: History | None,
+    rejected: Set[int] = frozenset(),
 ) -> Recovery:
     """`tracks` is the stored list, with its zeros. There is a `history` if there is an edit log."""
     if history is not None and history.timeline.is_too_long:
@@ -59,12 +68,14 @@ def assess(
     for track, rule in found.log.unlogged.items():
         if rule.kind is not Kind.NOT_LOST:
             found.missing[track] = most_sure(rule, found.missing.get(track, rule))
+    found.set_aside(rejected)
     if returning := found.returning:
         _, found.links, _ = by_junction.around_damage(links)
         rows = (link for link in found.links if link.track in returning)
         found.unlogged = sorted(rows, key=by_junction.oldest_first)
     if history is not None:
         found.missing |= _missing_by_log(found.log, listed)
+        found.set_aside(rejected)
         put_back = dict.fromkeys(by_junction.lost_to_zeros(links), Rule.ZEROS)
         found.still_removed = {
             track: rule

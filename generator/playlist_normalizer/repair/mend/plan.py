@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -90,8 +90,10 @@ def lines(
 def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) -> _Planned:
     links, junction = row.links, scope.junction
 
-    def disagrees(tracks: list[int], *, junction_follows: bool = False) -> bool:
-        live = {*(row.linked or [])}
+    def disagrees(
+        tracks: list[int], rejected: Iterable[int] = (), *, junction_follows: bool = False
+    ) -> bool:
+        live = {*(row.linked or [])}.difference(rejected)
         if junction_follows:
             live |= {link.track for link in links} & {*tracks}
         return junction is not None and any(by_junction.disagreement(tracks, [*live], links))
@@ -104,7 +106,9 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     after, proposal = propose(row, before, settings, policy)
     reading = readers.read(after, settings)
     follows = bool(scope.log and proposal.reasons)
-    still_wrong = bool(reading.faults) or disagrees(reading.tracks, junction_follows=follows)
+    still_wrong = bool(reading.faults) or disagrees(
+        reading.tracks, proposal.recovery.rejected, junction_follows=follows
+    )
     # A lost track stays out if --only leaves it, or if the list would pass `max_entries`.
     lacks_track = not proposal.recovery.returning.keys() <= {*reading.tracks}
     still_wrong |= lacks_track or proposal.recovery.is_blind

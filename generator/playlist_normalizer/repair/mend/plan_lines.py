@@ -42,11 +42,19 @@ class PlanLine(NamedTuple):
         }
 
     @property
-    def is_recovery(self) -> bool:
-        listed = set(self.tracks)
-        return bool(self.flags or self.lost_tracks) or any(
-            row[1] and row[0] in listed for row in self.links
+    def recovered(self) -> list[LostTrack]:
+        """The tracks that come back. A line with no `lost_tracks` shows them by its junction."""
+        if self.lost_tracks:
+            return self.lost_tracks
+        listed = set(self.tracks) - {0}
+        kind = (
+            Reason.RECOVERED_GUESS if Reason.RECOVERED_GUESS in self.reasons else Reason.RECOVERED
         )
+        return [(row[0], kind, kind) for row in self.links if row[1] and row[0] in listed]
+
+    @property
+    def is_recovery(self) -> bool:
+        return bool(self.flags or self.recovered)
 
 
 def read(

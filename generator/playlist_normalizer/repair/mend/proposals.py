@@ -101,7 +101,8 @@ class _Mender:
 
     def _live_tracks_that_no_loss_explains(self) -> list[Link]:
         """The log knows the order of the tracks that it shows were lost, so leave those to it."""
-        lost = self.row.recovery([]).returning if self.live else {}
+        found = self.row.recovery([]) if self.live else Recovery()
+        lost = found.returning | found.rejected
         return [link for link in self.live if link.track not in lost]
 
     def _entry(self, sent: Any) -> Entry:
@@ -148,15 +149,17 @@ class _Mender:
     def _drop(self, entries: list[Entry]) -> list[Entry]:
         if not self.policy.trust_salt:
             return entries
-        listed = {entry.track for entry in entries}
-        hold = None
-        if any(link.track not in listed for link in self.live):
+        found, hold = self.proposal.recovery, None
+        settled = {entry.track for entry in entries} | found.rejected.keys()
+        # Once a person has rejected the tracks behind them, zeros are evidence of nothing.
+        for_zero = None if found.rejected and not found.returning else HoldBack.ZERO_TRACK
+        if any(link.track not in settled for link in self.live):
             hold = HoldBack.IN_JUNCTION
         elif all(entry.may_be_dropped for entry in entries):
             hold = HoldBack.EMPTIES_LIST
         kept = []
         for entry in entries:
-            why = HoldBack.ZERO_TRACK if entry.track == 0 else hold
+            why = for_zero if entry.track == 0 else hold
             reason = Reason.DROPPED_ZERO_TRACK if entry.track == 0 else Reason.DROPPED_UNRESOLVED
             if not entry.may_be_dropped or not self.policy.wants(reason):
                 kept.append(entry)

@@ -1,0 +1,103 @@
+"""`mend --reject` settles a guess, and changes no playlist."""
+
+import json
+
+import pytest
+
+from app_model import ZERO, Indexer, Sent
+from helpers import ROOT, follow, is_one_sentence, stored, tracks_of
+
+A, B = Sent(11, 111, 111), Sent(12, 112, 112)
+
+
+@pytest.fixture
+def plan(tmp_path):
+    return tmp_path / "plan"
+
+
+@pytest.fixture
+def indexer(cli, db, plan):
+    """Playlist 1 has lost two tracks for sure, and 2 probably has. Each has a line in the plan."""
+    indexer = Indexer(db)
+    cli("apply")
+    for playlist, entries in (1, [A, B]), (2, [A, B]), (3, [A]), (3, [ZERO]):
+        indexer.edit(playlist, entries)
+    indexer.edit(1, [Sent(13, 0, 513)])
+    indexer.edit(2, [])
+    cli("mend", "--plan", plan)
+    return indexer
+
+
+def lost(cli):
+    result = cli("audit", "--json")
+    found = json.loads(result.out)["lost"]
+    return result.code, found["recovered"], found["recovered_guess"], found["rejected"]
+
+
+def mend_the_rest(cli, plan):
+    assert [cli("mend", mode, plan).code for mode in ("--plan", "--apply")] == [0, 0]
+
+
+def test_a_rejected_guess_fails_nothing_and_outlasts_the_journal(cli, db, indexer, plan, tmp_path):
+    before, metrics = stored(db), tmp_path / "a.prom"
+    assert cli("mend", "--reject", plan, "--only=recovered_guess").code == 0
+    assert (stored(db), lost(cli)) == (before, (1, 3, 0, 2))
+    mend_the_rest(cli, plan)
+    db.execute("TRUNCATE playlist_normalizer.journal")
+    assert (tracks_of(db), lost(cli)) == ([[11, 12, 13], [], [11]], (0, 0, 0, 2))
+    assert (cli("explain", 2).code, cli("audit", "--prometheus", metrics).code) == (0, 0)
+    assert 'kind="rejected"' in metrics.read_text()
+    assert "our tables stay" in cli("uninstall").out
+
+
+def test_a_guess_that_nobody_has_decided_fails(cli, indexer, plan):
+    cli("mend", "--apply", plan, "--only=recovered")
+    assert (lost(cli), cli("explain", 2).code) == ((1, 0, 2, 0), 1)
+    assert json.loads(cli("audit", "--json").out)["live"]["broken"] == 1
+
+
+def test_the_zeros_of_rejected_tracks_are_proposed_to_go(cli, db, indexer, plan):
+    cli("mend", "--reject", plan)
+    mend_the_rest(cli, plan)
+    assert (tracks_of(db), lost(cli)) == ([[13], [], []], (0, 0, 0, 5))
+
+
+def test_a_later_loss_of_the_same_track_is_new(cli, indexer, plan):
+    cli("mend", "--reject", plan)
+    indexer.edit(1, [Sent(13, 513, 513), Sent(11, 0, 611)])
+    indexer.edit(1, [Sent(14, 0, 514)])
+    [row] = json.loads(cli("explain", 1, "--json").out)["playlists"][0]["rows"]
+    assert ({x["track"] for x in row["lost_tracks"]}, row["rejected"]) == ({11, 13}, [12])
+    assert json.loads(cli("mend", "--reject", plan, "--json").out)["junction_changed"] == ["1"]
+
+
+def test_its_undo_takes_back_that_run_alone(cli, run, dsn, indexer, plan):
+    assert "Would reject 5" in cli("mend", "--reject", plan, "--dry-run").out
+    first = cli("mend", "--reject", plan, "--only=emptied_several")
+    second = cli("mend", "--reject", plan)
+    assert ("restore --run" in first.err, "2 had been rejected" in second.out) == (True, True)
+    assert (follow(run, dsn, second.out).code, lost(cli)) == (0, (1, 3, 0, 2))
+    assert (cli("restore", 2).code, lost(cli)) == (0, (1, 3, 2, 0))
+    assert is_one_sentence(follow(run, dsn, first.out), 1)
+
+
+def test_tracks_that_are_live_in_the_junction_can_be_rejected(cli, db, indexer, plan):
+    cli("mend", "--apply", plan)
+    db.execute("""UPDATE playlists SET playlist_contents = '[]' WHERE playlist_id = 2""")
+    assert lost(cli) == (1, 0, 2, 0)
+    assert [cli("mend", mode, plan).code for mode in ("--plan", "--reject", "--plan")] == [0] * 3
+    assert (lost(cli), plan.read_text()) == ((0, 0, 0, 2), "")
+
+
+def test_a_plan_from_before_lost_tracks_were_named(cli, db):
+    indexer, (a, b, c) = Indexer(db), (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
+    indexer.edit(1, [b, a])
+    indexer.edit(1, [ZERO, ZERO, c])
+    cli("apply")
+    cli("mend", "--reject", ROOT / "tests/released/stored/3.0/plan.jsonl")
+    assert lost(cli)[1:] == (0, 0, 2)
+
+
+def test_it_does_not_stop_a_subscriber(cli, admin, indexer, plan):
+    admin.execute("CREATE PUBLICATION feed FOR TABLE playlist_normalizer.rejections")
+    assert (is_one_sentence(cli("mend", "--reject", plan), 1), lost(cli)[3]) == (True, 0)
