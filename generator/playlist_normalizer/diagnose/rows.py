@@ -44,6 +44,7 @@ class Row(NamedTuple):
     links_json: str | None  # all of the junction's rows, unless the row is flawless
     journaled_zeros: int | None  # in the last value with any that a repair replaced
     rejections: list[list[int]] | None  # each is a track, and when its junction row was updated
+    stamped: list[list[Any]] | None  # see stamped.sql
     text: str | None = None  # None for a row that is flawless or unreadable
     links: Sequence[Link] = ()  # links_json, parsed
     history: History | None = None  # of a live row that is not flawless, if there is an edit log
@@ -71,6 +72,7 @@ class Scope:
     only_id: str | None = None  # its rows all come with their documents
     log: EditLog | None = None  # indexed already
     outages: Sequence[Outage] = ()
+    with_stamps: bool = False  # gives each row its `stamped`
 
 
 def scan(
@@ -157,6 +159,8 @@ def _slots(
         "fetch_all": scope.only_id is not None,
         "time_column": scope.time_column and quoting.name(scope.time_column),
         "has_fill_column": described.has_time_column(settings.fill_column or ""),
+        "with_stamps": scope.with_stamps and its_journal.is_readable,
+        **its_journal.slots,
         "junction": None,
         "with_log": scope.log is not None,
     }

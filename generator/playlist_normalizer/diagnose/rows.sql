@@ -51,6 +51,7 @@ SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time,
 {% else %}
     , NULL
 {% endif %}
+    , {{ "stamped.entries" if with_stamps else "NULL" }}
 FROM (
     SELECT playlist.{{ id }}, playlist.tableoid, playlist.ctid, {{ is_current }}, {{ is_delete }},
         playlist.{{ column }},
@@ -79,8 +80,16 @@ LATERAL (
     WHERE link.{{ id }}{{ link_cast }} {{ equals }} stored.id AND link.track_id IS NOT NULL
 ) AS linked,
 {% endif %}
+{% if with_stamps %}
+LATERAL (
+{% include "diagnose/stamped.sql" %}
+) AS stamped(entries),
+{% endif %}
 LATERAL (
     SELECT CASE
+{% if with_stamps %}
+        WHEN stamped.entries IS NOT NULL THEN false
+{% endif %}
 {% if with_log %}
         WHEN stored.id::bigint = ANY ($4::bigint[]) AND (linked.has_removals OR cardinality(linked.tracks)
             > jsonb_array_length(jsonb_path_query_array(contents, {{ E }}'$.{{ list.member }}[*].type()'))) THEN false

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -74,7 +74,7 @@ def lines(
     policy = Policy(summary.salt_doubt is None, allow_loss, only)
     judge = partial(_plan, settings=settings, policy=policy, scope=scope)
     last_id, seen = None, set[bytes]()
-    for planned in rows.scan(connection, settings, scope, judge):
+    for planned in rows.scan(connection, settings, replace(scope, with_stamps=True), judge):
         summary.add(planned)
         if planned.id != last_id:
             last_id, seen = planned.id, set()

@@ -1,6 +1,6 @@
 """What a person might do about a playlist that the rules leave broken. These are guesses."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,9 +10,11 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import keys, readers
 from playlist_normalizer.diagnose.lost import by_junction
+from playlist_normalizer.diagnose.lost.moments import SECOND
 from playlist_normalizer.diagnose.lost.rules import SURE, Rule
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.diagnose.rows import Row
+from playlist_normalizer.numbers import is_number
 from playlist_normalizer.reference import entries_of, normalize, read_track
 from playlist_normalizer.repair import salt
 from playlist_normalizer.repair.mend import placement, times
@@ -70,6 +72,10 @@ class _Mender:
         live = (link for link in row.links if link.track and not link.is_removed)
         self.live = sorted(live, key=by_junction.oldest_first)
         self.row_time = row.row_time
+        self.created_at = {x.track: x.created // SECOND for x in row.links if x.created_at}
+        self.stamped = defaultdict[tuple[int, Any], list[Any]](list)
+        for track, time, second_time in row.stamped or ():
+            self.stamped[track, time].append(second_time)
         self.proposal, self.reasons = Proposal(), set[Reason]()
 
     def document(self, before: Any) -> Any:
@@ -82,7 +88,7 @@ class _Mender:
             self.reasons.add(Reason.PARSED)
         self.proposal.unknown_keys = keys.tally(document, settings, self.row.fill_time)
         if any(item.setting == "time_keys" for item in self.proposal.unknown_keys.advice()):
-            self.row_time = None  # it would hide the true times, which that setting brings back
+            self.row_time, self.created_at = None, {}  # that setting brings back the true times
         sent, empty = entries_of(document, settings), readers.is_empty(document, settings)
         if not (sent or empty) or len(sent) > settings.max_entries:
             return None
@@ -118,7 +124,11 @@ class _Mender:
         track = read_track(entry.get(settings.track_field), settings)
         if not track:
             return Entry(sent if track is None else entry, track, self._is_spared(entry))
-        entry, from_times = times.make_plausible(entry, settings, self.row_time)
+        time, created_at = entry.get(settings.time_field), self.created_at.get(track)
+        if is_number(time) and (second_times := self.stamped.get((track, time))):
+            entry, from_times = times.unstamp(entry, settings, second_times, created_at)
+        else:
+            entry, from_times = times.make_plausible(entry, settings, [created_at, self.row_time])
         reasons |= from_texts | from_times
         if not self.policy.wants(*reasons):
             return Entry(normalize([sent], settings)[0][settings.list_key][0], track)

@@ -23,7 +23,11 @@ class Reason(_Explained):
     TIME_STRING = "time_string", "a time that is a string of digits becomes a number"
     TIME_ISO = "time_iso", "a time in ISO 8601 text becomes seconds"
     TIME_MILLISECONDS = "time_milliseconds", "a time in milliseconds becomes seconds"
-    MISSING_TIME = "missing_time", "a time that is 0 or missing comes from the entry or its row"
+    MISSING_TIME = (
+        "missing_time",
+        "a time that is 0 or missing comes from the entry, the junction or its row",
+    )
+    STAMPED_TIME = "stamped_time", "an old entry that a backfill gave its row's time gets its own"
     DROPPED_UNRESOLVED = "dropped_unresolved", "an entry that names no track is dropped", True
     DROPPED_ZERO_TRACK = "dropped_zero_track", "an entry for track 0 is dropped", True
     REBUILT_ORDER_GUESSED = (

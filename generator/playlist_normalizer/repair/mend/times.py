@@ -1,6 +1,7 @@
 """Proposals for the times of one entry."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from math import floor
 from typing import Any
@@ -31,13 +32,14 @@ def read_texts(entry: dict[str, Any], settings: Settings) -> tuple[dict[str, Any
 
 
 def make_plausible(
-    entry: dict[str, Any], settings: Settings, row_time: int | None
+    entry: dict[str, Any], settings: Settings, fallbacks: Sequence[int | None]
 ) -> tuple[dict[str, Any], set[Reason]]:
     """Give a normalized entry with a time that readers can show, if one can be found."""
     _, time_field, metadata_time_field = settings.entry_fields
     time = entry.get(time_field)
+    offers: Sequence[Any]
     if is_unset_time(time):
-        offers = as_seconds(entry.get(metadata_time_field), settings), row_time
+        offers = as_seconds(entry.get(metadata_time_field), settings), *fallbacks
         reason = Reason.MISSING_TIME
     elif is_milliseconds(time, settings):
         offers, reason = (as_seconds(time, settings), None), Reason.TIME_MILLISECONDS
@@ -51,6 +53,20 @@ def make_plausible(
         entry[metadata_time_field] = as_seconds(entry[metadata_time_field], settings)
         reasons.add(Reason.TIME_MILLISECONDS)
     return entry, reasons
+
+
+def unstamp(
+    entry: dict[str, Any], settings: Settings, second_times: list[Any], created_at: int | None
+) -> tuple[dict[str, Any], set[Reason]]:
+    """Give an entry that has its row's time its true one. `second_times` are those that the copies
+    of its track had then, because a reorder since may have replaced the entry's own."""
+    _, time_field, metadata_time_field = settings.entry_fields
+    own = entry.get(metadata_time_field)
+    offers = as_seconds(own if own in second_times else second_times[0], settings), created_at
+    best = next((offer for offer in offers if is_plausible_time(offer, settings)), None)
+    if best in (None, entry[time_field]):
+        return entry, set()
+    return entry | {time_field: best}, {Reason.STAMPED_TIME}
 
 
 def in_seconds(entry: dict[str, Any], settings: Settings) -> dict[str, Any]:
