@@ -20,7 +20,7 @@ def old_entry(track, time):
 
 
 def index(db, playlist, entries, now, block_time=None):
-    """Store the list, and bring the junction into line with it, all at one moment."""
+    """Store the list, and bring the junction and `tracks` into line with it, all at one moment."""
     tracks = {
         e["track"] if "track" in e else codec(DEFAULTS).decode(e["track_id"])[0] for e in entries
     }
@@ -28,12 +28,25 @@ def index(db, playlist, entries, now, block_time=None):
         """
         WITH listed AS (
             INSERT INTO playlist_tracks AS known
-            SELECT $1, unnest($2::integer[]), false, to_timestamp($3), to_timestamp($3)
+            SELECT $1::integer, unnest($2::integer[]), false, to_timestamp($3), to_timestamp($3)
             ON CONFLICT (playlist_id, track_id) DO UPDATE
             SET is_removed = false, updated_at = excluded.updated_at WHERE known.is_removed
+            RETURNING track_id
         ), gone AS (
             UPDATE playlist_tracks SET is_removed = true, updated_at = to_timestamp($3)
-            WHERE playlist_id = $1 AND NOT is_removed AND track_id <> ALL ($2)
+            WHERE playlist_id = $1 AND NOT is_removed AND track_id <> ALL ($2) RETURNING track_id
+        ), playable AS (
+            UPDATE tracks SET playlists_containing_track = playlists_containing_track || ARRAY(
+                    SELECT $1::integer WHERE $1 <> ALL (playlists_containing_track)),
+                playlists_previously_containing_track
+                    = playlists_previously_containing_track - $1::text
+            WHERE is_current AND track_id IN (TABLE listed)
+        ), unplayable AS (
+            UPDATE tracks
+            SET playlists_containing_track = array_remove(playlists_containing_track, $1),
+                playlists_previously_containing_track = jsonb_build_object($1, jsonb_build_object(
+                    'time', floor($5::float8)::bigint)) || playlists_previously_containing_track
+            WHERE is_current AND track_id IN (TABLE gone)
         )
         INSERT INTO playlists (playlist_id, playlist_contents, updated_at)
         VALUES ($1, $4, to_timestamp($5) AT TIME ZONE 'UTC')

@@ -7,3 +7,4 @@ class Force(StrEnum):
     SALT = auto()
     SETTINGS = auto()
     SUBSCRIBERS = auto()
+    SLOW = auto()

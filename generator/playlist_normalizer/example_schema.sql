@@ -12,7 +12,16 @@ CREATE TABLE public.playlists (
     PRIMARY KEY (playlist_id, txhash)
 );
 
-CREATE TABLE public.tracks (track_id integer PRIMARY KEY, title text);
+-- The last two columns decide whether an album's buyer may play the track.
+CREATE TABLE public.tracks (
+    track_id integer NOT NULL,
+    title text,
+    txhash varchar NOT NULL DEFAULT '',
+    is_current boolean NOT NULL DEFAULT true,
+    playlists_containing_track integer[] NOT NULL DEFAULT '{}',
+    playlists_previously_containing_track jsonb NOT NULL DEFAULT '{}',
+    PRIMARY KEY (track_id, txhash)
+);
 
 -- Written by the indexer, with a decoder of its own.
 CREATE TABLE public.playlist_tracks (

@@ -114,4 +114,4 @@ def _mend(connection: database.Connection, settings: Settings) -> None:
     )
     planned = enumerate(map(jsontext.loads, filter(None, texts)))
     lines = plan_lines.read(planned, settings, complain)
-    deque(mend.run(connection, settings, lines, Pace(), NO_CONFIG, lambda _: None), maxlen=0)
+    deque(mend.run(connection, settings, lines, Pace(), NO_CONFIG, lambda *_: None), maxlen=0)

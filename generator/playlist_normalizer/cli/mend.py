@@ -28,6 +28,7 @@ _TAKES = {
         "--max-lag",
         "--ignore-replica",
         "--force subscribers",
+        "--force slow",
     ),
     "--reject": ("--dry-run", "--force subscribers"),
 }
@@ -44,7 +45,7 @@ _TAKES = {
 )
 @options.evidence
 @options.time_column
-@options.force(Force.SALT, Force.SUBSCRIBERS)
+@options.force(Force.SALT, Force.SUBSCRIBERS, Force.SLOW)
 @click.option(
     "--allow-loss",
     is_flag=True,

@@ -24,6 +24,7 @@ _SKIPS = {
     "junction_changed": "whose rows in the junction have changed since the plan was made",
     "deleted": "that are deleted, or have no current row",
     **repair.ROW_SKIPS,
+    **repair.TOO_SLOW,
     "already": "already as planned",
 }
 

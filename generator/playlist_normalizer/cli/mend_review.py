@@ -22,10 +22,11 @@ class DryRunReview:
         self.with_reason, self._with_it_alone = Counter[str](), Counter[str]()
         self._tracks_by_rule = Counter[tuple[str, str]]()
 
-    def show(self, line: PlanLine) -> None:
+    def show(self, line: PlanLine, in_tracks: dict[str, str]) -> None:
         self.with_reason.update(line.reasons or [_NO_REASON])
         self._with_it_alone.update(line.reasons if len(line.reasons) == 1 else [])
         changes = diff(line, self._settings)
+        changes += [f"  tracks    track {track}: {change}" for track, change in in_tracks.items()]
         if self._as_json:
             lost = [dict(zip(("track", "kind", "rule"), x, strict=True)) for x in line.lost_tracks]
             report = {"id": line.id, "reasons": line.reasons, "diff": changes}

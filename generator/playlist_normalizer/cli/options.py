@@ -246,7 +246,8 @@ def pacing(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         if ignored and max_lag is None:
             raise click.UsageError("--ignore-replica goes with --max-lag.")
-        command(pace=Pace(batch_size, delay, max_lag, dry_run, complain, ignored), **others)
+        slow = Force.SLOW in others["forced"]
+        command(pace=Pace(batch_size, delay, max_lag, dry_run, complain, ignored, slow), **others)
 
     return with_pace
 

@@ -34,6 +34,10 @@ ROW_SKIPS = {
     "locked": "locked by other sessions",
     "rejected": "rejected by a constraint or trigger",
 }
+TOO_SLOW = {
+    "too_slow": "whose rows in `tracks` are so slow to update that the indexer could wait 2 s"
+    " (pause the indexer, and add --force slow)"
+}
 _REFUSED = (
     "A person must decide whether to change that constraint or trigger, or to leave the rows."
 )
@@ -46,6 +50,7 @@ _RESTORE_SKIPS = {
     "ambiguous": "where rows have the same id and contents, and no key tells which was changed",
     "copied": "whose live row is a later copy of the repaired one, and stays as it is",
     **ROW_SKIPS,
+    **TOO_SLOW,
     "not_in_journal": "not in the journal",
     "already": "already as before",
     "changed_later": "that a later run has changed again, so undo that run first",
@@ -128,7 +133,7 @@ def backfill(
     help="Undo only the changes made until then, and skip a playlist that was changed later.",
 )
 @options.pacing
-@options.force(Force.SUBSCRIBERS)
+@options.force(Force.SUBSCRIBERS, Force.SLOW)
 @options.dsn
 @options.as_json
 @options.settings
@@ -181,6 +186,7 @@ def restore(
             {
                 "restored": outcome.written,
                 "rejections": outcome.rejections,
+                "track_changes": outcome.track_changes,
                 **skipped,
                 "changed_later_at": later,
                 "changed_later_run": runs,
@@ -192,6 +198,7 @@ def restore(
         say_report(
             connection.database, f"{verb} {outcome.written:,}.", *skips(outcome, _RESTORE_SKIPS)
         )
+        say(*(f"  tracks    {change}" for change in outcome.track_changes))
         if outcome.rejections:
             rejections = counted(outcome.rejections, "rejection", "rejections")
             say(f"{'Would take' if pace.dry_run else 'Took'} back {rejections} of lost tracks.")

@@ -14,7 +14,7 @@ class Undo:
 
     def __init__(self, hints: Hints, forced: frozenset[Force]) -> None:
         self.run = Run(lambda _: complain(f"To undo this run: {self.command}"))
-        overrides = [word for check in sorted(forced - {Force.SALT}) for word in ("--force", check)]
+        overrides = ["--force", Force.SUBSCRIBERS] * (Force.SUBSCRIBERS in forced)
         self.command = hints.command("restore", "--run", self.run.id, *overrides)
 
     @property

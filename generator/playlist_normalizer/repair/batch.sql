@@ -1,11 +1,15 @@
 {# Locks, updates, checks and journals one batch, with no help from the client. It is the body of
    a DO statement, and each job extends it. `given` has a row for each engine.Write. With a
    junction, `links` has the playlist's rows that the write counts on, and `flags` the values of
-   is_removed to set. #}
+   is_removed to set. With `tracks`, `access` is the tracks.Access to set there. #}
 {% from "shared/is_stored.sql" import is_stored with context %}
 {% from "shared/written_row.sql" import latest_version, twin_keys, try_undo with context %}
+{% if tracks %}
+{% from "database/access.sql" import access_of with context %}
+{% from "repair/follow_tracks.sql" import rows_due, update_tracks with context %}
+{% endif %}
 {% set given %}jsonb_to_recordset(batch) AS given(number integer, id text, part oid, address tid,
-        links jsonb, flags jsonb, evidence jsonb{% block fields %}{% endblock %}){% endset %}
+        links jsonb, flags jsonb, access jsonb, evidence jsonb{% block fields %}{% endblock %}){% endset %}
 {% set changes = "unnest(numbers, ids, parts, addresses, keys, old_values, new_values, shared_ids)
         WITH ORDINALITY AS change(number, id, part, address, key, old_value, new_value, shares_id, place)" %}
 {% set has_id = "playlist.%s %s change.id::%s" % (id, equals, id_type) %}
@@ -32,6 +36,7 @@ DECLARE
     old_values jsonb[];
     new_values jsonb[];
     shared_ids boolean[];
+    access_before jsonb;  -- by the write's number
     item record;
     checked record;
 BEGIN
@@ -85,6 +90,11 @@ BEGIN
 {% if sets_flags %}
     UPDATE {{ junction }} AS link SET is_removed = flag.is_removed::boolean FROM {{ wrong_flags }};
 {% endif %}
+{% if tracks %}
+    SELECT jsonb_object_agg(given.number, coalesce(({{ access_of("given.id", "given.access") }}), '{}')) INTO access_before
+    FROM {{ given }} WHERE given.number = ANY (numbers) AND given.access IS NOT NULL;
+    {{ update_tracks(given) }};
+{% endif %}
     SET CONSTRAINTS ALL IMMEDIATE;  -- a deferred trigger fires now, before the rows are checked
 {% if sets_flags %}
     IF EXISTS (SELECT FROM {{ junction }} AS link, {{ wrong_flags }}) THEN
@@ -92,6 +102,11 @@ BEGIN
     END IF;
 {% endif %}
 
+{% if tracks %}
+    IF EXISTS (SELECT FROM {{ tracks }} AS track_row, {{ rows_due(given) }}) THEN
+        RAISE EXCEPTION 'a trigger on tracks kept the change from being stored';
+    END IF;
+{% endif %}
     WITH landed AS MATERIALIZED (
 {{ landed }}
 {% block record %}
@@ -107,6 +122,7 @@ BEGIN
             SELECT found_keys FROM twins WHERE twins.id = landed.id AND twins.contents = landed.contents) END, '{}'), {{ run_id }},
 {% if junction %}
             given.evidence || jsonb_build_object('rows_after', {{ links_of("given.id") }})
+                || coalesce(jsonb_set('{}', '{access_before}', access_before -> given.number::text), '{}')
         FROM landed JOIN {{ given }} USING (number)
 {% else %}
             NULL

@@ -5,6 +5,7 @@ message, which locks, updates, checks, journals and commits on the server. So no
 for this client. The engine calls none of our SQL functions, so `restore` outlives an uninstall.
 """
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -22,6 +23,7 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, standby, table
 from playlist_normalizer.database.junction import Junction
 from playlist_normalizer.database.locks import CONFLICTS, DEFAULT_WAIT, retry_on_lock
+from playlist_normalizer.database.tracks import Tracks
 from playlist_normalizer.errors import DATABASE_FAILURES
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.install import manifest
@@ -34,6 +36,16 @@ Place = tuple[int, str]  # a row's tableoid and ctid
 _SQL = render.statements("repair/engine.sql")
 _BATCH_BYTES = 3_000_000
 DEADLINE = 0.8  # seconds after which the server rolls back a batch of more than one row
+
+
+class _Patience(NamedTuple):
+    deadline: float | None = DEADLINE
+    lock_timeout: str = limits.LOCK_TIMEOUT
+
+
+# A writer's deadlock check runs once it has waited for a second, and makes it the victim if we are
+# waiting for it just then. So a batch that may hold its locks for that long waits for nobody.
+_LAST_TRY = _Patience(1.6, "1ms")
 
 
 class Task(NamedTuple):
@@ -50,6 +62,7 @@ class JunctionUse(NamedTuple):
 
     junction: Junction
     sets_flags: bool
+    tracks: Tracks | None = None  # which it changes by `access`
 
 
 class Write(NamedTuple):
@@ -75,6 +88,7 @@ class Outcome:
     failed: int = 0  # rows that were rejected, or whose undo has gone from the journal
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # reason: ids
     notes: list[str] = field(default_factory=list)  # for the user
+    track_changes: list[str] = field(default_factory=list)  # of a restore's dry run
     rejections: int = 0  # of lost tracks, that a restore took back
     changed_later: dict[str, LaterChange] = field(default_factory=dict)  # by the playlist's id
 
@@ -128,12 +142,13 @@ class Engine:
 
     def retry_postponed(self, job: Job) -> Iterator[Outcome]:
         self.postponed = job.still_due(self.postponed)
-        for pause in limits.RETRY_PAUSES:
-            if self.postponed:
-                time.sleep(pause)
-                tasks, self.postponed, self._conflicts = self.postponed, [], 0
-                yield from self.attempt(job, tasks)
-                self.postponed = job.still_due(self.postponed)
+        failures = 0  # consecutive rounds that got no further
+        while self.postponed and failures < len(limits.RETRY_PAUSES):
+            time.sleep(limits.RETRY_PAUSES[failures])
+            tasks, self.postponed, self._conflicts = self.postponed, [], 0
+            yield from self.attempt(job, tasks)
+            self.postponed = job.still_due(self.postponed)
+            failures = 0 if len(self.postponed) < len(tasks) else failures + 1
         self.totals.skipped["locked"] = [task.id for task in self.postponed]
         for reason, ids in self.totals.skipped.items():
             self.totals.skipped[reason] = list(dict.fromkeys(ids))
@@ -178,7 +193,9 @@ class Engine:
                 for some in database.batches(alike, _measure, lambda _, size: size <= _BATCH_BYTES):
                     yield from self._write(job, some)
 
-    def _write(self, job: Job, writes: Sequence[Write]) -> Iterator[Outcome]:
+    def _write(
+        self, job: Job, writes: Sequence[Write], patience: _Patience | None = None
+    ) -> Iterator[Outcome]:
         """Send the writes together. If that takes too long or fails, send fewer at a time."""
         if self._conflicts >= limits.MAX_CONFLICTS:
             self._postpone(writes)
@@ -189,9 +206,14 @@ class Engine:
                 self._send(job, writes[0].junction, [])
             self.connection.execute(_SQL("catch_up", self.settings))
             self._run.begin()
+        # One playlist's own rows may take any time. Rows of `tracks` are shared with every other.
+        use = writes[0].junction
+        patience = patience or _Patience(
+            DEADLINE if len(writes) > 1 or (use and use.tracks) else None
+        )
         began = time.monotonic()
         try:
-            written = self._send(job, writes[0].junction, writes)
+            written = self._send(job, use, writes, patience)
         except psycopg.Error as error:
             failure = error
         else:
@@ -206,7 +228,15 @@ class Engine:
 
         cancelled = isinstance(failure, psycopg.errors.QueryCanceled) and not _was_raised(failure)
         smaller: Iterable[Sequence[Write]]
-        if len(writes) > 1 and cancelled and time.monotonic() - began >= DEADLINE:
+        is_late = cancelled and time.monotonic() - began >= (patience.deadline or math.inf)
+        if is_late and len(writes) == 1:
+            if patience == _LAST_TRY:
+                yield Outcome(skipped={"too_slow": [writes[0].task.id]})
+            else:
+                last = _LAST_TRY._replace(deadline=None) if self.pace.may_be_slow else _LAST_TRY
+                yield from self._write(job, writes, last)
+            return
+        if is_late:
             self._sizer.shrink(len(writes))
             smaller = database.batches(writes, _measure, self._fits)
         elif not _may_be_one_row(failure):
@@ -219,7 +249,13 @@ class Engine:
         for some in smaller:
             yield from self._write(job, some)
 
-    def _send(self, job: Job, use: JunctionUse | None, writes: Sequence[Write]) -> set[int]:
+    def _send(
+        self,
+        job: Job,
+        use: JunctionUse | None,
+        writes: Sequence[Write],
+        patience: _Patience | None = None,
+    ) -> set[int]:
         """Commit one batch, and give the positions of the writes that it stored."""
         rows = [
             {"number": number, "id": write.task.id, **write.fields}
@@ -231,7 +267,7 @@ class Engine:
             self.settings,
             installed_revision=self._revision,
             writes=quoting.text(quoting.as_json(rows)),
-            deadline=len(writes) > 1 and DEADLINE,
+            **(patience or _Patience(None))._asdict(),
         )
         try:
             cursor = self.connection.execute(begin + self._statement(job, use))
@@ -247,6 +283,7 @@ class Engine:
     def _render_statement(self, job: Job, use: JunctionUse | None) -> str:
         run_id = self._run and quoting.text(self._run.id)
         slots = self.table.slots | (use.junction.slots if use else {"junction": None})
+        slots |= use.tracks.slots if use and use.tracks else {"tracks": None}
         sets_flags = use and use.sets_flags
         body = render.render(
             job.template, self.settings, **slots, run_id=run_id, sets_flags=sets_flags
@@ -275,6 +312,7 @@ class Engine:
         for reason, ids in outcome.skipped.items():
             self.totals.skipped[reason] += ids
         self.totals.changed_later |= outcome.changed_later
+        self.totals.track_changes += outcome.track_changes
         for note in outcome.notes:
             self.pace.tell(note)
 

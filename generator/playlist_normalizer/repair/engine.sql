@@ -10,7 +10,7 @@ SET LOCAL lock_timeout = '5s';
 BEGIN ISOLATION LEVEL READ COMMITTED;
 {% include "shared/repair_settings.sql" %}
 SET LOCAL {{ bypass }} = '{{ "on" if installed_revision == 1 else "direct" }}';
-SET LOCAL lock_timeout = '{{ limits.LOCK_TIMEOUT }}';
+SET LOCAL lock_timeout = '{{ lock_timeout }}';
 SET LOCAL client_min_messages = error;  -- sending a notice could wait for the client
 SELECT set_config('playlist_normalizer.batch', {{ writes }}, true) IS NULL
 {% if deadline %}

@@ -29,6 +29,7 @@ class Pace:
     dry_run: bool = False
     tell: Callable[[str], None] = lambda _: None
     ignored_replicas: tuple[str, ...] = ()  # by application_name
+    may_be_slow: bool = False  # one playlist may keep rows of `tracks` locked for any time
 
 
 class ReplicaWatch:

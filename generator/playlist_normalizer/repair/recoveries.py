@@ -14,9 +14,10 @@ import psycopg
 
 from playlist_normalizer import database
 from playlist_normalizer.config import TIME_COLUMN
-from playlist_normalizer.database import edit_log, junction
+from playlist_normalizer.database import edit_log, junction, privileges, tracks
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Junction
+from playlist_normalizer.database.tracks import Access
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import render
 from playlist_normalizer.repair.engine import Engine, JunctionUse
@@ -31,6 +32,7 @@ class JunctionUndo:
 
     use: JunctionUse | None = None
     fields: dict[str, Any] = field(default_factory=dict)
+    access: Access = field(default_factory=dict)
     skip_reason: str | None = None  # why some of the row's changes must stay
 
 
@@ -48,24 +50,39 @@ def _as_evidence(what: str, table: str) -> Iterator[None]:
         ) from None
 
 
+def _access_before(evidence: dict[str, Any]) -> Access:
+    """Where the journal has no record of `tracks`, a removed track only loses the playlist's id. A
+    removal record has a block's time, which cannot be made up."""
+    if "access_before" in evidence:
+        return dict(evidence["access_before"])
+    pairs = zip(evidence["rows_before"], evidence["rows_after"], strict=False)
+    return {
+        str(old[0]): {"listed": False} for old, new in pairs if old[0] and old[1] and not new[1]
+    }
+
+
 class RecoveryCheck:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._place = engine.connection, engine.settings, engine.table
         self._junction, self._log = cache(self._open_junction), cache(self._open_log)
+        self._tracks = cache(partial(tracks.find, *self._place))
 
     def review(self, row_id: str, row: RowState) -> JunctionUndo:
         """Take out of `row` each change that must stay, and all the changes before it."""
-        undo, described, now, wanted = JunctionUndo(), None, [], []
+        undo, described, now, wanted, its_tracks = JunctionUndo(), None, [], [], None
         for change in sorted(row.settled, reverse=True):
             if change.evidence is None:
                 continue
             with _as_evidence("junction", name := change.evidence["junction"]):
                 if described is None and (described := self._junction(name)):
                     now = wanted = self._rows(described, row_id)
+                    its_tracks = self._tracks(name)
             reason = self._obstacle(row_id, change.evidence, wanted) if described else "unchecked"
             if reason is None:
                 wanted = change.evidence["rows_before"]
+                for track, state in _access_before(change.evidence).items():
+                    undo.access[track] = undo.access.get(track, {}) | state
                 continue
             # A row that holds the old list again has lost its tracks a second time. Only the
             # journal shows that, so the change must stay in it.
@@ -77,9 +94,27 @@ class RecoveryCheck:
         if described:
             were_removed = {track: is_removed for track, is_removed, *_ in wanted}
             flags = {t: not removed for t, removed, *_ in now if were_removed[t] != removed}
-            undo.use = JunctionUse(described, bool(flags))
-            undo.fields = {"links": now, "flags": flags or None}
+            undo.use = JunctionUse(described, bool(flags), its_tracks if undo.access else None)
+            undo.fields = {"links": now, "flags": flags or None, "access": undo.access or None}
         return undo
+
+    def require_privileges(self, junctions: list[str]) -> None:
+        """`junctions` are those in which, or in whose `tracks`, there is something to undo."""
+        connection, settings, _ = self._place
+        to_write, needs = not self._engine.pace.dry_run, []
+        for name in junctions:
+            needs += [junction.need(settings, name, "UPDATE")] * to_write
+            if its_tracks := self._tracks(name):
+                needs += its_tracks.needs(to_write=to_write)
+        privileges.require(connection, settings, needs, "undo a recovery")
+
+    def describe_tracks(self, row_id: str, undo: JunctionUndo) -> list[str]:
+        if not (undo.use and (its_tracks := undo.use.tracks)):
+            return []
+        read = partial(tracks.changes, *self._place[:2], its_tracks, row_id, undo.access)
+        return [
+            f"playlist {row_id}, track {t}: {what}" for t, what in self._engine.read(read).items()
+        ]
 
     def _obstacle(self, row_id: str, evidence: dict[str, Any], rows: list[Any]) -> str | None:
         if rows not in (evidence["rows_before"], evidence["rows_after"]):

@@ -43,6 +43,8 @@ def run(
     row_ids = sorted({row_id for spellings in found.values() for row_id in spellings})
     as_stored = {typed: restorer.engine.table.read_id(typed, settings) for typed in ids}
     [(changes, last_change)] = [(0, 0)] if ids else restorer.query("count")
+    junctions = restorer.query("junctions", row_ids if ids else None)
+    restorer.recoveries.require_privileges([name for (name,) in junctions])
     rejected = restorer.take_back_rejections([*as_stored.values()] if ids else None)
     totals.rejections = sum(rejected.values())
     if chosen.run_id is not None and not (changes or rejected):
@@ -140,6 +142,8 @@ class _Restorer(Job):
                 undo = self.recoveries.review(task.id, row)
                 if undo.skip_reason:
                     outcome.skipped[undo.skip_reason].append(task.id)
+                if row.settled and self.engine.pace.dry_run:
+                    outcome.track_changes += self.recoveries.describe_tracks(task.id, undo)
                 if row.settled:
                     writes.append(_write(sized, row, rows, undo, outcome))
         return writes

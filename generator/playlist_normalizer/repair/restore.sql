@@ -69,3 +69,11 @@ DELETE FROM {{ schema }}.backfills WHERE finished_at >= (
 WITH found AS ({{ "SELECT row_id FROM %s" % chosen if dry_run else "DELETE FROM %s RETURNING row_id" % chosen }})
 SELECT row_id, count(*) FROM found GROUP BY row_id
 {% endblock %}
+
+{# The junctions that the chosen changes of the ids $4, or of all, have changed, or whose tracks. #}
+{% block junctions %}
+{% from "repair/is_chosen.sql" import is_chosen with context %}
+SELECT DISTINCT found ->> 'junction' FROM {{ journal }}, LATERAL (SELECT {{ evidence_column }}) AS its(found)
+WHERE {{ is_chosen() }} AND ($4::text[] IS NULL OR row_id = ANY ($4))
+    AND (found ? 'access_before' OR found -> 'rows_before' <> found -> 'rows_after')
+{% endblock %}

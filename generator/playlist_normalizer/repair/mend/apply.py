@@ -12,7 +12,7 @@ import psycopg
 
 from playlist_normalizer import database
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, junction
+from playlist_normalizer.database import Connection, junction, privileges, tracks
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import Hints
@@ -36,12 +36,13 @@ def run(
     lines: Iterable[PlanLine],
     pace: Pace,
     hints: Hints,
-    preview: Callable[[PlanLine], None],
+    preview: Callable[[PlanLine, dict[str, str]], None],
     this_run: Run | None = None,
 ) -> Iterator[Outcome]:
     """Check all the `lines` of a plan, and only then write.
 
     In a dry run, `preview` gets each line that would change a row, once its batch has ended.
+    It also gets what would change in `tracks`, by track.
     """
     status.require_backfill(connection, settings, "A mend", hints)
     job, unread = _Mend(Engine(connection, settings, pace, this_run or Run())), iter(lines)
@@ -50,9 +51,10 @@ def run(
             list(database.bisect(some, job.check, database.is_odd_value, _refuse))
             checked.writelines(json.dumps(line) + "\n" for line in some)
         checked.seek(0)
+        privileges.require(connection, settings, job.needs, "apply this plan")
         for totals in job.engine.run(job, map(_task, checked)):
-            for line in job.previewed:
-                preview(line)
+            for previewed in job.previewed:
+                preview(*previewed)
             job.previewed.clear()
             yield totals
 
@@ -73,13 +75,24 @@ class _Mend(Job):
         self.engine, self.fetch = engine, partial(engine.fetch, _SQL)
         self.place = engine.connection, engine.settings, engine.table
         self.junctions: dict[str, junction.Junction] = {}
-        self.previewed: list[PlanLine] = []
+        self.tracks: dict[str, tracks.Tracks | None] = {}  # by the junction's name
+        self.needs: dict[privileges.Need, None] = {}
+        self.previewed: list[tuple[PlanLine, dict[str, str]]] = []
 
     def check(self, lines: Sequence[PlanLine]) -> None:
         self.engine.read(lambda: self.fetch("check", *_columns(lines)))
         for line in lines:
-            if line.junction is not None and line.junction not in self.junctions:
-                self.junctions[line.junction] = junction.describe(*self.place, line.junction)
+            if (name := line.junction) is None:
+                continue
+            if name not in self.junctions:
+                self.junctions[name] = junction.describe(*self.place, name)
+                self.tracks[name] = tracks.find(*self.place, name)
+            to_write, needs = not self.engine.pace.dry_run, []
+            if to_write and line.flags:
+                needs.append(junction.need(self.engine.settings, name, "UPDATE"))
+            if its_tracks := self._tracks(line):
+                needs += its_tracks.needs(to_write=to_write)
+            self.needs |= dict.fromkeys(needs)
 
     def prepare(self, tasks: Sequence[Task], outcome: Outcome) -> list[Write]:
         lines: list[PlanLine] = [task.detail for task in tasks]
@@ -94,19 +107,34 @@ class _Mend(Job):
             states = {state for state, _ in rows[number]}
             state = next((state for state in _STATES if state in states), "deleted")
             is_stale = line.number in stale
-            only_junction_is_due = state == "already" and line.flags and not is_stale
-            if not only_junction_is_due and (state != "due" or is_stale):
+            changes = (
+                self._track_changes(line) if self.engine.pace.dry_run or line.unplayable else {}
+            )
+            only_others_are_due = state == "already" and (line.flags or changes) and not is_stale
+            if not only_others_are_due and (state != "due" or is_stale):
                 outcome.skipped[_SKIP_REASONS.get(state, state)].append(line.id)
                 continue
-            fields = {"before": line.after if only_junction_is_due else line.before}
+            fields = {"before": line.after if only_others_are_due else line.before}
             fields |= {"after": line.after, **_junction_fields(line)}
             use = None
             if line.junction is not None:
-                use = JunctionUse(self.junctions[line.junction], bool(line.flags))
+                use = JunctionUse(
+                    self.junctions[line.junction], bool(line.flags), self._tracks(line)
+                )
             places = [place for its_state, place in rows[number] if its_state == state]
             writes += [Write(task, place, fields, junction=use) for place in places]
-            self.previewed += [line] * self.engine.pace.dry_run
+            self.previewed += [(line, changes)] * self.engine.pace.dry_run
         return writes
+
+    def _tracks(self, line: PlanLine) -> tracks.Tracks | None:
+        return self.tracks[line.junction] if line.junction and line.access else None
+
+    def _track_changes(self, line: PlanLine) -> dict[str, str]:
+        if (found := self._tracks(line)) is None:
+            return {}
+        return self.engine.read(
+            lambda: tracks.changes(*self.place[:2], found, line.id, line.access)
+        )
 
     def _stale(self, lines: list[PlanLine]) -> set[int]:
         """An owner's edit can change the junction and leave the list's bytes as they were."""
@@ -121,10 +149,15 @@ class _Mend(Job):
 def _junction_fields(line: PlanLine) -> dict[str, Any]:
     if line.junction is None:
         return {}
-    fields = {"links": line.links, "flags": line.flags or None}
+    fields = {"links": line.links, "flags": line.flags or None, "access": line.access or None}
     if not line.is_recovery:
         return fields
-    edits = line.edits and line.edits | {"tracks": line.tracks}
+    # A save cannot make the undo of `tracks` alone lose anything, so that needs no edit log.
+    edits = (
+        line.edits | {"tracks": line.tracks}
+        if line.edits and (line.flags or line.recovered)
+        else None
+    )
     return fields | {
         "evidence": {"junction": line.junction, "rows_before": line.links, "edits": edits}
     }

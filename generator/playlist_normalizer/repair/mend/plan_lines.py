@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings, split_table
+from playlist_normalizer.database.tracks import PLAYABLE, Access
 from playlist_normalizer.diagnose import readers
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.reference import normalize
@@ -28,6 +29,7 @@ class PlanLine(NamedTuple):
     edits: dict[str, Any] | None  # the edit log's table, and its last_id when the plan was made
     tracks: list[int]  # of `after`, with its zeros
     lost_tracks: list[LostTrack]  # only those that `after` holds
+    unplayable: list[int]  # tracks that an earlier mend brought back, and that `tracks` lacks
 
     @property
     def flags(self) -> dict[int, bool]:
@@ -42,6 +44,12 @@ class PlanLine(NamedTuple):
         }
 
     @property
+    def access(self) -> Access:
+        """Give the tracks that the album's buyers must be able to play."""
+        freed = [track for track, is_removed in self.flags.items() if not is_removed]
+        return {str(track): PLAYABLE for track in (*freed, *self.unplayable)}
+
+    @property
     def recovered(self) -> list[LostTrack]:
         """The tracks that come back. A line with no `lost_tracks` shows them by its junction."""
         if self.lost_tracks:
@@ -54,7 +62,7 @@ class PlanLine(NamedTuple):
 
     @property
     def is_recovery(self) -> bool:
-        return bool(self.flags or self.recovered)
+        return bool(self.flags or self.recovered or self.unplayable)
 
 
 def read(
@@ -89,8 +97,8 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
     junction, rows = _junction(line.get("junction"))
     edits, lost_tracks = _edits(line), list(_lost_tracks(line.get("lost_tracks")))
     tracks = readers.read(after, settings).tracks
-    listed = set(tracks)
-
+    listed, named = set(tracks), line.get("unplayable")
+    unplayable = {x for x in named if type(x) is int} & listed if isinstance(named, list) else set()
     warnings = [f"`after` still has the problem {code} at entry {n}." for n, code in problems[:1]]
     warnings += plan_warnings.unknown_keys(line)
     if edits is not None:
@@ -112,6 +120,7 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
         edits,
         tracks,
         [lost for lost in lost_tracks if lost[0] in listed],
+        [track for track, is_removed, *_ in rows if track in unplayable and not is_removed],
     )
 
 

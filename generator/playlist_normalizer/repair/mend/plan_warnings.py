@@ -9,7 +9,17 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.phrases import few
 from playlist_normalizer.reference import entries_of, normalize, read_track
 
-_KEYS = ["id", "reasons", "before", "after", "lost_tracks", "candidates", "junction", "edits"]
+_KEYS = [
+    "id",
+    "reasons",
+    "before",
+    "after",
+    "lost_tracks",
+    "candidates",
+    "junction",
+    "edits",
+    "unplayable",
+]
 _INNER_KEYS = {"junction": ["table", "rows"], "edits": ["table", "last_id"]}
 _TRACKS_SHOWN = 5
 
