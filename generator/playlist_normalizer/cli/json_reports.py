@@ -100,7 +100,10 @@ def _lost(lost: LostCount) -> Report:
         for rule in Rule
         if (tracks := lost.tracks[rule])
     }
-    return {"lost": {"playlists": lost.playlists, **lost.by_label}, "lost_by_rule": by_rule}
+    return {
+        "lost": {"playlists": lost.playlists, "unplayable": lost.unplayable, **lost.by_label},
+        "lost_by_rule": by_rule,
+    }
 
 
 def _counts(counts: dict[str, PlaylistCount]) -> Report:

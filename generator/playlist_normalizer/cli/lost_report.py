@@ -27,6 +27,9 @@ def counts(lost: LostCount) -> Iterator[str]:
     for kind, meaning in zip(REPORTED, _MEANINGS, strict=True):
         if lost.tracks[kind]:
             yield f"  {kind.label:<17}{_tracks_in_playlists(lost, kind)}: {meaning}"
+    if lost.unplayable:
+        are = counted(lost.unplayable, "recovered track is", "recovered tracks are")
+        yield f"{are} not yet back for an album's buyers, which a new plan completes."
     if lost.rejected:
         were = counted(lost.rejected, "lost track was", "lost tracks were")
         yield f"{were} rejected, which is not an error."

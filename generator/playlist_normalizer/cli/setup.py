@@ -90,6 +90,7 @@ def look_around(
         found = sources.find(connection, settings, evidence.junction, evidence.edits)
     for name in filter(None, [settings.table, found.junction]):
         warn_of(cautions.of_paging(connection, settings, name))
+    its_tracks = sources.tracks_to_check(connection, settings, found)
     hidden, evidence = HiddenWrites(), evidence or Evidence()
     if (log := found.log) and (junction_name := found.junction):
         warn_of(cautions.of_paging(connection, log.paged_as, log.name))
@@ -112,7 +113,11 @@ def look_around(
         needs_enable=needs_enable,
         evidence=evidence,
         scope=Scope(
-            found.junction, time_column, log=found.log, outages=evidence.outages or hidden.outages
+            found.junction,
+            time_column,
+            log=found.log,
+            outages=evidence.outages or hidden.outages,
+            tracks=its_tracks,
         ),
         unseen=found.unseen,
         hidden=hidden,

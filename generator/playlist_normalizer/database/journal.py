@@ -64,3 +64,9 @@ def moment(connection: Connection, settings: Settings, when: datetime | timedelt
         return when
     now: datetime = standby.fetch(connection, _SQL("now", settings))[0][0]
     return now - when
+
+
+def has_unfollowed_mends(connection: Connection, settings: Settings) -> bool:
+    if not describe(connection, settings).has_evidence_column:
+        return False
+    return bool(standby.fetch(connection, _SQL("unfollowed", settings)))

@@ -25,3 +25,8 @@ SELECT DISTINCT row_id FROM {{ journal }} WHERE row_id::{{ id_type }} {{ equals 
 {% block now %}
 SELECT now()
 {% endblock %}
+
+{# A mend that made junction rows live, and that `tracks` did not follow. #}
+{% block unfollowed %}
+SELECT FROM {{ journal }} WHERE NOT evidence ? 'access_before' AND evidence -> 'rows_before' <> evidence -> 'rows_after' LIMIT 1
+{% endblock %}

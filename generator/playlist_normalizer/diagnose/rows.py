@@ -13,6 +13,7 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, junction, paging, table
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
+from playlist_normalizer.database.tracks import Tracks
 from playlist_normalizer.diagnose.history import HistoryReader, Stored
 from playlist_normalizer.diagnose.lost import verdicts
 from playlist_normalizer.diagnose.lost.history import History
@@ -45,6 +46,7 @@ class Row(NamedTuple):
     journaled_zeros: int | None  # in the last value with any that a repair replaced
     rejections: list[list[int]] | None  # each is a track, and when its junction row was updated
     stamped: list[list[Any]] | None  # see stamped.sql
+    unplayable: list[int] | None  # recovered tracks that buyers cannot play
     text: str | None = None  # None for a row that is flawless or unreadable
     links: Sequence[Link] = ()  # links_json, parsed
     history: History | None = None  # of a live row that is not flawless, if there is an edit log
@@ -57,7 +59,9 @@ class Row(NamedTuple):
         """Give what the playlist has lost, if its list holds these tracks and zeros."""
         losses = {(link.track, link.updated) for link in self.links} if self.rejections else set()
         rejected = {track for track, at in self.rejections or () if (track, at) in losses}
-        return verdicts.assess(tracks, self.links, self.journaled_zeros, self.history, rejected)
+        found = verdicts.assess(tracks, self.links, self.journaled_zeros, self.history, rejected)
+        found.unplayable = sorted(set(self.unplayable or ()).intersection(tracks))
+        return found
 
     def repaired(self, document: Any, settings: Settings) -> tuple[Any, list[Problem]]:
         """Give what a backfill would make of the row's document."""
@@ -72,6 +76,7 @@ class Scope:
     only_id: str | None = None  # its rows all come with their documents
     log: EditLog | None = None  # indexed already
     outages: Sequence[Outage] = ()
+    tracks: Tracks | None = None  # gives each row its `unplayable`
     with_stamps: bool = False  # gives each row its `stamped`
 
 
@@ -161,6 +166,7 @@ def _slots(
         "has_fill_column": described.has_time_column(settings.fill_column or ""),
         "with_stamps": scope.with_stamps and its_journal.is_readable,
         **its_journal.slots,
+        **(scope.tracks.slots if scope.tracks else {"tracks": None}),
         "junction": None,
         "with_log": scope.log is not None,
     }

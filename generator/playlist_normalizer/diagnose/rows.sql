@@ -51,7 +51,7 @@ SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time,
 {% else %}
     , NULL
 {% endif %}
-    , {{ "stamped.entries" if with_stamps else "NULL" }}
+    , {{ "stamped.entries" if with_stamps else "NULL" }}, {{ "unplayable.tracks" if tracks else "NULL" }}
 FROM (
     SELECT playlist.{{ id }}, playlist.tableoid, playlist.ctid, {{ is_current }}, {{ is_delete }},
         playlist.{{ column }},
@@ -80,6 +80,16 @@ LATERAL (
     WHERE link.{{ id }}{{ link_cast }} {{ equals }} stored.id AND link.track_id IS NOT NULL
 ) AS linked,
 {% endif %}
+{% if tracks %}
+LATERAL (
+    -- The tracks that a mend made live in the junction alone, and that buyers still cannot play.
+    SELECT array_agg(DISTINCT track_row.track_id::bigint)
+    FROM {{ journal }}, ROWS FROM (jsonb_array_elements(evidence -> 'rows_before'), jsonb_array_elements(evidence -> 'rows_after')) AS pair(old, new)
+    JOIN {{ tracks }} AS track_row ON track_row.track_id = (pair.old ->> 0)::bigint AND {{ track_is_current }}
+    WHERE row_id = stored.id::text COLLATE "C" AND NOT evidence ? 'access_before' AND pair.old -> 1 = 'true' AND pair.new -> 1 = 'false'
+        AND track_row.track_id = ANY (linked.tracks) AND (stored.id = ANY (track_row.{{ track_ids }})) IS NOT TRUE
+) AS unplayable(tracks),
+{% endif %}
 {% if with_stamps %}
 LATERAL (
 {% include "diagnose/stamped.sql" %}
@@ -87,6 +97,9 @@ LATERAL (
 {% endif %}
 LATERAL (
     SELECT CASE
+{% if tracks %}
+        WHEN unplayable.tracks IS NOT NULL THEN false
+{% endif %}
 {% if with_stamps %}
         WHEN stamped.entries IS NOT NULL THEN false
 {% endif %}

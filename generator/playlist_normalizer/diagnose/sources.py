@@ -3,8 +3,17 @@
 from typing import NamedTuple
 
 from playlist_normalizer.config import EVIDENCE, Settings, split_table
-from playlist_normalizer.database import Connection, edit_log, junction, privileges, table
+from playlist_normalizer.database import (
+    Connection,
+    edit_log,
+    journal,
+    junction,
+    privileges,
+    table,
+    tracks,
+)
 from playlist_normalizer.database.edit_log import EditLog
+from playlist_normalizer.database.tracks import Tracks
 from playlist_normalizer.errors import BadInput, DatabaseFailure
 from playlist_normalizer.generate import quoting
 
@@ -79,3 +88,15 @@ def _choose(settings: Settings, key: str, option: str | None) -> _Choice:
 
 def _quoted(name: str) -> str:
     return quoting.name(*split_table(name, "--junction"))
+
+
+def tracks_to_check(connection: Connection, settings: Settings, found: Sources) -> Tracks | None:
+    """Only a mend that `tracks` did not follow can have left it wrong, so else it is not read."""
+    if found.junction is None or not journal.has_unfollowed_mends(connection, settings):
+        return None
+    its_tracks = tracks.find(
+        connection, settings, table.describe(connection, settings), found.junction
+    )
+    needs = its_tracks.needs(to_write=False) if its_tracks else []
+    privileges.require(connection, settings, needs, "see what an album's buyers can play")
+    return its_tracks

@@ -27,12 +27,14 @@ class LostCount:
     tracks: Counter[Kind | Rule] = field(default_factory=Counter)
     playlists_with: Counter[Kind | Rule] = field(default_factory=Counter)
     rejected: int = 0  # tracks
+    unplayable: int = 0  # tracks that are back in their list, but not in the junction or `tracks`
     unexplained: Named = field(default_factory=Named)
     not_judged: Named = field(default_factory=Named)
     clock_behind: int = 0  # the most that was measured
     with_slow_clock: Named = field(default_factory=Named)
 
     def add(self, playlist: str, recovery: Recovery) -> None:
+        self.unplayable += len({*recovery.unplayable, *recovery.still_removed})
         self.rejected += len(recovery.rejected)
         if recovery.is_unexplained:
             self.unexplained.add(playlist)

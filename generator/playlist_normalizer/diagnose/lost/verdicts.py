@@ -20,6 +20,7 @@ class Recovery:
     log: LogVerdict = field(default_factory=LogVerdict)
     # Tracks that an earlier mend put back, and that the junction still calls removed.
     still_removed: dict[int, Rule] = field(default_factory=dict)
+    unplayable: list[int] = field(default_factory=list)  # put back, but not for the album's buyers
     is_unexplained: bool = False  # the list is neither the last accepted edit nor a repair of ours
     is_too_long: bool = False  # its history is past the limits, so it was not judged
     clock_behind: int = 0  # how slow the database's clock was, if that hides losses
@@ -32,7 +33,7 @@ class Recovery:
     @property
     def is_unfinished(self) -> bool:
         """A plan has something to do for the playlist, or a person has something to decide."""
-        return bool(self.returning or self.still_removed) or self.is_blind
+        return bool(self.returning or self.still_removed or self.unplayable) or self.is_blind
 
     def set_aside(self, rejected: Set[int]) -> None:
         for track in [track for track in self.missing if track in rejected]:

@@ -111,6 +111,7 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     )
     # A lost track stays out if --only leaves it, or if the list would pass `max_entries`.
     lacks_track = not proposal.recovery.returning.keys() <= {*reading.tracks}
+    still_wrong |= bool(proposal.recovery.unplayable) and Reason.UNPLAYABLE not in proposal.reasons
     still_wrong |= lacks_track or proposal.recovery.is_blind
     has_list = readers.has_list_key(before, settings)
     if not proposal.reasons:
@@ -119,6 +120,8 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}
     if proposal.returning:
         line["lost_tracks"] = as_fields(proposal.returning)
+    if Reason.UNPLAYABLE in proposal.reasons:
+        line["unplayable"] = proposal.recovery.unplayable
     listed = {0, *reading.tracks}
     if removed := [link.track for link in links if link.is_removed and link.track not in listed]:
         line["candidates"] = removed

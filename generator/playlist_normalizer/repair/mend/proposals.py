@@ -147,6 +147,8 @@ class _Mender:
         tracks = [entry.track for entry in entries if entry.track is not None]
         self.proposal.recovery = found = self.row.recovery(tracks)
         self.proposal.returning = returning = self.policy.chosen(found.returning)
+        if found.unplayable and self.policy.wants(Reason.UNPLAYABLE):
+            self.reasons.add(Reason.UNPLAYABLE)
         rules = [*returning.values(), *self.policy.chosen(found.still_removed).values()]
         spare_zeros = found.log.zeros_are_spare and any(entry.is_zero for entry in entries)
         if spare_zeros and self.policy.wants_rule(Rule.ZEROS):

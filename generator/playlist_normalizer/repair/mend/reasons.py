@@ -41,6 +41,7 @@ class Reason(_Explained):
         "tracks come back that the owner may have removed on purpose",
         True,
     )
+    UNPLAYABLE = "unplayable", "an album's buyers get access to tracks that came back earlier", True
 
 
 class HoldBack(_Explained):
