@@ -136,6 +136,9 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     ("[11,12] [14*] [] mend:app_add mend [11,12]", ALWAYS): "dropped_after_mend 14",
     ("[11] [14*] [] mend:app_add mend []", ALWAYS): "stale_app 11 14",
     ("[11] [14*,15*] [] mend:app_add mend [11]", ALWAYS): "stale_app 14 15",
+    # What the owner removed before a mend stays removed after it.
+    "[11,12,13] [0,0] [11,13,14!] [15*] mend": "on_purpose 12",
+    "[11,12,13] [0,0] [11,13,14!] [15*] mend [11,13,14,15]": "on_purpose 12",
     # An owner who sees the list again, and empties it.
     ("[11] backfill []", ALWAYS): "emptied_after_repair 11",
     ("[11,12] backfill []", ALWAYS): "emptied_several 11 12",

@@ -49,6 +49,10 @@ class Mends:
         self.tracks = set(self._of_track)  # all that a mend has brought back
         self._dropped_together: dict[tuple[int, int], set[int]] = {}
 
+    def first_places(self) -> dict[int | None, int]:
+        """Give, for each mended track, the place of the first edit that may have it from a mend."""
+        return {track: mends[0].next_edit for track, mends in self._of_track.items()}
+
     def older_than_the_log(self) -> dict[int, int]:
         """Give the place -1 for each track that no edit named until a mend had brought it back."""
         first_holder, end = self._timeline.first_holder, len(self._edits)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import pairwise
+from math import inf
 from typing import Any, NamedTuple
 
 from playlist_normalizer.database.edit_text import LoggedEntry
@@ -72,6 +73,7 @@ class _Aftermath(NamedTuple):
 
     doubts: list[Rule | None]  # for each place, the first doubt that an edit from there on raises
     last_sent: dict[tuple[int | None, Any], int]  # the last place of each track with each time
+    last_sent_unmended: dict[tuple[int | None, Any], int]  # the same, before any mend of the track
     # The last place at which an old entry came back, by a mend that the journal does not have.
     last_unknown_mend: int
 
@@ -122,22 +124,24 @@ class _Judge:
         if comparison.is_ignored_by_next_edit(earlier, edit, later):
             return Rule.NOT_CONFIRMED
         # If mends left this track out, the owner did not see it beside those that came back.
-        prove_nothing = edit.tracks | (set() if was_mended else self.mends.tracks)
+        aftermath, kept = self._aftermath, edit.tracks
+        last_sent = aftermath.last_sent if was_mended else aftermath.last_sent_unmended
         for entry in earlier.dated:
-            if entry.track and entry.track not in prove_nothing:
+            if entry.track and entry.track not in kept:
                 # These are the times that the entry could have if it came back.
                 stamps = entry.time, entry.stamp, self._links[entry.track].created // SECOND
-                last_sent = self._aftermath.last_sent
                 if any(last_sent.get((entry.track, s), 0) > place + 1 for s in stamps if s):
                     return Rule.ON_PURPOSE  # the owner had the list back, and chose what stays
-        if self._aftermath.last_unknown_mend > place + 1:
+        if aftermath.last_unknown_mend > place + 1:
             return Rule.MAYBE_REMOVED  # it may have brought this track back too
-        return self._aftermath.doubts[place + 2]
+        return aftermath.doubts[place + 2]
 
     @cached_property
     def _aftermath(self) -> _Aftermath:
         doubts: list[Rule | None] = [None]
         last_sent: dict[LoggedEntry, int] = {}
+        unmended: dict[LoggedEntry, int] = {}
+        mended_from = self.mends.first_places()
         replacing = set()  # such an edit comes from a client's own copy, whatever was stored
         for place, (earlier, later) in enumerate(pairwise(self._edits), 1):
             doubts.append(comparison.doubt_on_earlier_losses(earlier, later, self._visibility))
@@ -145,12 +149,21 @@ class _Judge:
                 replacing.add(place)
             else:
                 last_sent |= dict.fromkeys(later.entries, place)
+                if mended_from:
+                    unmended |= {
+                        x: place for x in later.entries if place < mended_from.get(x.track, inf)
+                    }
         for place in reversed(range(len(doubts) - 1)):
             doubts[place] = doubts[place] or doubts[place + 1]
-        oldest_first = sorted(last_sent.items(), key=lambda item: item[1])
         came_back = {at for t, at in self._timeline.sent_back.items() if t not in self.mends.tracks}
         return _Aftermath(
             doubts,
-            {(entry.track, entry.stamp): place for entry, place in oldest_first},
+            _by_stamp(last_sent),
+            _by_stamp(unmended if mended_from else last_sent),
             max(came_back - replacing, default=0),
         )
+
+
+def _by_stamp(last_sent: Mapping[LoggedEntry, int]) -> dict[tuple[int | None, Any], int]:
+    oldest_first = sorted(last_sent.items(), key=lambda item: item[1])
+    return {(entry.track, entry.stamp): place for entry, place in oldest_first}
