@@ -7,9 +7,10 @@ from itertools import count
 from typing import NamedTuple
 
 from audius_model import index
-from helpers import hashid
+from helpers import ROOT, hashid
 
 EVIDENCE = "--junction=playlist_tracks", "--edits=etl_manage_entities"
+JUNCTION_ALONE = f"--config={ROOT / 'tests/no_edit_log.toml'}"
 START = 1_700_000_000
 
 

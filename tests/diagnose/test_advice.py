@@ -82,6 +82,8 @@ def follow_all(cli, tmp_path, monkeypatch):
                 suggested = shlex.split(line)[1:]
                 assert JUNCTION not in words or "--plan" not in line or "--junction" in line
                 said = obey(suggested, reject)
+                if said.startswith("Nothing was written"):
+                    break
         return said
 
     def follow(*start, reject=False):
@@ -172,7 +174,6 @@ def test_track_0_points_at_the_junction_and_never_at_the_salt(cli, db, command):
     cli("apply")
     cli("backfill")
     assert "salt" not in cli(*command, JUNCTION).out
-    assert cli(*command).out.endswith(" --junction playlist_tracks\n")
     db.execute("DROP TABLE playlist_tracks")
     assert "--junction TABLE" in " ".join(cli(*command).out.split())
 

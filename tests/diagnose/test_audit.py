@@ -64,7 +64,7 @@ def test_it_counts_before_anything_is_installed(cli, db):
 def test_it_exits_0_if_a_backfill_would_change_nothing(cli, db, written):
     for contents in written:
         write(db, contents)
-    assert cli("audit").code == 0
+    assert cli("audit", "--no-strict").code == 0
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from app_model import EVIDENCE, START, ZERO, Indexer, Sent, iso
+from app_model import EVIDENCE, JUNCTION_ALONE, START, ZERO, Indexer, Sent, iso
 from helpers import is_one_sentence, one, stored, tracks_of, wait_until
 from playlist_normalizer.database import paging
 
@@ -77,7 +77,7 @@ HISTORIES = {  # the edits after [B, A], the options, and what is reported
     "partly hidden": ([[B, ZERO]], [], [[], [1], []]),
     "an add in the app": ([[add(3), add(4)]], [], SURE),
     "the same, in the outage": ([[add(3)]], [OTHER_TIME, WHOLE_TIME], SURE),
-    "the same, outside it": ([[add(3)]], [OTHER_TIME], GUESS),
+    "the same, outside it": ([[add(3)]], [f"--outage={iso(START + 15)}/2024-01-01"], GUESS),
     "emptied": ([[]], [], CANDIDATES),
     "emptied in the outage": ([[]], [WHOLE_TIME], GUESS),
     "emptied outside it": ([[]], [OTHER_TIME], CANDIDATES),
@@ -100,10 +100,9 @@ HISTORIES = {  # the edits after [B, A], the options, and what is reported
     "lost, then emptied": ([[add(3)], []], [], [[], [2, 1], [3]]),
     "lost, then emptied in the outage": ([[add(3)], []], [WHOLE_TIME], [[2, 1], [3], []]),
     "lost, then a zero removed": ([[ZERO, ZERO, C], [ZERO, C]], [], GUESS),
-    "a script may have removed a zero": ([[ZERO, ZERO, C], [ZERO, ZERO]], [], GUESS),
-    "or a track, in the outage": (
+    "a script may have removed a zero or a track": (
         [[ZERO, ZERO, C], [ZERO, ZERO]],
-        [WHOLE_TIME],
+        [],
         [[], [2, 1, 3], []],
     ),
     "the app dropped the zeros": ([[ZERO, ZERO, C], [add(4)]], [], [[2, 1, 3], [], []]),
@@ -193,7 +192,7 @@ def test_each_track_has_the_time_at_which_it_was_added(db, play, mend):
 
 
 @pytest.mark.parametrize("journal", ["kept", "truncated"])
-@pytest.mark.parametrize("options", [EVIDENCE, EVIDENCE[:1]], ids=["log", "junction"])
+@pytest.mark.parametrize("options", [EVIDENCE, [JUNCTION_ALONE]], ids=["log", "junction"])
 def test_a_track_that_the_owner_removes_after_a_mend_stays_away(
     db, indexer, play, mend, loss, journal, options
 ):
@@ -208,7 +207,7 @@ def test_a_track_that_the_owner_removes_after_a_mend_stays_away(
 
 def test_only_the_journal_shows_the_removal_of_a_single_mended_track(db, indexer, play, mend, loss):
     play([A], [ZERO, C])
-    mend(EVIDENCE[0])
+    mend(JUNCTION_ALONE)
     indexer.pass_the_mend()
     play(indexer.read(1)[1:])
     assert loss() == [[], [], [1]]
@@ -271,12 +270,12 @@ def test_no_summary_says_that_all_is_well_while_it_cannot_know(cli, play, comman
     cli("apply")
     play([B, A], [])
     for options, named in [
-        (EVIDENCE[:1], "--edits"),
+        ([JUNCTION_ALONE], "No edit log is set"),
         (EVIDENCE, "candidates"),
         ((*EVIDENCE, WHOLE_TIME), "--outage"),
     ]:
         result = cli(*command, *options)
-        assert (result.code, named in result.out) == (0, True)
+        assert (result.code, named in result.out) == (named == "--outage", True)
         assert "nothing to run" not in " ".join(result.out.split())
 
 
@@ -292,11 +291,18 @@ def test_it_prints_the_logs_beginning_and_an_outage_that_can_be_pasted(cli, play
     play([A], [], playlist=2)
     play([A], [add(3)], playlist=3)
     said = cli("audit", *EVIDENCE).out
-    option = f"--outage {iso(START + 20)}/{iso(START + 60)}"
+    option = f"--outage {iso(START + 10)}/{iso(START + 70)}"
     assert f"  {option}" in said.splitlines()
     assert f"log begins at {iso(START + 10)}" in " ".join(said.split())
     lost = json.loads(cli("audit", *EVIDENCE, *option.split(), "--json").out)["lost"]
-    assert lost == {"playlists": 3, "recovered": 2, "recovered_guess": 1, "candidates": 0}
+    assert lost == {
+        "playlists": 3,
+        "recovered": 2,
+        "recovered_guess": 1,
+        "candidates": 0,
+        "rejected": 0,
+        "unplayable": 0,
+    }
 
 
 def test_an_outage_with_no_zone_is_utc_wherever_the_client_is(play, loss, client_far_from_utc):
@@ -305,7 +311,7 @@ def test_an_outage_with_no_zone_is_utc_wherever_the_client_is(play, loss, client
 
 
 @pytest.mark.parametrize("column", ["created_at", "updated_at"])
-@pytest.mark.parametrize("options", [EVIDENCE, EVIDENCE[:1]], ids=["log", "junction"])
+@pytest.mark.parametrize("options", [EVIDENCE, [JUNCTION_ALONE]], ids=["log", "junction"])
 def test_nothing_is_recovered_beside_a_junction_row_with_no_time(cli, db, play, column, options):
     play([B, A], [ZERO, ZERO, C])
     db.execute(f"ALTER TABLE playlist_tracks ALTER {column} DROP NOT NULL")
@@ -372,8 +378,7 @@ def test_a_log_that_cannot_serve_is_refused(cli, db, play, change, message):
 @pytest.mark.parametrize(
     "words",
     [
-        EVIDENCE[1:],
-        [EVIDENCE[0], WHOLE_TIME],
+        [JUNCTION_ALONE, WHOLE_TIME],
         [*EVIDENCE, "--outage=2026-01-01"],
         [*EVIDENCE, "--outage=2026-01-02/2026-01-01"],
         [*EVIDENCE, "--outage=0001-01-01T00:00+05/2026-01-01"],
@@ -431,7 +436,7 @@ def test_guesses_that_wait_are_never_called_nothing_to_run(cli, play, mend, comm
     cli("apply")
     play([B, A], [])
     result = cli(*command, *EVIDENCE, WHOLE_TIME)
-    assert (result.code, "2 guesses wait for review." in result.out) == (0, True)
+    assert (result.code, "2 guesses wait for review." in result.out) == (1, True)
     assert "nothing to run" not in " ".join((result.out + cli(*command).out).split())
     mend(*EVIDENCE, WHOLE_TIME)
     assert cli(*command, *EVIDENCE, WHOLE_TIME).out.endswith("There is nothing to run.\n")

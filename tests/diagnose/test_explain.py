@@ -17,8 +17,8 @@ def test_it_shows_now_and_after_with_nothing_installed(cli, db):
         "  junction        1 track: 28622946",
         "  marked removed  1 track: 9",
         "  journal         none, or this role may not read it",
-        "Without --edits, this cannot see tracks that were lost through the app, which",
-        "  leaves no zeros. At Audius, add `--edits etl_manage_entities`.",
+        "The edit log etl_manage_entities holds no playlist edit, so tracks that were",
+        "  lost through the app cannot be seen.",
         "Next, run:",
         "  playlist-normalizer apply",
         "  playlist-normalizer backfill",
@@ -54,13 +54,13 @@ def test_a_playlist_that_is_not_there_is_no_success(cli, db):
 
 
 def test_what_a_backfill_cannot_help_goes_to_mend(cli, db):
-    write(db, '{"track_ids": [{"track": 0, "time": 0}]}')
-    assert cli("explain", 1).out.endswith("mend --plan plan.jsonl --junction playlist_tracks\n")
+    write(db, '{"track_ids": [{"track": 7, "time": "5"}]}')
+    assert cli("explain", 1).out.endswith("mend --plan plan.jsonl\n")
 
 
 def test_a_role_that_can_only_read_the_table(run, server, installed):
     write(installed, FIXED)
-    installed.execute("GRANT SELECT ON playlists TO writer")
+    installed.execute("GRANT SELECT ON playlists TO writer; DROP TABLE playlist_tracks")
     installed.execute("REVOKE USAGE ON SCHEMA playlist_normalizer FROM PUBLIC")
     for command in ["explain", 1], ["audit"]:
         assert run(*command, "--dsn", server.dsn(installed.info.dbname, "writer")).code == 0

@@ -7,13 +7,14 @@ import pytest
 from helpers import is_one_sentence, link, listing, write
 
 JUNCTION = "--junction=playlist_tracks"
+KINDS = "recovered", "recovered_guess", "candidates"
 ZERO = (0, False, 100, 100)
 LOST = (1, True, 10, 100), (2, True, 20, 100)
 
 
 def loss(cli):
     [playlist] = json.loads(cli("explain", 1, JUNCTION, "--json").out)["playlists"]
-    return tuple(playlist["rows"][0][key] for key in ("recovered", "recovered_guess", "candidates"))
+    return tuple(playlist["rows"][0][key] for key in KINDS)
 
 
 HISTORIES = {  # the list, the junction's other rows, and (recovered, guessed, candidates)
@@ -45,18 +46,15 @@ def test_explain_says_which_tracks_can_come_back(cli, db, history):
     link(db, 1, ZERO, *LOST, *rows)
     assert loss(cli) == expected
     report = json.loads(cli("audit", JUNCTION, "--json").out)
-    assert [*report["lost"].values()][1:] == [*map(len, expected)]
+    assert [report["lost"][kind] for kind in KINDS] == [*map(len, expected)]
     assert report["junction"] == {"agrees": 1}
 
 
-@pytest.mark.parametrize(
-    ("tracks", "plain", "strict"), [([0, 0], 0, 1), ([], 1, 1), ([1], 1, 1), ([2, 1], 0, 0)]
-)
-def test_a_playlist_that_lacks_a_recovered_track_is_not_healthy(cli, db, tracks, plain, strict):
+@pytest.mark.parametrize(("tracks", "code"), [([0, 0], 1), ([], 1), ([1], 1), ([2, 1], 0)])
+def test_a_playlist_that_lacks_a_recovered_track_is_not_healthy(cli, db, tracks, code):
     write(db, listing(*tracks))
     link(db, 1, ZERO, *LOST)
-    assert (cli("audit", JUNCTION).code, cli("audit", JUNCTION, "--strict").code) == (plain, strict)
-    assert cli("explain", 1, JUNCTION).code == strict
+    assert (cli("audit").code, cli("explain", 1).code) == (code, code)
 
 
 def test_the_counts_and_the_tracks_are_printed(cli, db):
@@ -90,8 +88,8 @@ def test_a_junction_with_no_history_gives_no_recovery(cli, db, tmp_path, change)
     db.execute(f"ALTER TABLE playlist_tracks {change}")
     assert loss(cli) == ([], [], [])
     for command in ["audit"], ["explain", 1], ["mend", "--plan", tmp_path / "plan.jsonl"]:
-        [said] = cli(*command, JUNCTION).err.splitlines()
-        assert f"lacks {change.split()[1]}, so no lost track can be recovered" in said
+        said = " ".join(cli(*command, JUNCTION).out.split())
+        assert f"lacks {change.split()[1]}, so lost tracks cannot be seen" in said
 
 
 @pytest.mark.parametrize("column", ["track_id", "playlist_id"])

@@ -43,7 +43,7 @@ def test_a_report_names_it(cli, server, db, config, tmp_path, monkeypatch, words
 
 
 def test_pasted_commands_leave_the_database_in_the_environment_alone(
-    cli, run, server, db, admin, connect, monkeypatch
+    run, dsn, server, db, admin, connect, monkeypatch
 ):
     admin.execute("CREATE DATABASE production OWNER owner")
     try:
@@ -52,7 +52,9 @@ def test_pasted_commands_leave_the_database_in_the_environment_alone(
         monkeypatch.setenv("DATABASE_URL", server.dsn("production", "owner"))
         for each in db, production:
             write(each, SDK)
-        printed = re.findall("^  playlist-normalizer (.*)", cli("audit").out, re.MULTILINE)
+        printed = re.findall(
+            "^  playlist-normalizer (.*)", run("audit", "--dsn", dsn).out, re.MULTILINE
+        )
         assert [run(*shlex.split(line)).code for line in printed] == [0, 0]
         assert (stored(db), stored(production), run("status").code) == ([FIXED], [SDK], 1)
     finally:

@@ -77,6 +77,7 @@ def other_settings(draw):
 @hypothesis.settings(max_examples=10, phases=[hypothesis.Phase.generate])
 @hypothesis.given(settings=other_settings())
 def test_parity_and_idempotence_hold_for_other_settings(db, settings):
+    db.execute("TRUNCATE playlists")  # the last example's ids would fail the salt check
     install.apply(db, settings)
     assert [check for check in gate.run(db, settings, count=200) if not check.passed] == []
 

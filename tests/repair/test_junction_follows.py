@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from app_model import EVIDENCE, ZERO, Indexer, Sent
+from app_model import EVIDENCE, JUNCTION_ALONE, ZERO, Indexer, Sent
 from helpers import (
     JUNK,
     is_one_sentence,
@@ -67,7 +67,7 @@ def test_it_follows_the_after_that_is_written(cli, db, indexer, plan):
 
 def test_a_plan_made_without_the_log_writes_only_the_contents(cli, db, indexer, plan):
     before = junction(db)
-    cli("mend", "--plan", plan, EVIDENCE[0])
+    cli("mend", "--plan", plan, JUNCTION_ALONE)
     assert (cli("mend", "--apply", plan).code, junction(db)) == (0, before)
 
 
@@ -77,7 +77,7 @@ def test_it_corrects_a_recovery_that_was_made_without_the_log(cli, db, plan, sam
     added_at = indexer.block_time + 10
     indexer.edit(1, [Sent(1, added_at, added_at)] if same_contents else [B, A, B])
     indexer.edit(1, [ZERO] * (1 if same_contents else 3))
-    for words in ["apply"], ["backfill"], ["mend", "--plan", plan, EVIDENCE[0]]:
+    for words in ["apply"], ["backfill"], ["mend", "--plan", plan, JUNCTION_ALONE]:
         cli(*words)
     cli("mend", "--apply", plan)
     before = stored(db)
@@ -170,7 +170,9 @@ def test_lines_with_and_without_the_junction_are_each_written_once(cli, db, inde
 
 
 @pytest.mark.parametrize(
-    ("options", "tracks"), [(EVIDENCE, [2, 1, 3]), (EVIDENCE[:1], [1, 2, 3])], ids=str
+    ("options", "tracks"),
+    [(EVIDENCE, [2, 1, 3]), ([JUNCTION_ALONE], [1, 2, 3])],
+    ids=["log", "junction"],
 )
 def test_each_row_of_an_edit_may_have_a_time_of_its_own(cli, db, indexer, plan, options, tracks):
     db.execute("""

@@ -34,7 +34,7 @@ def play(cli, db, random, count):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_lost_tracks_come_back_and_no_wrong_one(cli, db, tmp_path, seed):
+def test_lost_tracks_come_back_and_no_wrong_one(cli, db, config, tmp_path, seed):
     random, plan, seen = Random(seed), tmp_path / "plan.jsonl", Counter()
     owners = play(cli, db, random, 200)
     before, [(began,)] = stored(db), db.execute("SELECT now()")
@@ -42,7 +42,7 @@ def test_lost_tracks_come_back_and_no_wrong_one(cli, db, tmp_path, seed):
     damaged = tracks_of(db)
 
     # For every fourth playlist, an earlier mend has thrown the zeros away.
-    cli("mend", "--plan", plan, "--allow-loss")
+    cli("mend", "--plan", plan, "--allow-loss", config("junction = false"))
     lines = plan.read_text().splitlines(keepends=True)
     plan.write_text("".join(line for line in lines if int(json.loads(line)["id"]) % 4 == 0))
     assert cli("mend", "--apply", plan).code == 0

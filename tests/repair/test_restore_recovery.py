@@ -4,13 +4,15 @@ import json
 
 import pytest
 
-from app_model import EVIDENCE, ZERO, Indexer, Sent
+from app_model import EVIDENCE, JUNCTION_ALONE, ZERO, Indexer, Sent
 from audius_model import index
 from helpers import is_one_sentence, journaled, plan_line, stored, tracks_of
 from playlist_normalizer.repair import restore
 
 A, B, C = (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
-each_kind = pytest.mark.parametrize("options", [EVIDENCE, EVIDENCE[:1]], ids=["log", "junction"])
+each_kind = pytest.mark.parametrize(
+    "options", [EVIDENCE, [JUNCTION_ALONE]], ids=["log", "junction"]
+)
 
 
 def both_tables(db):
@@ -43,7 +45,7 @@ def mend(cli, tmp_path):
     return plan_and_apply
 
 
-@pytest.mark.parametrize("mends", [[EVIDENCE], [EVIDENCE[:1]], [EVIDENCE[:1], EVIDENCE]], ids=str)
+@pytest.mark.parametrize("mends", [[EVIDENCE], [[JUNCTION_ALONE]], [[JUNCTION_ALONE], EVIDENCE]])
 def test_it_puts_both_tables_back_even_after_a_rename(cli, db, indexer, mend, mends):
     before = both_tables(db)
     for options in mends:
@@ -131,7 +133,8 @@ def test_evidence_that_the_role_may_not_read_is_named(cli, db, indexer, mend, ta
     db.execute(change.format(table))
     result = cli("restore", "--all", *flags)
     assert is_one_sentence(result, 3)
-    assert ("SELECT privilege" in result.err, table in result.err, journaled(db)) == (True, True, 2)
+    cause = "SELECT privilege" in result.err or "row-level security" in result.err
+    assert (cause, table in result.err, journaled(db)) == (True, True, 2)
 
 
 def test_a_refused_edit_that_ends_the_log_before_the_plan_is_no_save(cli, indexer, mend):

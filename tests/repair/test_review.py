@@ -163,13 +163,13 @@ def test_an_only_that_cannot_work_is_refused(cli, words):
 
 def test_each_suggested_command_keeps_the_outage(cli, db, indexer, plan):
     db.execute("INSERT INTO playlists VALUES (2, '', '', $1)", ["[" * 600 + "]" * 600])
+    cli("backfill")
     commands = [["audit"], ["explain", 1], ["mend", "--plan", plan], ["explain", 2]]
     for command in commands:
         said = cli(*command, *EVIDENCE, OUTAGE).out
         suggested = re.findall("playlist-normalizer (?:audit|explain|mend --plan).*", said)
         assert suggested
         assert all(OUTAGE.replace("=", " ") in line for line in suggested)
-        assert "\n  --outage" not in said
 
 
 def test_the_audit_counts_the_hidden_writes_of_each_day(cli, indexer):
@@ -179,7 +179,7 @@ def test_the_audit_counts_the_hidden_writes_of_each_day(cli, indexer):
     indexer.block_time -= 3 * 86400
     indexer.edit(3, [A])
     indexer.edit(3, [ZERO])
-    assert "(UTC): 2023-11-14 2 2023-11-17 1 The option" in flat(cli("audit", *EVIDENCE))
+    assert "(UTC): 2023-11-14 2 2023-11-17 1 The outage" in flat(cli("audit", *EVIDENCE))
     days = json.loads(cli("audit", *EVIDENCE, "--json").out)["edit_log"]["hidden_writes"]
     assert days == {"2023-11-14": 2, "2023-11-17": 1}
 

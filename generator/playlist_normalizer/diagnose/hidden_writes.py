@@ -56,7 +56,8 @@ class LogSurvey:
         self, connection: Connection, settings: Settings, log: EditLog, show: Callable[[int], None]
     ) -> None:
         self._place, self._settings, self._log = (connection, settings), settings, log
-        self._had_tracks, self._overwritten = set[int](), set[int]()
+        self._had_tracks, self._suspects, self._overwritten = set[int](), set[int](), set[int]()
+        self._latest = 0  # the time of the newest edit so far
         self._keys, self._times = array("q"), array("q")  # of each list that was sent
         log.index(connection, self._visit, history.mended(connection, settings), show=show)
 
@@ -81,8 +82,11 @@ class LogSurvey:
         may_be_a_loss = any(zero in ids for zero in zero_spellings(settings)) or all(
             edit_text.first_time(entry, settings.time_keys) == 0 for entry in entries
         )
-        if may_be_a_loss and playlist in self._had_tracks:
+        may_precede_a_loss = made_at < self._latest and playlist in self._suspects
+        if may_precede_a_loss or (may_be_a_loss and playlist in self._had_tracks):
             self._overwritten.add(playlist)
+        self._suspects.update([playlist] * may_be_a_loss)
+        self._latest = max(self._latest, made_at)
         if ids:
             self._had_tracks.add(playlist)
             plain = [x for x in ids if type(x) is str] + [x for x in ids if type(x) is int]
