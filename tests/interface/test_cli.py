@@ -259,9 +259,12 @@ def test_the_demo_tells_the_story_on_one_screen():
     lines = subprocess.check_output([*COMMAND, "demo"], text=True, env=environment).splitlines()
     found = [line.partition("track(s)")[2].strip() for line in lines if "API finds" in line]
     everything = "First Light, Night Bus, Low Tide, Paper Moon"
-    assert found == ["First Light, Night Bus", "", "", "Paper Moon", everything, "Low Tide"]
+    last = "Paper Moon"
+    assert found == ["First Light, Night Bus", "", "", last, everything, last, "Low Tide"]
+    ran = [line.split()[1:] for line in lines if line.startswith("   $ ")]
+    assert [code for name, *_, code in ran if name == "audit"] == ["1", "1", "0", "1"]
+    assert [code for name, *_, code in ran if name != "audit"] == ["0"] * 5
     assert any("unresolved_track" in line for line in lines)
-    assert lines[-1].endswith("add it to `track_keys`")
     assert len(lines) <= 24
 
 

@@ -1,27 +1,23 @@
 import dataclasses
-from collections import deque
+import io
 from collections.abc import Iterator
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from typing import Any
 
 import click
 import psycopg
 
-from playlist_normalizer import database, install, jsontext
+from playlist_normalizer import database, jsontext
 from playlist_normalizer.cli import options
-from playlist_normalizer.cli.output import complain, printable
-from playlist_normalizer.cli.setup import look_around
-from playlist_normalizer.config import Settings
-from playlist_normalizer.diagnose import audit
-from playlist_normalizer.diagnose.rows import Scope
+from playlist_normalizer.cli.audit import audit
+from playlist_normalizer.cli.manage import apply
+from playlist_normalizer.cli.mend import mend
+from playlist_normalizer.cli.output import printable
+from playlist_normalizer.cli.repair import backfill
+from playlist_normalizer.config import EVIDENCE, Settings
 from playlist_normalizer.generate import render
-from playlist_normalizer.hints import NO_CONFIG
 from playlist_normalizer.reference import DEFAULTS, codec
-from playlist_normalizer.repair import backfill, restore
-from playlist_normalizer.repair.mend import apply as mend
-from playlist_normalizer.repair.mend import plan, plan_lines
-from playlist_normalizer.repair.mend.proposals import can_mend
-from playlist_normalizer.repair.pacing import Pace
-from playlist_normalizer.scratch import example_schema, server
+from playlist_normalizer.scratch import Server, example_schema, server
 
 _SQL = render.statements("cli/demo.sql")
 _THEN = 1700000000  # when the first two tracks were added
@@ -36,14 +32,18 @@ def demo(settings: Settings) -> None:
 
     Example: playlist-normalizer demo
     """
-    names = {key: getattr(DEFAULTS, key) for key in ("table", "column", "id_column", "schema")}
-    settings = dataclasses.replace(settings, **names, fill_time_from=None, backfill=True)
+    own = ("table", "column", "id_column", "schema", "fill_time_from", "backfill", *EVIDENCE)
+    settings = dataclasses.replace(settings, **{key: getattr(DEFAULTS, key) for key in own})
     with server() as running, database.connect(running.dsn()) as connection:
-        for line in _story(connection, settings):
+        for line in _story(connection, settings, running):
             click.secho(printable(line), bold=not line.startswith(" "))
 
 
-def _story(connection: database.Connection, settings: Settings) -> Iterator[str]:
+def _story(connection: database.Connection, settings: Settings, running: Server) -> Iterator[str]:
+    def command(which: click.Command, *words: str) -> str:
+        typed = " ".join([str(which.name), *words])
+        return f"   $ {typed:<36}exits {_exit_code(which, words, settings, running)}"
+
     def run(name: str, *arguments: Any) -> list[str]:
         cursor = connection.execute(_SQL(name, settings), arguments or None)
         return [row[0] for row in cursor] if cursor.description else []
@@ -78,15 +78,15 @@ def _story(connection: database.Connection, settings: Settings) -> Iterator[str]
     edit(1, [from_app(fourth)], [fourth])
     yield show(1)
 
-    yield "4. The trigger is installed, and `backfill` repairs the row. One track is left."
-    install.apply(connection, settings)
-    deque(backfill.run(connection, settings), maxlen=0)
-    yield f"   stored    {run('last_entry', 1)[0]}"
-    yield show(1)
+    yield "4. The README's commands repair it. `audit` exits 1 until nothing is left to do."
+    yield from (command(audit), command(apply), command(backfill), show(1), command(audit))
+    yield command(mend, "--plan", "plan.jsonl")
+    yield command(mend, "--apply", "plan.jsonl", "--dry-run")
+    yield from (command(mend, "--apply", "plan.jsonl"), show(1), command(audit))
 
-    yield "5. `mend` finds the lost tracks in the edit log, and brings them back in order."
-    _mend(connection, settings)
-    yield show(1)
+    yield "5. The app was still open, and saves its old list. The audit sees the second loss."
+    edit(1, [from_app(fourth, _THEN)], [fourth])
+    yield from (show(1), command(audit))
 
     yield "6. New writes are normalized. An id that does not decode is kept, with a warning."
     warnings: list[str] = []
@@ -95,23 +95,16 @@ def _story(connection: database.Connection, settings: Settings) -> Iterator[str]
     yield f"   WARNING   {warnings[0]}"
     yield show(2)
 
-    yield "7. `restore` undoes the backfill and the mend, from their journal."
-    *_, outcome = restore.run(connection, settings)
-    yield f"   restore   undid {outcome.written} changes"
 
-    yield "8. The SDK renames a key. The alarm, `audit --strict`, names it."
-    edit(3, [{f"{settings.sdk_keys[0]}_v2": codec(settings).encode(third)}], [])
-    summary = audit.AuditSummary()
-    for playlist, unknown_keys in audit.scan(connection, settings, Scope(), can_mend):
-        summary.add(playlist, unknown_keys)
-    yield from (f"   advice    {advice}" for advice in summary.unknown_keys.advice())
-
-
-def _mend(connection: database.Connection, settings: Settings) -> None:
-    scope = look_around(connection, settings, NO_CONFIG, options.Evidence()).scope
-    texts = plan.lines(
-        connection, settings, scope, plan.PlanSummary(), force=True, allow_loss=False
-    )
-    planned = enumerate(map(jsontext.loads, filter(None, texts)))
-    lines = plan_lines.read(planned, settings, complain)
-    deque(mend.run(connection, settings, lines, Pace(), NO_CONFIG, lambda *_: None), maxlen=0)
+def _exit_code(
+    command: click.Command, words: tuple[str, ...], settings: Settings, running: Server
+) -> int:
+    """Run the real command in the server's own folder, and leave out what it prints."""
+    with command.make_context(command.name, [*words, "--dsn", running.dsn()]) as context:
+        context.params["settings"] = settings
+        with chdir(running.folder), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            try:
+                command.invoke(context)
+            except click.exceptions.Exit as stopped:
+                return stopped.exit_code
+    return 0

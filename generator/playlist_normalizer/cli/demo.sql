@@ -16,7 +16,7 @@ WITH logged AS (
     WHERE playlist_id = $1 AND NOT is_removed AND track_id <> ALL ($3)
 )
 INSERT INTO playlists (playlist_id, playlist_contents) VALUES ($1, $2)
-ON CONFLICT (playlist_id, txhash) DO UPDATE SET playlist_contents = $2
+ON CONFLICT (playlist_id, txhash) DO UPDATE SET playlist_contents = $2, updated_at = DEFAULT
 {% endblock %}
 
 {% block last_entry %}
