@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 HAS_SERVER := import sys, playlist_normalizer.scratch as s; sys.exit(not s.machine_binaries())
 
-.PHONY: demo test lint sql bench bench-backfill bench-recovery server
+.PHONY: demo test lint sql bench bench-backfill bench-recovery bench-log server
 
 demo: server
 	@$(BIN)/playlist-normalizer demo
@@ -27,6 +27,9 @@ bench-backfill: server
 
 bench-recovery: server
 	$(BIN)/python benchmarks/recovery.py $(ARGS)
+
+bench-log: server
+	$(BIN)/python benchmarks/edit_log.py $(ARGS)
 
 server: $(VENV)/.base
 	@$(BIN)/python -c '$(HAS_SERVER)' || $(MAKE) --no-print-directory --silent $(VENV)/.server

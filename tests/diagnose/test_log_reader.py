@@ -11,7 +11,7 @@ import pytest
 
 from app_model import EVIDENCE, Indexer, Sent
 from helpers import conflict_with_standby, one, wait_until
-from playlist_normalizer.database import edit_text
+from playlist_normalizer.database import edit_log, edit_text
 from playlist_normalizer.database.edit_log import Edit, EditLog
 from playlist_normalizer.database.edit_text import LoggedEntry
 from playlist_normalizer.database.junction import Link
@@ -83,6 +83,7 @@ def test_no_statement_reads_more_as_the_log_grows(cli, db, admin, indexer, monke
         SELECT 'Track', n, 'Update', n, '2023-01-01' FROM generate_series(1, 40000) AS n
     """)
     db.execute("ANALYZE etl_manage_entities" if analyzed else "")
+    monkeypatch.setattr(edit_log, "_RANGE_IDS", 5500)
     execute, most = psycopg.Connection.execute, []
     rows_read = """
         SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
@@ -101,6 +102,19 @@ def test_no_statement_reads_more_as_the_log_grows(cli, db, admin, indexer, monke
     report = json.loads(cli("audit", *EVIDENCE, "--json").out)
     assert (report["lost"]["recovered"], report["edit_log"]["begins"][:10]) == (2, "2023-01-01")
     assert 1000 < max(most) < 6000
+
+
+@pytest.mark.parametrize("step", [1, 3, 20_000])
+def test_every_edit_is_read_once_however_far_apart_the_ids_are(cli, db, indexer, monkeypatch, step):
+    for name, value in ("_PAGE_ROWS", 7), ("_RANGE_IDS", 20), ("LOOKBACK", 30):
+        monkeypatch.setattr(edit_log, name, value)
+    db.execute(
+        "INSERT INTO etl_manage_entities SELECT 9 + n * $1::integer, 'Playlist', 5, 'Update',"
+        " 'not JSON', n, '', '2024-01-01' FROM generate_series(1, 500) AS n",
+        [step],
+    )
+    report = json.loads(cli("audit", "--json").out)
+    assert (report["edit_log"]["passed_over"], report["lost"]["recovered"]) == (500, 2)
 
 
 def test_many_edits_that_arrive_during_the_run_all_count(cli, indexer, monkeypatch):

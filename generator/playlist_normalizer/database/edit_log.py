@@ -24,7 +24,8 @@ from playlist_normalizer.generate import quoting, render
 T = TypeVar("T")
 _SQL = render.statements("database/edit_log.sql")
 _PAGE_ROWS = 5000
-_PAGES_AT_ONCE = 40  # in one transaction
+_RANGE_IDS = 100_000
+_PAGES_AT_ONCE = 8  # in one transaction
 _FETCH_BYTES = 4_000_000
 # An id is drawn before its row commits, so a row can appear behind this many later ones.
 LOOKBACK = 10_000
@@ -109,9 +110,11 @@ class EditLog:
                 show(rows)
             rows += sum(page.rows for page in pages)
             heads = [head for page in pages for head in self._heads(page)]
-            self.begins = _earliest(self.begins, *(page.begins for page in pages))
             times = (note.made_at for _, note in heads)
             self.first_playlist_edit = _earliest(self.first_playlist_edit, *times)
+            self.begins = _earliest(
+                self.begins, self.first_playlist_edit, *(page.begins for page in pages)
+            )
             texts = self._texts(connection, (note for _, note in heads))
             for (playlist, note), (_, _, text) in zip(heads, texts, strict=True):
                 try:
@@ -147,7 +150,7 @@ class EditLog:
                     self._arrived[playlist].extend(note)
 
         if self._gaps:
-            query = self._query("page", by_id=True)
+            query = self._query("page", kind="listed")
             arguments = [sorted(self._gaps), min(self._gaps) - 1]
             late = _Page(*self._read(connection, lambda: _fetch(connection, query, arguments))[0])
             self._gaps.difference_update(late.recent_ids or ())
@@ -156,26 +159,34 @@ class EditLog:
             note_all(pages)
 
     def _pages(self, connection: Connection) -> Iterator[list[_Page]]:
-        """Give the pages that have not been read yet, a few at a time."""
+        """Give the pages that have not been read yet, a few at a time.
 
-        def read_some() -> list[_Page]:
-            pages, after, edits = list[_Page](), self._read_until, 0
-            while len(pages) < _PAGES_AT_ONCE and edits < _PAGE_ROWS:
-                arguments = [after, self.last_id - LOOKBACK]
-                page = _Page(*_fetch(connection, self._query("page", by_id=False), arguments)[0])
-                pages.append(page)
+        Pages and ranges take turns. A range of ids is quicker to read, and a page gets past any gap
+        in the ids. The newest rows are read only in pages, which note the ids that are missing.
+        """
+
+        def read(kind: str, *arguments: int) -> _Page:
+            return _Page(*_fetch(connection, self._query("page", kind=kind), [*arguments])[0])
+
+        def read_some() -> tuple[list[_Page], bool]:
+            pages, after, recent = list[_Page](), self._read_until, self.last_id - LOOKBACK
+            while (
+                len(pages) < _PAGES_AT_ONCE and sum(len(p.heads or ()) for p in pages) < _PAGE_ROWS
+            ):
+                pages.append(page := read("next", after, recent))
                 if page.rows < _PAGE_ROWS or page.last_id is None:
-                    break
-                after, edits = page.last_id, edits + len(page.heads or ())
-            return pages
+                    return pages, True
+                if (after := min(page.last_id + _RANGE_IDS, recent)) > page.last_id:
+                    pages.append(read("range", page.last_id, after))
+                after = max(after, page.last_id)
+            return pages, False
 
-        while True:
-            pages = self._read(connection, read_some)
+        is_done = False
+        while not is_done:
+            pages, is_done = self._read(connection, read_some)
             for page in pages:
                 self._move_past(page)
             yield pages
-            if pages[-1].rows < _PAGE_ROWS:
-                return
 
     def _move_past(self, page: _Page) -> None:
         if page.last_id is None:
