@@ -14,9 +14,7 @@ from harness import heading, row
 from playlist_normalizer import database, install
 from playlist_normalizer.reference import DEFAULTS, codec
 
-JUNCTION = "--junction=playlist_tracks"
-EDITS = f"{JUNCTION} --edits=etl_manage_entities"
-BASELINE = "`audit --junction`"
+BASELINE = "`audit`, before the damage"
 LOAD = """
     INSERT INTO playlists (playlist_id, playlist_contents)
     SELECT id, ($2::jsonb[])[1 + id % cardinality($2::jsonb[])]
@@ -27,6 +25,14 @@ LINK = """
     SELECT playlist_id, track, false, to_timestamp(time), to_timestamp(time)
     FROM playlists,
         jsonb_to_recordset(playlist_contents -> 'track_ids') AS entry(track int, time int)
+"""
+# The table repeats a thousand lists, so each track is in one playlist of every thousand.
+TRACKS = """
+    INSERT INTO tracks (track_id, playlists_containing_track, playlists_previously_containing_track)
+    SELECT track_id, coalesce(array_agg(playlist_id) FILTER (WHERE NOT is_removed), '{}'),
+        coalesce(jsonb_object_agg(playlist_id, '{"time": 1893456000}'::jsonb)
+            FILTER (WHERE is_removed), '{}')
+    FROM playlist_tracks GROUP BY track_id
 """
 # Every tenth row is a playlist's whole list. One playlist in 20 has no edit, to make room for the
 # damaging edits that follow.
@@ -83,31 +89,41 @@ def as_logged(document: dict) -> str:
     return json.dumps({"cid": "", "data": {"playlist_contents": entries}})
 
 
-def measure(
-    connection: database.Connection, dsn: str, playlists: int, rounds: int, folder: str
-) -> dict[str, list[tuple[float, float]]]:
-    random, damaged = Random(0), playlists // 20
+def load(connection: database.Connection, playlists: int) -> None:
+    random = Random(0)
     documents = [harness.playlist("canonical", random.randint(1, 39), random) for _ in range(1009)]
     connection.execute(LOAD, [playlists, list(map(json.dumps, documents))])
     connection.execute(LINK)
     connection.execute(LOG, [playlists, list(map(as_logged, documents))])
     connection.execute("VACUUM ANALYZE")
-    healthy = [
-        harness.command(dsn, "audit --strict", "playlists", playlists) for _ in range(rounds)
-    ]
+
+
+def damage(connection: database.Connection) -> None:
     connection.execute(DAMAGE)
-    install.apply(connection, DEFAULTS)
+    connection.execute(TRACKS)
     connection.execute("VACUUM ANALYZE")
 
-    found = {"`audit`, before the damage": healthy, BASELINE: [], "`mend --plan --edits`": []}
-    _, audits, plans = found.values()
-    for _ in range(rounds):
-        audits.append(harness.command(dsn, f"audit {JUNCTION}", "playlists", playlists))
-        plans.append(
-            harness.command(dsn, f"mend --plan {folder}/plan {EDITS}", "proposed", damaged)
-        )
-    words = f"mend --apply {folder}/plan --only recovered --only missing_time"
-    found["`mend --apply`, once"] = [harness.command(dsn, words, "mended", damaged)]
+
+def measure(
+    connection: database.Connection, dsn: str, playlists: int, rounds: int, folder: str
+) -> dict[str, list[tuple[float, float]]]:
+    def audits(*words: str) -> list[tuple[float, float]]:
+        audit = " ".join(["audit", *words])
+        return [harness.command(dsn, audit, "playlists", playlists) for _ in range(rounds)]
+
+    load(connection, playlists)
+    found = {BASELINE: audits(), "`audit --lists-only`, before the damage": audits("--lists-only")}
+    damage(connection)
+    install.apply(connection, DEFAULTS)
+    plan, damaged = f"{folder}/plan", playlists // 20
+    found["`mend --plan`"] = [
+        harness.command(dsn, f"mend --plan {plan}", "proposed", damaged) for _ in range(rounds)
+    ]
+    found["`mend --apply`, once"] = [
+        harness.command(dsn, f"mend --apply {plan}", "mended", damaged)
+    ]
+    connection.execute("VACUUM ANALYZE")
+    found["`audit`, after the mend"] = audits()
     return found
 
 
@@ -136,7 +152,7 @@ def long_histories(adds: int, replacements: int) -> None:
         for edits in most // 2, most:
             with harness.server() as (connection, dsn), tempfile.TemporaryDirectory() as folder:
                 one_long_history(connection, edits, replacing=kind != "adds a track")
-                words = f"mend --plan {folder}/plan {EDITS}"
+                words = f"mend --plan {folder}/plan"
                 found.append((kind, edits, *harness.command(dsn, words, "proposed", 1)))
                 if len(json.loads(Path(folder, "plan").read_text())["lost_tracks"]) != edits:
                     raise RuntimeError(f"The plan does not bring back all {edits} tracks.")
