@@ -1,4 +1,4 @@
-"""What the edit log shows that a playlist lost. docs/recovery.md states these rules."""
+"""What the edit log shows that a playlist lost. docs/design.md has the details."""
 
 from collections import defaultdict
 from collections.abc import Mapping
