@@ -24,8 +24,6 @@ def audit(summary: AuditSummary) -> Report:
         "verdicts": _counts(summary.verdicts),
         "problems": _counts(summary.problems),
         "junction": summary.junction,
-        "examples": [_example(item) for item in summary.examples],
-        "junction_examples": [_example(item) for item in summary.junction_examples],
         "states": summary.states,
         "live": {
             "wrong": live.wrong,
@@ -111,10 +109,6 @@ def _counts(counts: dict[str, PlaylistCount]) -> Report:
         name: {"playlists": count.playlists, "fail_read": count.fail_read}
         for name, count in counts.items()
     }
-
-
-def _example(playlist: Playlist) -> Report:
-    return audit_line(playlist) | {"example": playlist.example}
 
 
 def _verdict(playlist: Playlist) -> Report:
