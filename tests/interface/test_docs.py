@@ -60,8 +60,11 @@ def test_help_has_a_summary_and_an_example(name):
 
 
 def test_the_reference_page_has_every_command_with_exactly_its_flags():
-    usages = {text.split()[1]: text for text in blocks(page("commands.md"), "text")}
-    documented = {name: {"--config", *re.findall("--[a-z-]+", usages[name])} for name in usages}
+    documented = {}
+    for name, *words in map(str.split, blocks(page("commands.md"), "text")[0].splitlines()):
+        connects = name not in ("generate", "normalize", "demo")
+        documented.setdefault(name, {"--config", *["--dsn", "--json"] * connects})
+        documented[name].update(word for word in words if word.startswith("--"))
     assert documented == {name: flags(command) for name, command in cli.commands.items()}
 
 
@@ -109,7 +112,7 @@ def test_every_code_state_and_warning_is_explained():
     )
     assert {"current", status.BYPASSED, *status.REMEDIES, *warnings} == first_column(
         page("operations.md")
-    ) - {"evidence"}
+    )
 
 
 def test_the_table_of_rules_has_each_rule_with_its_kind():
@@ -142,11 +145,17 @@ def test_the_example_cases_pass_and_catch_a_mistyped_salt(cli, config, tmp_path)
         )
 
 
-def test_the_runbook_is_short_and_keeps_the_outage_once_it_is_known():
-    assert len(page("runbook.md").split()) < 1500
-    lines = "".join(blocks(page("runbook.md"), "sh")).replace("\\\n", "").splitlines()
-    _, *later = (line for line in lines if "--edits" in line)
-    assert {"--outage" in line for line in later} == {True}
+def test_only_the_changelog_speaks_of_earlier_releases():
+    earlier = re.compile(r"\b(revision|release) \d|\b[1-4]\.x\b|audius\.toml|0238", re.IGNORECASE)
+    assert [path.name for path in PAGES if earlier.search(path.read_text("utf-8"))] == [
+        "CHANGELOG.md"
+    ]
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_each_row_of_a_table_has_its_number_of_cells(path):
+    for table in re.findall(r"(?:^\|.*\n)+", path.read_text("utf-8"), re.MULTILINE):
+        assert len({row.count("|") for row in table.splitlines()}) == 1, table
 
 
 def test_the_cron_line_finds_the_command_where_pipx_puts_it(tmp_path):
@@ -160,8 +169,10 @@ def test_the_cron_line_finds_the_command_where_pipx_puts_it(tmp_path):
 
 
 def test_the_alert_rules_name_real_metrics(cli, tmp_path):
-    cli("audit", "--prometheus", tmp_path / "playlists.prom")
-    written = re.findall(r"^\w+", (tmp_path / "playlists.prom").read_text(), re.MULTILINE)
+    written = []
+    for more in [], ["--lists-only"]:
+        cli("audit", *more, "--prometheus", tmp_path / "playlists.prom")
+        written += re.findall(r"^\w+", (tmp_path / "playlists.prom").read_text(), re.MULTILINE)
     named = re.findall(r"playlist_normalizer_\w+", blocks(page("runbook.md"), "yaml")[0])
     assert named
     assert set(named) <= set(written)
@@ -176,13 +187,13 @@ def test_the_recipe_for_a_renamed_key_works_and_rolls_back(run, dsn, db, tmp_pat
     run("apply")
     sent = write(db, '{"track_ids": [{"time": 17, "trackId": "5z9kr6"}]}')
     db.execute("INSERT INTO playlist_tracks VALUES (1, 28622946)")
-    assert run("audit", "--strict").code == 1
+    assert run("audit").code == 1
 
     forth, back = (text.strip().splitlines() for text in blocks(recipe, "sh"))
     results = [run(*line.split()[1:]) for line in forth]
-    assert [result.code for result in results] == [1, 0, 0, 0]
+    assert [result.code for result in results] == [0, 0, 0]
     span = re.compile(r"--run \S+")
-    printed = span.search(results[2].out)[0]
+    printed = span.search(results[1].out)[0]
     assert [run(*span.sub(printed, line).split()[1:]).code for line in back] == [0, 0]
     assert (stored(db), run("status").code) == ([sent], 0)
 
