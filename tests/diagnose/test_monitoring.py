@@ -33,6 +33,16 @@ STORIES = {  # the series, and each alert that fires after a day, with its label
         {A: FRESH, 'live_broken{table="a"}': "0 1x200"},
         {"PlaylistsBroken": {"table": "a"}},
     ),
+    "only the quick check has seen a broken playlist": (
+        {A: FRESH, 'live_broken{table="a"}': "0x200", 'lists_only_live_broken{table="a"}': "1x200"},
+        {"PlaylistsBroken": {"table": "a"}},
+    ),
+    "one of two databases is broken": (
+        {A: FRESH, 'live_broken{database="x"}': "0x200", 'live_broken{database="y"}': "1x200"},
+        {"PlaylistsBroken": {"database": "y"}},
+    ),
+    "only the quick check reports": ({f"lists_only_{A}": FRESH}, {SILENT: {}}),
+    "an hourly audit has missed one run": ({A: "0+900x88 79200x100"}, {}),
     "runs fail, and leave the old file": ({A: FRESH, B: "0x200"}, {SILENT: {"table": "b"}}),
     "one of two files is gone": ({A: FRESH, B: "0+900x4 stale"}, {SILENT: {"table": "b"}}),
     "only a recent audit is left": (

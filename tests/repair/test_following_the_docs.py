@@ -28,21 +28,25 @@ def test_the_commands_lead_to_a_quiet_alarm(
     run("apply")
     owners, _ = play_incident(db, Random(7), 80, lambda on: run("enable" if on else "disable"))
     assert run("uninstall").code == 0
-    text, damaged, outage = (ROOT / page).read_text("utf-8"), tracks_of(db), None
+    damaged, text = tracks_of(db), (ROOT / page).read_text("utf-8")
+    by_psql = next(line for line in commands_in("docs/operations.md") if line[0] == "psql")
 
-    codes = []
+    said = ""
     for program, *words in commands_in(page):
-        if program == "export" and words[0].startswith("PLAYLIST"):
-            monkeypatch.setenv(*words[0].split("="))
-        elif words == ["apply"] and with_psql:
-            codes.append(psql("-f", re.search(r"psql .* -f ([\w/.]+)", text)[1]).returncode)
+        if words == ["apply"] and with_psql:
+            assert psql(*by_psql[1:-1]).returncode == 0
         elif program == "playlist-normalizer":
-            if "--outage" in words:
-                words[words.index("--outage") + 1] = outage
+            if words[:2] == ["mend", "--apply"]:
+                assert run("audit").code == 1
             result = run(*words)
-            outage = outage or next(iter(re.findall(r"--outage (\S+/\S+)", result.out)), None)
-            codes += [result.code] * (words[0] != "explain")
-    assert codes == [1] + [0] * (len(codes) - 1)
+            assert result.code == 0, words
+            said += result.out
+    if not with_psql:
+        for paragraph in re.findall(
+            r"\*\*You should see\*\*(.*?)\n\n", text.split("## 7")[0], re.S
+        ):
+            first = re.search("`(.*?)`", paragraph)[1]
+            assert re.search(re.escape(first).replace(re.escape("..."), ".*"), said), first
 
     wanted = [[real.track for real in owner.wanted] for owner in owners]
     back = [
@@ -54,4 +58,4 @@ def test_the_commands_lead_to_a_quiet_alarm(
     indexer.block_time += 10**7
     indexer.edit(1, [*indexer.read(1), Sent(2**29, 0, indexer.block_time)])
     assert '"time": 0' not in stored(db)[0]
-    assert run("audit", "--strict").code == 0
+    assert run("audit").code == 0
