@@ -93,3 +93,18 @@ def test_a_long_log_shows_progress_except_to_cron(cli, db, lost, tmp_path, monke
     monkeypatch.setattr(edit_log, "_PAGE_ROWS", 1)
     assert "rows of the edit log" in cli("audit").err
     assert cli("audit", "--prometheus", tmp_path / "a.prom").err == ""
+
+
+@pytest.mark.parametrize("words", [["audit", "--prometheus=a.prom"], ["explain", 1]], ids=str)
+def test_a_forgotten_config_cannot_make_the_log_look_healthy(
+    cli, db, config, lost, tmp_path, monkeypatch, words
+):
+    monkeypatch.chdir(tmp_path)
+    renamed = ['"track_id"', '"song"']
+    db.execute("UPDATE etl_manage_entities SET metadata = replace(metadata, $1, $2)", renamed)
+    own = config('track_keys = ["track", "track_id", "song"]')
+    cli("apply", own)
+    forgotten = cli(*words)
+    assert (forgotten.code, forgotten.out, (tmp_path / "a.prom").exists()) == (1, "", False)
+    assert forgotten.err.splitlines()[-1].endswith("pass its --config.")
+    assert "recovered" in cli(*words, own).out

@@ -11,7 +11,7 @@ from playlist_normalizer.diagnose.hidden_writes import HiddenWrites, LogSurvey
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.diagnose.sources import Sources
-from playlist_normalizer.errors import BadInput
+from playlist_normalizer.errors import BadInput, Finding
 from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions, manifest, status
@@ -102,6 +102,11 @@ def look_around(
                 lambda rows: show(rows, f"read {rows:,} rows of the edit log"),
             )
         if (found := found.without_empty_log()).log:
+            if differing and hints.config_file is None:
+                raise Finding(
+                    "Lost tracks would go unseen, because the trigger was installed with other"
+                    " settings, and the edit log must be read with those: pass its --config."
+                )
             hidden = survey.hidden_writes(junction_name, time_column)
     if evidence.outages:
         _check_outages(evidence.outages, found, hidden)
