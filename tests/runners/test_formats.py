@@ -115,6 +115,14 @@ def test_a_new_file_runs_last_or_the_one_that_would_is_named(
     assert run(*words, "--check").err == ""
 
 
+@pytest.mark.parametrize("kind", ["plain", "dbmate", "sql-migrate", "liquibase", "knex"])
+def test_new_settings_cannot_be_put_before_the_old_ones(run, config, folder, kind):
+    words = "generate", "--format", kind, "--out", folder
+    run(*words, "--name=20_old")
+    result = run(*words, "--name=10_new", config("max_entries = 9"))
+    assert (is_one_sentence(result, 1), len([*folder.iterdir()])) == (True, 1)
+
+
 def test_the_version_order_is_that_of_sort():
     random = Random(0)
     parts = ["0", "1", "9", "10", "007", "a", "Z", "_", "-", ".", "v"]

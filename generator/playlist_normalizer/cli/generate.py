@@ -166,5 +166,14 @@ def _check_order(
         twin := next((f for f in beside if ordering.version_of(f) == version), None)
     ):
         raise Finding(f"{twin} has the version of {new}, so dbmate would skip one: change --name.")
+    elif last := form.runs_later(new, [file for file in beside if _is_ours(out / file)]):
+        raise Finding(
+            f"{last} would run after {new}, so a new database would end with its settings: choose a"
+            " --name that sorts later."
+        )
     elif last := form.runs_later(new, beside):
         complain(f"warning: {last} would run last, after {new}: choose a --name that sorts later.")
+
+
+def _is_ours(path: Path) -> bool:
+    return path.is_file() and b"playlist-normalizer generate" in path.read_bytes()
