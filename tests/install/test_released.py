@@ -151,7 +151,8 @@ def test_an_install_for_audius_upgrades_with_no_settings_and_fills(cli, db, psql
     psql("-f", folder / "install.sql")
     assert "other settings" not in cli("status").out + cli("audit").err
     said = psql("-f", INSTALL).stderr if by_file else cli("apply").out
-    assert ("filling is now on" in said, cli("status").code) == (folder.name == "defaults", 0)
+    was_off = folder.name == "defaults" and int(folder.parent.name) < 5
+    assert ("filling is now on" in said, cli("status").code) == (was_off, 0)
     assert json.loads(write(db, '[{"track_id": 1, "timestamp": 0}]'))["track_ids"][0]["time"] > 0
 
 

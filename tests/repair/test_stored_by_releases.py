@@ -8,7 +8,7 @@ from app_model import EVIDENCE, ZERO, Indexer, Sent
 from helpers import ROOT, follow, one, stored, tracks_of
 
 STORED = ROOT / "tests/released/stored"
-PLANNED = {"2.0": [3], "3.0": [1, 2, 3], "4.0": [2, 1, 3], "4.1": [2, 1, 3]}
+PLANNED = {"2.0": [3], "3.0": [1, 2, 3], "4.0": [2, 1, 3], "4.1": [2, 1, 3], "5.0": [2, 1, 3]}
 A, B, C = (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
 
 
@@ -35,6 +35,9 @@ def replay(db, psql, release):
     db.execute("SELECT setval('playlist_normalizer.journal_change_id_seq', 2)")
     if release >= "4":
         db.execute("UPDATE playlist_tracks SET is_removed = track_id = 0")
+    if release >= "5":
+        db.execute("""UPDATE tracks
+            SET playlists_containing_track = '{1}', playlists_previously_containing_track = '{}'""")
 
 
 def junction(db):
@@ -57,15 +60,16 @@ def test_a_plan_applies_with_no_warning_and_is_undone(cli, db, indexer, release)
 @pytest.mark.parametrize("release", ["1.0", *PLANNED])
 @pytest.mark.parametrize("upgraded", [False, True])
 def test_a_journal_restores(cli, db, psql, indexer, release, upgraded):
-    links = junction(db)
+    links, access = junction(db), db.execute("TABLE tracks ORDER BY 1").fetchall()
     replay(db, psql, release)
     assert not upgraded or cli("apply").code == 0
     assert (cli("restore", "--all").code, junction(db)) == (0, links)
+    assert db.execute("TABLE tracks ORDER BY 1").fetchall() == access
     oldest = (STORED / release / "journal.jsonl").read_text().splitlines()[0]
     assert json.loads(stored(db)[0]) == json.loads(oldest)["old_contents"]
 
 
-@pytest.mark.parametrize("release", ["4.0", "4.1"])
+@pytest.mark.parametrize("release", ["4.0", "4.1", "5.0"])
 def test_a_journal_shows_its_mends(cli, db, psql, indexer, release):
     replay(db, psql, release)
     indexer.edit(1, [ZERO, ZERO, C])
