@@ -27,6 +27,7 @@ STATEMENTS = {
 }
 # Each is a label, the documents' shape, the work with the trigger, and the work without it.
 APP_ADD = ("the app's add", "app add", "add")
+REORDER = ("a reorder, in which every time is 0", "no times", "reorder")
 AGAINST_REAL_TIMES = [(*APP_ADD, "add with a time")]
 AGAINST_HOOK = [
     (*APP_ADD, "add by hook"),
@@ -40,6 +41,7 @@ AGAINST_HOOK = [
 ]
 AGAINST_NONE = [
     (*APP_ADD, "add"),
+    (*REORDER, "reorder"),
     ("canonical", "canonical", "insert", "insert"),
     ("hashids", "hashid", "insert", "insert"),
     ("rename that sends the contents back", "canonical", "rename", "rename"),
@@ -54,7 +56,7 @@ DURABLE = [
 AGAINST_RELEASE = [
     (*APP_ADD, "add"),
     ("hashid UPDATE", "hashid", "update", "update"),
-    ("a reorder, in which every time is 0", "no times", "reorder", "reorder"),
+    (*REORDER, "reorder"),
     ("INSERT in which every time is 0", "no times", "insert", "insert"),
     ("canonical", "canonical", "insert", "insert"),
     ("hashids", "hashid", "insert", "insert"),
