@@ -143,6 +143,7 @@ def test_a_format_ships_an_install_a_change_and_its_rollback(project, runner, fi
     assert write(project.db, SDK) == FIXED
     project.sh(down)
     assert_removed(project)
+    project.db.execute("TRUNCATE playlists")  # its hashid would fail the changed salt's check
     project.sh(f"{up}; playlist-normalizer status")  # all three at once, as on a fresh database
 
 
