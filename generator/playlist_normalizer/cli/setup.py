@@ -24,7 +24,7 @@ class Setup:
 
     settings: Settings
     hints: Hints
-    other_settings: bool  # the install has them
+    forgot_config: bool  # the install has other settings, and no settings file was given
     needs_apply: bool
     needs_enable: bool
     evidence: Evidence
@@ -32,10 +32,6 @@ class Setup:
     hidden: HiddenWrites
     unseen: str | None  # a sentence on what cannot be seen
     replay_lag: float | None  # in seconds; None if it is unknown
-
-    @property
-    def forgot_config(self) -> bool:
-        return self.other_settings and self.hints.config_file is None
 
     def switch_on(self, *, new_settings: bool = False) -> list[str]:
         """Give the commands that put the trigger in place, which must come before any repair."""
@@ -66,6 +62,7 @@ def look_around(
     With no `evidence`, only the lists are looked at. `quiet` is for `output.progress`.
     """
     differing, needs_apply, needs_enable = _installed(connection, settings)
+    forgot_config = bool(differing) and hints.config_file is None
     for difference in differing:
         complain(f"warning: {difference}; check --config.")
     if (lag := standby.replay_lag(connection, settings)) is None:
@@ -87,10 +84,10 @@ def look_around(
         )
     found = Sources(unseen="Only the lists were read, so lost tracks cannot be seen.")
     if evidence is not None:
-        found = sources.find(connection, settings, evidence.junction, evidence.edits)
+        found = sources.find(connection, settings, described, evidence.junction, evidence.edits)
     for name in filter(None, [settings.table, found.junction]):
         warn_of(cautions.of_paging(connection, settings, name))
-    its_tracks = sources.tracks_to_check(connection, settings, found)
+    its_tracks = sources.tracks_to_check(connection, settings, described, found)
     hidden, evidence = HiddenWrites(), evidence or Evidence()
     if (log := found.log) and (junction_name := found.junction):
         warn_of(cautions.of_paging(connection, log.paged_as, log.name))
@@ -102,18 +99,18 @@ def look_around(
                 lambda rows: show(rows, f"read {rows:,} rows of the edit log"),
             )
         if (found := found.without_empty_log()).log:
-            if differing and hints.config_file is None:
+            if forgot_config:
                 raise Finding(
                     "Lost tracks would go unseen, because the trigger was installed with other"
                     " settings, and the edit log must be read with those: pass its --config."
                 )
-            hidden = survey.hidden_writes(junction_name, time_column)
+            hidden = survey.hidden_writes(described, junction_name, time_column)
     if evidence.outages:
         _check_outages(evidence.outages, found, hidden)
     return Setup(
         settings,
         hints,
-        other_settings=bool(differing),
+        forgot_config=forgot_config,
         needs_apply=needs_apply,
         needs_enable=needs_enable,
         evidence=evidence,

@@ -27,7 +27,7 @@ from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import history
 from playlist_normalizer.diagnose.lost import outages
-from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND, Outage, as_time
+from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND, Outage, as_time, is_within
 from playlist_normalizer.diagnose.lost.outages import HiddenWrite
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.numbers import LAST_SECOND
@@ -46,7 +46,7 @@ class HiddenWrites(NamedTuple):
         return Counter(str(as_time(write.at).date()) for write in self.writes)
 
     def count_within(self, spans: Sequence[Outage]) -> int:
-        return sum(any(start <= at <= end for start, end in spans) for at, _ in self.writes)
+        return sum(is_within(at, spans) for at, _ in self.writes)
 
 
 class LogSurvey:
@@ -61,8 +61,9 @@ class LogSurvey:
         self._keys, self._times = array("q"), array("q")  # of each list that was sent
         log.index(connection, self._visit, history.mended(connection, settings), show=show)
 
-    def hidden_writes(self, junction_name: str, time_column: str | None) -> HiddenWrites:
-        described = table.describe(*self._place)
+    def hidden_writes(
+        self, described: table.Table, junction_name: str, time_column: str | None
+    ) -> HiddenWrites:
         writes, doubtful_at = set(self._stored(described, time_column)), []
         links = junction.describe(*self._place, described, junction_name)
         reader = history.HistoryReader(*self._place, self._log, ())

@@ -43,12 +43,15 @@ class _Choice(NamedTuple):
 
 
 def find(
-    connection: Connection, settings: Settings, junction_option: str | None, log_option: str | None
+    connection: Connection,
+    settings: Settings,
+    described: table.Table,
+    junction_option: str | None,
+    log_option: str | None,
 ) -> Sources:
     (name, is_named), log = (
         _choose(settings, *pair) for pair in (("junction", junction_option), ("edits", log_option))
     )
-    described = table.describe(connection, settings)
     if name is None and log.is_named:
         raise BadInput("An edit log needs a junction, which alone shows which edits are real.")
     if name is None:
@@ -90,13 +93,13 @@ def _quoted(name: str) -> str:
     return quoting.name(*split_table(name, "--junction"))
 
 
-def tracks_to_check(connection: Connection, settings: Settings, found: Sources) -> Tracks | None:
+def tracks_to_check(
+    connection: Connection, settings: Settings, described: table.Table, found: Sources
+) -> Tracks | None:
     """Only a mend that `tracks` did not follow can have left it wrong, so else it is not read."""
     if found.junction is None or not journal.has_unfollowed_mends(connection, settings):
         return None
-    its_tracks = tracks.find(
-        connection, settings, table.describe(connection, settings), found.junction
-    )
+    its_tracks = tracks.find(connection, settings, described, found.junction)
     needs = its_tracks.needs(to_write=False) if its_tracks else []
     privileges.require(connection, settings, needs, "see what an album's buyers can play")
     return its_tracks

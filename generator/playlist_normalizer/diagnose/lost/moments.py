@@ -1,5 +1,6 @@
 """Moments and spans of time. Each is a number of microseconds since 1970."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
 
@@ -27,3 +28,7 @@ class Outage(NamedTuple):
 
     def __str__(self) -> str:
         return "/".join(as_time(moment).isoformat().replace("+00:00", "Z") for moment in self)
+
+
+def is_within(moment: int, outages: Iterable[Outage]) -> bool:
+    return any(start <= moment <= end for start, end in outages)

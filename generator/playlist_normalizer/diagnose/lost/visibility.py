@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
-from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND, Outage
+from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND, Outage, is_within
 
 APP_STAYS_OPEN = 30 * 86400 * SECOND  # for so long after a repair, an app may send an older list
 
@@ -22,7 +22,7 @@ class Visibility(NamedTuple):
     repairs: Sequence[tuple[int, int]] = ()  # when each was made, and how many tracks it left
 
     def is_in_outage(self, edit: AcceptedEdit) -> bool:
-        return any(start <= edit.made_at <= end for start, end in self.outages)
+        return is_within(edit.made_at, self.outages)
 
     def saw_what_it_emptied(self, earlier: AcceptedEdit, emptying: AcceptedEdit) -> bool:
         """We had made the list readable, and an app that was open is not the likely cause."""
