@@ -131,9 +131,7 @@ def _version(row: Version) -> list[str]:
             for rule in dict.fromkeys(missing[track] for track in tracks):
                 some = few([track for track in tracks if missing[track] is rule], _SHOWN)
                 lines += [f"    {kind.label}, by the rule {rule}: {some}", f"      {rule.meaning}"]
-    if unplayable := sorted(
-        {*row.verdict.recovery.unplayable, *row.verdict.recovery.still_removed}
-    ):
+    if unplayable := row.verdict.recovery.buyers_lack:
         lines += [f"  buyers lack     {_tracks(unplayable)}"]
     if rejected := [*row.verdict.recovery.rejected]:
         lines += [f"  rejected        {_tracks(rejected)}"]

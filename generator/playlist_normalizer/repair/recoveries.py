@@ -18,6 +18,7 @@ from playlist_normalizer.database import edit_log, junction, privileges, tracks
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Junction
 from playlist_normalizer.database.tracks import Access
+from playlist_normalizer.diagnose.lost.moments import SECOND
 from playlist_normalizer.errors import DatabaseFailure
 from playlist_normalizer.generate import render
 from playlist_normalizer.repair.engine import Engine, JunctionUse
@@ -138,7 +139,7 @@ class RecoveryCheck:
             # An edit can commit after the plan, although its id is from before it. The plan had
             # other tracks as the last list, so such an edit is the one that the row confirms.
             if edit.row_id > edits["last_id"] or (
-                edit is later[-1] and edit.made_at // 10**6 in self._row_times(row_id)
+                edit is later[-1] and edit.made_at // SECOND in self._row_times(row_id)
             ):
                 return "saved"
         return None

@@ -34,7 +34,7 @@ class LostCount:
     with_slow_clock: Named = field(default_factory=Named)
 
     def add(self, playlist: str, recovery: Recovery) -> None:
-        self.unplayable += len({*recovery.unplayable, *recovery.still_removed})
+        self.unplayable += len(recovery.buyers_lack)
         self.rejected += len(recovery.rejected)
         if recovery.is_unexplained:
             self.unexplained.add(playlist)

@@ -31,9 +31,14 @@ class Recovery:
         return self.is_too_long or bool(self.clock_behind)
 
     @property
+    def buyers_lack(self) -> list[int]:
+        """The tracks that are back in the list, but not in the junction or in `tracks`."""
+        return sorted({*self.unplayable, *self.still_removed})
+
+    @property
     def is_unfinished(self) -> bool:
         """A plan has something to do for the playlist, or a person has something to decide."""
-        return bool(self.returning or self.still_removed or self.unplayable) or self.is_blind
+        return bool(self.returning or self.buyers_lack) or self.is_blind
 
     def set_aside(self, rejected: Set[int]) -> None:
         for track in [track for track in self.missing if track in rejected]:

@@ -42,10 +42,10 @@ def make_plausible(
         offers = as_seconds(entry.get(metadata_time_field), settings), *fallbacks
         reason = Reason.MISSING_TIME
     elif is_milliseconds(time, settings):
-        offers, reason = (as_seconds(time, settings), None), Reason.TIME_MILLISECONDS
+        offers, reason = [as_seconds(time, settings)], Reason.TIME_MILLISECONDS
     else:
         return entry, set()
-    best = next((offer for offer in offers if is_plausible_time(offer, settings)), None)
+    best = _first_plausible(offers, settings)
     if best is None:
         return entry, set()
     entry, reasons = entry | {time_field: best}, {reason}
@@ -63,10 +63,14 @@ def unstamp(
     _, time_field, metadata_time_field = settings.entry_fields
     own = entry.get(metadata_time_field)
     offers = as_seconds(own if own in second_times else second_times[0], settings), created_at
-    best = next((offer for offer in offers if is_plausible_time(offer, settings)), None)
+    best = _first_plausible(offers, settings)
     if best in (None, entry[time_field]):
         return entry, set()
     return entry | {time_field: best}, {Reason.STAMPED_TIME}
+
+
+def _first_plausible(offers: Sequence[Any], settings: Settings) -> Any:
+    return next((offer for offer in offers if is_plausible_time(offer, settings)), None)
 
 
 def in_seconds(entry: dict[str, Any], settings: Settings) -> dict[str, Any]:
