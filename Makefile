@@ -19,6 +19,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 
 sql: $(VENV)/.base
 	$(BIN)/playlist-normalizer generate
+
 bench: server $(VENV)/.bench
 	$(BIN)/python benchmarks/writes.py $(ARGS)
 

@@ -108,10 +108,11 @@ def generate(
         checker = generate_check.Checker(kind, hints, has_down_config=earlier is not None)
         exit_if(sum(checker.is_stale(out / file, text) for file, text in files.items()))
         return
-    for file, text in files.items():
-        if kind == "sql":
-            _refuse_a_runners_folder(out, beside)
-        elif file not in beside:
+    if kind == "sql":
+        _refuse_a_runners_folder(out, beside)
+    else:
+        [(file, text)] = files.items()
+        if file not in beside:
             _check_order(kind, out, file, beside, down_revision)
         elif generate_check.diff(out / file, text):
             raise Finding(

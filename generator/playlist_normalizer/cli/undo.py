@@ -13,7 +13,7 @@ class Undo:
     """It is printed before the run's first write, and again if the run ends early."""
 
     def __init__(self, hints: Hints, forced: frozenset[Force]) -> None:
-        self.run = Run(lambda _: complain(f"To undo this run: {self.command}"))
+        self.run = Run(lambda: complain(f"To undo this run: {self.command}"))
         overrides = ["--force", Force.SUBSCRIBERS] * (Force.SUBSCRIBERS in forced)
         self.command = hints.command("restore", "--run", self.run.id, *overrides)
 

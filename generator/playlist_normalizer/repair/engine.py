@@ -39,7 +39,7 @@ DEADLINE = 0.8  # seconds after which the server rolls back a batch of more than
 
 
 class _Patience(NamedTuple):
-    deadline: float | None = DEADLINE
+    deadline: float | None
     lock_timeout: str = limits.LOCK_TIMEOUT
 
 

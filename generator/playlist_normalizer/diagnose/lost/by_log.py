@@ -156,10 +156,11 @@ class _Judge:
         for place in reversed(range(len(doubts) - 1)):
             doubts[place] = doubts[place] or doubts[place + 1]
         came_back = {at for t, at in self._timeline.sent_back.items() if t not in self.mends.tracks}
+        by_stamp = _by_stamp(last_sent)
         return _Aftermath(
             doubts,
-            _by_stamp(last_sent),
-            _by_stamp(unmended if mended_from else last_sent),
+            by_stamp,
+            _by_stamp(unmended) if mended_from else by_stamp,
             max(came_back - replacing, default=0),
         )
 

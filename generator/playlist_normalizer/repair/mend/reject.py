@@ -62,10 +62,9 @@ def run(
         [loss.link.track for loss in losses],
         [loss.link.updated for loss in losses],
     ]
-    needs = [
-        privileges.Need((settings.schema, "rejections"), what) for what in ("SELECT", "INSERT")
-    ]
-    privileges.require(connection, settings, needs[: 2 - dry_run], "reject tracks")
+    wanted = ["SELECT"] if dry_run else ["SELECT", "INSERT"]
+    needs = [privileges.Need((settings.schema, "rejections"), what) for what in wanted]
+    privileges.require(connection, settings, needs, "reject tracks")
     [(new, found.already)] = standby.fetch(
         connection, _SQL("count", settings, **described.slots), columns
     )
@@ -102,8 +101,8 @@ def _unchanged(
     by_playlist = defaultdict[str, list[_Loss]](list)
     for loss in planned:
         by_playlist[loss.playlist].append(loss)
+    read = standby.retried_read(junction.rows_of)
     for some in database.batches(by_playlist, lambda _: (1, 0), lambda n, _: n <= _LINES_AT_ONCE):
-        read = standby.retried_read(junction.rows_of)
         for playlist, rows in read(connection, settings, described, links, some).items():
             now = {row[0]: Link(*row) for row in rows}
             same = [loss for loss in by_playlist[playlist] if now.get(loss.link.track) == loss.link]
