@@ -297,3 +297,8 @@ def subscribe(admin, publisher):
     start.refresh = refresh
     yield start
     admin.execute("DROP SUBSCRIPTION IF EXISTS feed")
+
+
+@pytest.fixture
+def plan(tmp_path):
+    return tmp_path / "plan.jsonl"

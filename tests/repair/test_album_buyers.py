@@ -39,11 +39,6 @@ def on_tracks(db, body, timing="AFTER"):
 
 
 @pytest.fixture
-def plan(tmp_path):
-    return tmp_path / "plan"
-
-
-@pytest.fixture
 def indexer(cli, db, plan):
     """Album 7 has lost tracks 1 and 2, and album 8 tracks 2 and 3. The plan has both."""
     db.execute("INSERT INTO tracks SELECT generate_series(1, 4)")

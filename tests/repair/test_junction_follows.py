@@ -30,11 +30,6 @@ def live(db):
 
 
 @pytest.fixture
-def plan(tmp_path):
-    return tmp_path / "plan.jsonl"
-
-
-@pytest.fixture
 def indexer(cli, db):
     """Playlist 1 has lost [B, A] to zeros, and has been backfilled."""
     indexer = Indexer(db)

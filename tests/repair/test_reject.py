@@ -11,11 +11,6 @@ A, B = Sent(11, 111, 111), Sent(12, 112, 112)
 
 
 @pytest.fixture
-def plan(tmp_path):
-    return tmp_path / "plan"
-
-
-@pytest.fixture
 def indexer(cli, db, plan):
     """Playlist 1 has lost two tracks for sure, and 2 probably has. Each has a line in the plan."""
     indexer = Indexer(db)

@@ -26,11 +26,6 @@ def flat(result):
 
 
 @pytest.fixture
-def plan(tmp_path):
-    return tmp_path / "plan.jsonl"
-
-
-@pytest.fixture
 def indexer(cli, db):
     """Playlist 1 has two sure tracks to recover, and one guess."""
     cli("apply")
