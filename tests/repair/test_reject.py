@@ -8,6 +8,8 @@ from app_model import ZERO, Indexer, Sent
 from helpers import ROOT, follow, is_one_sentence, stored, tracks_of
 
 A, B = Sent(11, 111, 111), Sent(12, 112, 112)
+REJECTIONS = "playlist_normalizer.rejections"
+EVERY_KIND = "--only=recovered", "--only=recovered_guess"
 
 
 @pytest.fixture
@@ -27,6 +29,10 @@ def lost(cli):
     result = cli("audit", "--json")
     found = json.loads(result.out)["lost"]
     return result.code, found["recovered"], found["recovered_guess"], found["rejected"]
+
+
+def rejections(db):
+    return [track for (track,) in db.execute(f"SELECT track_id FROM {REJECTIONS} ORDER BY 1")]
 
 
 def mend_the_rest(cli, plan):
@@ -52,24 +58,25 @@ def test_a_guess_that_nobody_has_decided_fails(cli, indexer, plan):
 
 
 def test_the_zeros_of_rejected_tracks_are_proposed_to_go(cli, db, indexer, plan):
-    cli("mend", "--reject", plan)
+    cli("mend", "--reject", plan, *EVERY_KIND)
     mend_the_rest(cli, plan)
     assert (tracks_of(db), lost(cli)) == ([[13], [], []], (0, 0, 0, 5))
 
 
 def test_a_later_loss_of_the_same_track_is_new(cli, indexer, plan):
-    cli("mend", "--reject", plan)
+    cli("mend", "--reject", plan, *EVERY_KIND)
     indexer.edit(1, [Sent(13, 513, 513), Sent(11, 0, 611)])
     indexer.edit(1, [Sent(14, 0, 514)])
     [row] = json.loads(cli("explain", 1, "--json").out)["playlists"][0]["rows"]
     assert ({x["track"] for x in row["lost_tracks"]}, row["rejected"]) == ({11, 13}, [12])
-    assert json.loads(cli("mend", "--reject", plan, "--json").out)["junction_changed"] == ["1"]
+    again = cli("mend", "--reject", plan, *EVERY_KIND, "--json")
+    assert (again.code, json.loads(again.out)["junction_changed"]) == (1, ["1"])
 
 
 def test_its_undo_takes_back_that_run_alone(cli, run, dsn, indexer, plan):
-    assert "Would reject 5" in cli("mend", "--reject", plan, "--dry-run").out
+    assert "Would reject 5" in cli("mend", "--reject", plan, *EVERY_KIND, "--dry-run").out
     first = cli("mend", "--reject", plan, "--only=emptied_several")
-    second = cli("mend", "--reject", plan)
+    second = cli("mend", "--reject", plan, *EVERY_KIND)
     assert ("restore --run" in first.err, "2 had been rejected" in second.out) == (True, True)
     assert (follow(run, dsn, second.out).code, lost(cli)) == (0, (1, 3, 0, 2))
     assert (cli("restore", 2).code, lost(cli)) == (0, (1, 3, 2, 0))
@@ -89,10 +96,35 @@ def test_a_plan_from_before_lost_tracks_were_named(cli, db):
     indexer.edit(1, [b, a])
     indexer.edit(1, [ZERO, ZERO, c])
     cli("apply")
-    cli("mend", "--reject", ROOT / "tests/released/stored/3.0/plan.jsonl")
+    cli("mend", "--reject", ROOT / "tests/released/stored/3.0/plan.jsonl", "--only=recovered")
     assert lost(cli)[1:] == (0, 0, 2)
 
 
 def test_it_does_not_stop_a_subscriber(cli, admin, indexer, plan):
     admin.execute("CREATE PUBLICATION feed FOR TABLE playlist_normalizer.rejections")
     assert (is_one_sentence(cli("mend", "--reject", plan), 1), lost(cli)[3]) == (True, 0)
+
+
+@pytest.fixture
+def mixed(cli, indexer, plan):
+    """The plan has one line, with the sure tracks 11 and 12, and the guess 13."""
+    indexer.edit(1, [])
+    cli("mend", "--plan", plan)
+    [line] = [text for text in plan.read_text().splitlines() if "emptied_one" in text]
+    plan.write_text(line)
+    return json.loads(line)
+
+
+@pytest.mark.parametrize(
+    ("only", "rejected"),
+    [([], [13]), (["--only=emptied_one"], [13]), (["--only=app_add"], [11, 12])],
+)
+def test_a_sure_track_is_rejected_only_by_name(cli, db, mixed, plan, only, rejected):
+    assert cli("mend", "--reject", plan, *only).code == 0
+    assert (rejections(db), cli("explain", 1).code) == (rejected, 1)
+    mend_the_rest(cli, plan)
+    assert tracks_of(db)[0] == [track for track in (11, 12, 13) if track not in rejected]
+
+
+def test_a_reason_that_names_no_track_cannot_be_rejected(cli, mixed, plan):
+    assert is_one_sentence(cli("mend", "--reject", plan, "--only=missing_time"), 2)

@@ -41,7 +41,7 @@ _TAKES = {
     "--reject",
     "unwanted",
     type=options.FILE,
-    help="Record that the lost tracks in this plan are not wanted, and change no playlist.",
+    help="Record that the guessed tracks in this plan are not wanted, and change no playlist.",
 )
 @options.evidence
 @options.time_column
@@ -58,7 +58,7 @@ _TAKES = {
     multiple=True,
     help="With --plan, propose only what has this reason, or this rule for lost"
     " tracks. With --apply, take only the lines whose reasons are all in your list. With --reject,"
-    " take only the tracks of this kind or rule. Repeat it for each name.",
+    " take only the tracks of this kind or rule, even if they are sure. Repeat it for each name.",
 )
 @options.pacing
 @options.dsn
@@ -113,6 +113,10 @@ def mend(
             dsn, settings, hints, approved, pace, only=set(only), forced=forced, as_json=as_json
         )
     elif unwanted:
+        if others := sorted({*only} - {*Rule, Reason.RECOVERED, Reason.RECOVERED_GUESS}):
+            raise click.UsageError(
+                f"With --reject, --only takes a kind or a rule of lost tracks, and not {others[0]}."
+            )
         mend_reject.run(
             dsn, settings, hints, unwanted, pace, only=set(only), forced=forced, as_json=as_json
         )

@@ -51,7 +51,7 @@ def run(
         say_report(connection.database, f"{verb} {tracks}. No playlist was changed.")
         sentences = {
             f"{done.already:,} had been rejected already.": done.already,
-            f"Left out {done.left_out:,} that your --only list does not name.": done.left_out,
+            f"Left out {done.left_out:,} that are sure, or not in your --only list.": done.left_out,
             "Skipped tracks whose rows in the junction have changed, so make a new plan for these"
             f" playlists: {few(done.junction_changed, 20)}.": done.junction_changed,
         }

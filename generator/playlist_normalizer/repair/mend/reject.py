@@ -14,6 +14,7 @@ from playlist_normalizer.generate import render
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import status
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
+from playlist_normalizer.repair.mend.reasons import Reason
 from playlist_normalizer.repair.runs import Run
 
 _SQL = render.statements("repair/mend/reject.sql")
@@ -31,7 +32,7 @@ class _Loss(NamedTuple):
 class Rejections:
     tracks: int = 0  # in a dry run: that would be rejected
     already: int = 0
-    left_out: int = 0  # by --only
+    left_out: int = 0  # sure tracks, or those that --only does not name
     junction_changed: list[str] = field(default_factory=list)  # playlists
 
 
@@ -82,7 +83,7 @@ def _losses(line: PlanLine, only: Set[str], found: Rejections) -> Iterator[_Loss
     for track, *names in line.recovered:
         if len(links.get(track, ())) != len(Link._fields):
             raise BadInput(f"line {line.number}: `junction` has no whole row for track {track}.")
-        if only and only.isdisjoint(names):
+        if (only or {Reason.RECOVERED_GUESS}).isdisjoint(names):
             found.left_out += 1
         else:
             yield _Loss(line.id, Link(*links[track]))
