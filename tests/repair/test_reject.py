@@ -128,3 +128,33 @@ def test_a_sure_track_is_rejected_only_by_name(cli, db, mixed, plan, only, rejec
 
 def test_a_reason_that_names_no_track_cannot_be_rejected(cli, mixed, plan):
     assert is_one_sentence(cli("mend", "--reject", plan, "--only=missing_time"), 2)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        *({"lost_tracks": cut} for cut in ([], [13], [{"track": 13}], None, "13")),
+        {"lost_tracks": [{"track": 13, "kind": "guess", "rule": "emptied_one"}]},
+        {"after": {"track_ids": [{"track": 11, "time": 5}, {"track": 12, "time": 5}]}},
+        {"junction": None, "edits": None},
+    ],
+    ids=str,
+)
+def test_a_line_that_does_not_say_what_it_rejects_stops_the_whole_file(
+    cli, db, mixed, plan, change
+):
+    plan.write_text(json.dumps(mixed | {"before": []}) + "\n" + json.dumps(mixed | change))
+    result = cli("mend", "--reject", plan)
+    assert (result.code, "line 2: " in result.err.splitlines()[-1], rejections(db)) == (2, True, [])
+
+
+def test_a_line_with_both_kinds_and_no_names_is_refused(cli, db, mixed, plan):
+    del mixed["lost_tracks"]
+    plan.write_text(json.dumps(mixed))
+    assert (is_one_sentence(cli("mend", "--reject", plan), 2), rejections(db)) == (True, [])
+
+
+def test_only_the_tracks_that_are_left_in_lost_tracks_are_rejected(cli, db, indexer, plan):
+    line = json.loads(plan.read_text().splitlines()[1])
+    plan.write_text(json.dumps(line | {"lost_tracks": line["lost_tracks"][1:]}))
+    assert (cli("mend", "--reject", plan).code, rejections(db)) == (0, [12])

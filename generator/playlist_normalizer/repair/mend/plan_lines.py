@@ -16,6 +16,7 @@ from playlist_normalizer.repair.mend.reasons import Reason
 
 # A track that comes back, with its kind and its rule. A later release may have other rules.
 LostTrack = tuple[int, str, str]
+_KINDS = frozenset({Reason.RECOVERED, Reason.RECOVERED_GUESS})
 
 
 class PlanLine(NamedTuple):
@@ -29,6 +30,7 @@ class PlanLine(NamedTuple):
     edits: dict[str, Any] | None  # the edit log's table, and its last_id when the plan was made
     tracks: list[int]  # of `after`, with its zeros
     lost_tracks: list[LostTrack]  # only those that `after` holds
+    lost_tracks_flaw: str | None  # why the line does not show exactly which tracks it brings back
     unplayable: list[int]  # tracks that an earlier mend brought back, and that `tracks` lacks
 
     @property
@@ -120,6 +122,7 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
         edits,
         tracks,
         [lost for lost in lost_tracks if lost[0] in listed],
+        _lost_tracks_flaw(line, reasons, lost_tracks, listed),
         [track for track, is_removed, *_ in rows if track in unplayable and not is_removed],
     )
 
@@ -128,8 +131,22 @@ def _lost_tracks(field: Any) -> Iterator[LostTrack]:
     """The field does not change what is written, so a part that is mangled is passed over."""
     for item in field if isinstance(field, list) else ():
         match item:
-            case {"track": int(track), "kind": str(kind), "rule": str(rule)}:
+            case {"track": int(track), "kind": str(kind), "rule": str(rule)} if kind in _KINDS:
                 yield track, kind, rule
+
+
+def _lost_tracks_flaw(
+    line: dict[str, Any], reasons: list[str], readable: list[LostTrack], listed: set[int]
+) -> str | None:
+    if "lost_tracks" not in line:
+        if _KINDS.issubset(reasons):
+            return "nothing says which of its tracks are only guesses, so make a new plan"
+        return None
+    if not readable or len(readable) < len(line["lost_tracks"]):
+        return "`lost_tracks` must list at least one `track`, each with its `kind` and `rule`"
+    if absent := [track for track, *_ in readable if track not in listed]:
+        return f"`lost_tracks` names track {absent[0]}, which `after` does not hold"
+    return None
 
 
 def _junction(junction: Any) -> tuple[str | None, list[Any]]:

@@ -79,6 +79,8 @@ def run(
 
 
 def _losses(line: PlanLine, only: Set[str], found: Rejections) -> Iterator[_Loss]:
+    if line.lost_tracks_flaw:
+        raise BadInput(f"line {line.number}: {line.lost_tracks_flaw}.")
     links = {row[0]: row for row in line.links}
     for track, *names in line.recovered:
         if len(links.get(track, ())) != len(Link._fields):
