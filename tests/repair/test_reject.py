@@ -5,7 +5,15 @@ import json
 import pytest
 
 from app_model import ZERO, Indexer, Sent
-from helpers import ROOT, follow, is_one_sentence, stored, tracks_of
+from helpers import (
+    ROOT,
+    follow,
+    is_one_sentence,
+    journaled,
+    stored,
+    tracks_of,
+)
+from playlist_normalizer.repair.engine import Engine
 
 A, B = Sent(11, 111, 111), Sent(12, 112, 112)
 REJECTIONS = "playlist_normalizer.rejections"
@@ -158,3 +166,48 @@ def test_only_the_tracks_that_are_left_in_lost_tracks_are_rejected(cli, db, inde
     line = json.loads(plan.read_text().splitlines()[1])
     plan.write_text(json.dumps(line | {"lost_tracks": line["lost_tracks"][1:]}))
     assert (cli("mend", "--reject", plan).code, rejections(db)) == (0, [12])
+
+
+def live_links(db):
+    query = "SELECT track_id FROM playlist_tracks WHERE playlist_id = 1 AND NOT is_removed"
+    return sorted(track for (track,) in db.execute(query))
+
+
+@pytest.mark.parametrize("keys", [None, ["id", "before", "after"]], ids=["whole", "by hand"])
+def test_the_same_plan_then_brings_back_only_the_rest(cli, db, mixed, plan, keys):
+    cli("mend", "--reject", plan)
+    plan.write_text(json.dumps({key: mixed[key] for key in keys or mixed}))
+    result = cli("mend", "--apply", plan, "--json")
+    assert (result.code, json.loads(result.out)["rejected_tracks"]) == (0, 1)
+    assert (tracks_of(db)[0], live_links(db)) == ([11, 12], [] if keys else [11, 12])
+    again = cli("mend", "--apply", plan)
+    assert (again.code, "already as planned" in again.out, tracks_of(db)[0]) == (0, True, [11, 12])
+
+
+def test_a_line_whose_tracks_are_all_rejected_moves_nothing(cli, db, indexer, plan):
+    indexer.edit(2, [Sent(14, 0, 514), Sent(11, 0, 611)])
+    cli("mend", "--plan", plan)
+    plan.write_text(plan.read_text().splitlines()[1])
+    assert [e["track"] for e in json.loads(plan.read_text())["after"]["track_ids"]] == [11, 12, 14]
+    assert [cli("mend", mode, plan).code for mode in ("--reject", "--apply")] == [0, 0]
+    assert (tracks_of(db)[1], journaled(db)) == ([14, 11], 0)
+
+
+def test_a_rejection_just_before_the_batch_still_holds(cli, db, mixed, plan, monkeypatch):
+    send, lost_at = Engine._send, next(row[3] for row in mixed["junction"]["rows"] if row[0] == 13)
+
+    def reject_then_send(engine, job, use, writes, *others):
+        if writes and not rejections(db):
+            db.execute(f"INSERT INTO {REJECTIONS} VALUES ('1', 13, $1, now(), 'x')", [lost_at])
+        return send(engine, job, use, writes, *others)
+
+    monkeypatch.setattr(Engine, "_send", reject_then_send)
+    assert (cli("mend", "--apply", plan).code, tracks_of(db)[0]) == (0, [11, 12])
+
+
+def test_an_earlier_rejection_does_not_keep_out_a_later_loss(cli, db, indexer, plan):
+    cli("mend", "--reject", plan)
+    indexer.edit(2, [Sent(11, 611, 611)])
+    indexer.edit(2, [ZERO])
+    mend_the_rest(cli, plan)
+    assert tracks_of(db)[1] == [11]

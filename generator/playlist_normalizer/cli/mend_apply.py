@@ -69,6 +69,7 @@ def run(
                 "mended": outcome.written,
                 **skipped,
                 **extras,
+                "rejected_tracks": outcome.rejections,
                 "dry_run": pace.dry_run,
                 "diffs": review.diffs,
                 "reasons": review.with_reason,
@@ -84,6 +85,10 @@ def run(
         if left_out:
             others = counted(left_out, "line", "lines")
             say(f"Left out {others} whose reasons are not all in your --only list.")
+        if outcome.rejections:
+            tracks = counted(outcome.rejections, "rejected track", "rejected tracks")
+            say(f"Kept {tracks} out. `restore` takes a rejection back.")
         say(*review.summary())
-        say(*undo.lines * wrote)
+        if wrote:
+            say(*undo.lines)
     repair.exit_if_skipped(outcome)

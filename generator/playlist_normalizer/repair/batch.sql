@@ -40,6 +40,7 @@ DECLARE
     item record;
     checked record;
 BEGIN
+{% block first %}{% endblock %}
 {% if sets_flags %}
     {% set is_given_link = "link.%s%s %s given.id::%s" % (id, link_cast, equals, id_type) %}
     {% set wrong_flags %}

@@ -89,7 +89,7 @@ class Outcome:
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # reason: ids
     notes: list[str] = field(default_factory=list)  # for the user
     track_changes: list[str] = field(default_factory=list)  # of a restore's dry run
-    rejections: int = 0  # of lost tracks, that a restore took back
+    rejections: int = 0  # of lost tracks, that a restore took back or a mend kept to
     changed_later: dict[str, LaterChange] = field(default_factory=dict)  # by the playlist's id
 
 

@@ -18,6 +18,7 @@ from playlist_normalizer.generate import render
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import status
 from playlist_normalizer.repair.engine import Engine, Job, JunctionUse, Outcome, Task, Write
+from playlist_normalizer.repair.mend import rejected
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
 from playlist_normalizer.repair.pacing import Pace
 from playlist_normalizer.repair.runs import Run
@@ -56,6 +57,7 @@ def run(
             for previewed in job.previewed:
                 preview(*previewed)
             job.previewed.clear()
+            totals.rejections = sum(job.kept_out.values())
             yield totals
 
 
@@ -76,7 +78,8 @@ class _Mend(Job):
         self.place = engine.connection, engine.settings, engine.table
         self.junctions: dict[str, junction.Junction] = {}
         self.tracks: dict[str, tracks.Tracks | None] = {}  # by the junction's name
-        self.needs: dict[privileges.Need, None] = {}
+        self.needs = {privileges.Need((engine.settings.schema, "rejections")): None}
+        self.kept_out: dict[int, int] = {}  # how many rejected tracks, by the line's number
         self.previewed: list[tuple[PlanLine, dict[str, str]]] = []
 
     def check(self, lines: Sequence[PlanLine]) -> None:
@@ -95,7 +98,15 @@ class _Mend(Job):
             self.needs |= dict.fromkeys(needs)
 
     def prepare(self, tasks: Sequence[Task], outcome: Outcome) -> list[Write]:
-        lines: list[PlanLine] = [task.detail for task in tasks]
+        ids = [task.id for task in tasks]
+        rejections = self.engine.read(lambda: rejected.of_playlists(*self.place, ids))
+        wanted = []
+        for task in tasks:
+            if rest := self._without_rejected(task.detail, rejections[task.id]):
+                wanted.append((task, rest))
+            else:
+                outcome.skipped["already"].append(task.id)
+        lines = [line for _, line in wanted]
         found, stale = self.engine.read(
             lambda: (self.fetch("rows", *_columns(lines)), self._stale(lines))
         )
@@ -103,7 +114,7 @@ class _Mend(Job):
         for number, part, address, shares_id, state in found:
             rows[number].append((state, (part, address) if shares_id else None))
         writes = []
-        for number, (task, line) in enumerate(zip(tasks, lines, strict=True)):
+        for number, (task, line) in enumerate(wanted):
             states = {state for state, _ in rows[number]}
             state = next((state for state in _STATES if state in states), "deleted")
             is_stale = line.number in stale
@@ -114,8 +125,12 @@ class _Mend(Job):
             if not only_others_are_due and (state != "due" or is_stale):
                 outcome.skipped[_SKIP_REASONS.get(state, state)].append(line.id)
                 continue
-            fields = {"before": line.after if only_others_are_due else line.before}
-            fields |= {"after": line.after, **_junction_fields(line)}
+            fields = {
+                "before": line.after if only_others_are_due else line.before,
+                "after": line.after,
+                "rejections": sorted(rejections[task.id]),
+                **_junction_fields(line),
+            }
             use = None
             if line.junction is not None:
                 use = JunctionUse(
@@ -123,8 +138,17 @@ class _Mend(Job):
                 )
             places = [place for its_state, place in rows[number] if its_state == state]
             writes += [Write(task, place, fields, junction=use) for place in places]
-            self.previewed += [(line, changes)] * self.engine.pace.dry_run
+            if self.engine.pace.dry_run:
+                self.previewed.append((line, changes))
         return writes
+
+    def _without_rejected(
+        self, line: PlanLine, rejections: set[rejected.Rejection]
+    ) -> PlanLine | None:
+        if not (unwanted := rejected.tracks_in(line, rejections, self.engine.settings)):
+            return line
+        self.kept_out[line.number] = len(unwanted)
+        return rejected.without(line, unwanted, self.engine.settings)
 
     def _tracks(self, line: PlanLine) -> tracks.Tracks | None:
         return self.tracks[line.junction] if line.junction and line.access else None

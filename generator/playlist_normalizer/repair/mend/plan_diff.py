@@ -1,11 +1,11 @@
 """One line of a plan, as a diff of its entries."""
 
 import difflib
-from typing import Any
 
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.reference import list_of
+from playlist_normalizer.repair.mend.plan_entries import printed
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
 
 
@@ -32,8 +32,4 @@ def _parts(text: str, settings: Settings) -> tuple[str, list[str]]:
         document = (
             document | {settings.list_key: ["..."]} if isinstance(document, dict) else ["..."]
         )
-    return _printed(document), [_printed(entry) for entry in entries or ()]
-
-
-def _printed(value: Any) -> str:
-    return jsontext.dumps(jsontext.stored_order(value))
+    return printed(document), [printed(entry) for entry in entries or ()]

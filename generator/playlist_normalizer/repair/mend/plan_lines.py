@@ -16,7 +16,7 @@ from playlist_normalizer.repair.mend.reasons import Reason
 
 # A track that comes back, with its kind and its rule. A later release may have other rules.
 LostTrack = tuple[int, str, str]
-_KINDS = frozenset({Reason.RECOVERED, Reason.RECOVERED_GUESS})
+KINDS = frozenset({Reason.RECOVERED, Reason.RECOVERED_GUESS})
 
 
 class PlanLine(NamedTuple):
@@ -131,7 +131,7 @@ def _lost_tracks(field: Any) -> Iterator[LostTrack]:
     """The field does not change what is written, so a part that is mangled is passed over."""
     for item in field if isinstance(field, list) else ():
         match item:
-            case {"track": int(track), "kind": str(kind), "rule": str(rule)} if kind in _KINDS:
+            case {"track": int(track), "kind": str(kind), "rule": str(rule)} if kind in KINDS:
                 yield track, kind, rule
 
 
@@ -139,7 +139,7 @@ def _lost_tracks_flaw(
     line: dict[str, Any], reasons: list[str], readable: list[LostTrack], listed: set[int]
 ) -> str | None:
     if "lost_tracks" not in line:
-        if _KINDS.issubset(reasons):
+        if KINDS.issubset(reasons):
             return "nothing says which of its tracks are only guesses, so make a new plan"
         return None
     if not readable or len(readable) < len(line["lost_tracks"]):

@@ -4,10 +4,9 @@ import difflib
 from collections.abc import Iterator
 from typing import Any
 
-from playlist_normalizer import encoded
 from playlist_normalizer.config import Settings
 from playlist_normalizer.phrases import few
-from playlist_normalizer.reference import entries_of, normalize, read_track
+from playlist_normalizer.repair.mend import plan_entries
 
 _KEYS = [
     "id",
@@ -44,18 +43,11 @@ def junction_out_of_step(
     without_row = after - {0} - {track for track, *_ in rows}
     if not without_row and live <= after:
         return
-    had = _tracks(before, settings)
+    had = plan_entries.tracks(before, settings)
     if gained := without_row - had:
         yield f"`after` gains {_named(gained)}, for which the junction has no row and gets none."
     if dropped := (live & (had | planned)) - after:
         yield f"`after` drops {_named(dropped)}, which the junction will still show as live."
-
-
-def _tracks(document: Any, settings: Settings) -> set[int]:
-    """Give the tracks that a document has in any form that a plan can mend."""
-    entries = entries_of(normalize(encoded.parse(document, settings), settings)[0], settings)
-    ids = (x.get(settings.track_field) if isinstance(x, dict) else x for x in entries)
-    return set(filter(None, (read_track(value, settings) for value in ids)))
 
 
 def _named(tracks: set[int]) -> str:

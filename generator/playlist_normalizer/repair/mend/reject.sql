@@ -11,3 +11,9 @@ INSERT INTO {{ schema }}.rejections (row_id, track_id, lost_at, run_id)
 SELECT id::{{ id_type }}::text, track_id, lost_at, $4 FROM unnest($1::text[], $2::bigint[], $3::bigint[]) AS given(id, track_id, lost_at)
 ON CONFLICT DO NOTHING
 {% endblock %}
+
+{# The rejections of the playlists $1. #}
+{% block find %}
+SELECT given.id, track_id, lost_at FROM unnest($1::text[]) AS given(id)
+JOIN {{ schema }}.rejections ON row_id = given.id::{{ id_type }}::text COLLATE "C"
+{% endblock %}
