@@ -10,3 +10,7 @@ def few(items: Sequence[object] | None, shown: int, total: int | None = None) ->
 
 def counted(number: int, one: str, many: str) -> str:
     return f"{number:,} {one if number == 1 else many}"
+
+
+def tracks_in_playlists(tracks: int, playlists: int) -> str:
+    return f"{counted(tracks, 'track', 'tracks')} in {counted(playlists, 'playlist', 'playlists')}"

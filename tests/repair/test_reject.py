@@ -1,17 +1,22 @@
 """`mend --reject` settles a guess, and changes no playlist."""
 
 import json
+import subprocess
 
 import pytest
 
 from app_model import ZERO, Indexer, Sent
 from helpers import (
+    COMMAND,
     ROOT,
+    add_trigger,
     follow,
     is_one_sentence,
     journaled,
+    one,
     stored,
     tracks_of,
+    wait_until,
 )
 from playlist_normalizer.repair.engine import Engine
 
@@ -211,3 +216,39 @@ def test_an_earlier_rejection_does_not_keep_out_a_later_loss(cli, db, indexer, p
     indexer.edit(2, [ZERO])
     mend_the_rest(cli, plan)
     assert tracks_of(db)[1] == [11]
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_it_says_what_it_rejects_what_it_leaves_and_what_to_run(
+    cli, run, dsn, db, indexer, plan, flags
+):
+    said = cli("mend", "--reject", plan, *flags).out
+    rejected, left = said.split("Left 3 tracks")
+    assert "emptied_several   2 tracks in 1 playlist, recovered_guess" in rejected
+    assert "app_add           2 tracks in 1 playlist, recovered\n" in left
+    steps = [line for line in left.split("To undo")[0].splitlines() if "playlist-norm" in line]
+    assert [follow(run, dsn, step).code for step in steps] == [0] * (1 + len(flags))
+    assert (tracks_of(db), cli("audit").code) == ([[11, 12, 13], [], [11]], 0)
+
+
+@pytest.mark.parametrize("rule", ["emptied_several", "live_in_junction"])
+def test_a_track_that_is_back_is_not_rejected(cli, db, indexer, plan, rule):
+    if rule == "live_in_junction":
+        cli("mend", "--apply", plan)
+        db.execute("UPDATE playlists SET playlist_contents = '[]' WHERE playlist_id = 2")
+        cli("mend", "--plan", plan)
+    assert (rule in plan.read_text(), cli("mend", "--apply", plan).code) == (True, 0)
+    result = cli("mend", "--reject", plan, "--json")
+    assert (result.code, json.loads(result.out)["came_back"], rejections(db)) == (1, ["2"], [])
+
+
+def test_it_waits_for_a_batch_that_is_bringing_the_track_back(dsn, db, admin, mixed, plan):
+    add_trigger(db, "SET LOCAL lock_timeout = 0; PERFORM pg_advisory_xact_lock(7)")
+    db.execute("DROP TABLE tracks; SELECT pg_advisory_lock(7)")  # so that it has no deadline
+    waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+    commands = []
+    for mode in "--apply", "--reject":
+        commands.append(subprocess.Popen([*COMMAND, "mend", mode, plan, "--dsn", dsn]))
+        wait_until(lambda: one(admin, waiting) == len(commands))
+    db.execute("SELECT pg_advisory_unlock(7)")
+    assert ([command.wait() for command in commands], rejections(db)) == ([0, 1], [])

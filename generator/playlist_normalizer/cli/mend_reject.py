@@ -1,16 +1,22 @@
 """`mend --reject`."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from playlist_normalizer.checks import Force
 from playlist_normalizer.cli import inputs, options, repair
-from playlist_normalizer.cli.output import complain, exit_if, say, say_json, say_report
+from playlist_normalizer.cli.output import complain, exit_if, say, say_json, say_report, say_step
 from playlist_normalizer.cli.undo import Undo
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.phrases import counted, few
+from playlist_normalizer.phrases import counted, few, tracks_in_playlists
 from playlist_normalizer.repair.mend import plan_lines, reject
+from playlist_normalizer.repair.mend.reject import Loss
 from playlist_normalizer.repair.pacing import Pace
+
+_IDS_SHOWN = 20
 
 
 def run(
@@ -34,28 +40,73 @@ def run(
         done = reject.run(
             connection, settings, lines, hints, undo.run, only=only, dry_run=pace.dry_run
         )
-    wrote = bool(done.tracks) and not pace.dry_run
+    wrote = bool(done.new) and not pace.dry_run
     if as_json:
         report = {
-            "rejected_tracks": done.tracks,
-            "already": done.already,
-            "left_out": done.left_out,
-            "junction_changed": done.junction_changed,
+            "rejected_tracks": len(done.new),
+            "by_rule": _by_rule(done.new),
+            "already": len(done.already),
+            "left_out": len(done.left_out),
+            "left_out_by_rule": _by_rule(done.left_out),
+            "came_back": _playlists(done.came_back),
+            "junction_changed": _playlists(done.junction_changed),
             "dry_run": pace.dry_run,
             "undo": undo.command if wrote else None,
         }
         say_json(report, connection.database)
     else:
         verb = "Would reject" if pace.dry_run else "Rejected"
-        tracks = counted(done.tracks, "lost track", "lost tracks")
+        tracks = counted(len(done.new), "lost track", "lost tracks")
         say_report(connection.database, f"{verb} {tracks}. No playlist was changed.")
-        sentences = {
-            f"{done.already:,} had been rejected already.": done.already,
-            f"Left out {done.left_out:,} that are sure, or not in your --only list.": done.left_out,
+        say(*_table(done.new), *_not_rejected(done, path))
+        steps = [hints.command("mend", "--apply", str(path), *undo.overrides)]
+        if pace.dry_run:
+            picks = [word for name in sorted(only) for word in ("--only", name)]
+            steps.insert(0, hints.command("mend", "--reject", str(path), *picks, *undo.overrides))
+        say_step("Next, run this. It brings back all in that file that is not rejected:", steps)
+        if wrote:
+            say(*undo.lines)
+    exit_if(done.came_back or done.junction_changed)
+
+
+def _playlists(losses: list[Loss]) -> list[str]:
+    return list(dict.fromkeys(loss.playlist for loss in losses))
+
+
+def _by_rule(losses: list[Loss]) -> dict[str, dict[str, Any]]:
+    groups = defaultdict(list)
+    for loss in losses:
+        groups[loss.rule].append(loss)
+    return {
+        rule: {"kind": some[0].kind, "tracks": len(some), "playlists": len(_playlists(some))}
+        for rule, some in sorted(groups.items())
+    }
+
+
+def _table(losses: list[Loss]) -> Iterator[str]:
+    for rule, count in _by_rule(losses).items():
+        tracks = tracks_in_playlists(count["tracks"], count["playlists"])
+        yield f"  {rule:<18}{tracks}, {count['kind']}"
+
+
+def _not_rejected(done: reject.Rejections, path: Path) -> Iterator[str]:
+    if done.already:
+        yield f"{len(done.already):,} had been rejected already."
+    if done.left_out:
+        yield (
+            f"Left {counted(len(done.left_out), 'track', 'tracks')}, because only guesses are"
+            " rejected, or else what --only names:"
+        )
+        yield from _table(done.left_out)
+    if done.came_back:
+        yield (
+            "Skipped tracks that are back in their playlists. If a mend brought them back, undo it"
+            f" and reject them again: {few(_playlists(done.came_back), _IDS_SHOWN)}."
+        )
+    if done.junction_changed:
+        yield (
             "Skipped tracks whose rows in the junction have changed, so make a new plan for these"
-            f" playlists: {few(done.junction_changed, 20)}.": done.junction_changed,
-        }
-        said = [sentence for sentence, applies in sentences.items() if applies]
-        say(*said or [f"The plan {path} is empty, or has no lost track."] * (not done.tracks))
-        say(*undo.lines * wrote)
-    exit_if(done.junction_changed)
+            f" playlists: {few(_playlists(done.junction_changed), _IDS_SHOWN)}."
+        )
+    if done == reject.Rejections():
+        yield f"The plan {path} is empty, or has no lost track."

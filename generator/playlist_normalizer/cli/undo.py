@@ -14,8 +14,8 @@ class Undo:
 
     def __init__(self, hints: Hints, forced: frozenset[Force]) -> None:
         self.run = Run(lambda: complain(f"To undo this run: {self.command}"))
-        overrides = ["--force", Force.SUBSCRIBERS] * (Force.SUBSCRIBERS in forced)
-        self.command = hints.command("restore", "--run", self.run.id, *overrides)
+        self.overrides = ["--force", Force.SUBSCRIBERS] if Force.SUBSCRIBERS in forced else []
+        self.command = hints.command("restore", "--run", self.run.id, *self.overrides)
 
     @property
     def lines(self) -> list[str]:

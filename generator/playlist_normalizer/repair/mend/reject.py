@@ -13,27 +13,33 @@ from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import status
+from playlist_normalizer.repair.mend import rejected
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
 from playlist_normalizer.repair.mend.reasons import Reason
 from playlist_normalizer.repair.runs import Run
 
 _SQL = render.statements("repair/mend/reject.sql")
-_LINES_AT_ONCE = 500
+_PLAYLISTS_AT_ONCE = 500
 
 
-class _Loss(NamedTuple):
+class Loss(NamedTuple):
     """The junction's row tells one loss of a track from the next: each removal updates it."""
 
     playlist: str
     link: Link
+    kind: str
+    rule: str
 
 
 @dataclass
 class Rejections:
-    tracks: int = 0  # in a dry run: that would be rejected
-    already: int = 0
-    left_out: int = 0  # sure tracks, or those that --only does not name
-    junction_changed: list[str] = field(default_factory=list)  # playlists
+    """What became of each lost track of the plan."""
+
+    new: list[Loss] = field(default_factory=list)  # in a dry run: that would be rejected
+    already: list[Loss] = field(default_factory=list)
+    left_out: list[Loss] = field(default_factory=list)  # sure, or not named by --only
+    came_back: list[Loss] = field(default_factory=list)
+    junction_changed: list[Loss] = field(default_factory=list)
 
 
 def run(
@@ -46,68 +52,79 @@ def run(
     only: Set[str],
     dry_run: bool,
 ) -> Rejections:
-    """Check all the `lines`, and only then record their tracks, in one statement."""
+    """Check all the `lines`, and only then record their tracks, in one transaction."""
     status.require_backfill(connection, settings, "A rejection", hints)
-    found, by_junction = Rejections(), defaultdict[str, list[_Loss]](list)
+    left_out, chosen = [], defaultdict[str, dict[str, set[Loss]]](lambda: defaultdict(set))
     for line in lines:
-        for loss in _losses(line, only, found):
-            by_junction[line.junction or ""].append(loss)
-    described = table.describe(connection, settings)
-    losses = [
-        loss
-        for name, planned in by_junction.items()
-        for loss in _unchanged(connection, settings, described, name, planned, found)
-    ]
-    columns = [
-        [loss.playlist for loss in losses],
-        [loss.link.track for loss in losses],
-        [loss.link.updated for loss in losses],
-    ]
+        for loss in _losses(line):
+            if (only or {Reason.RECOVERED_GUESS}).isdisjoint([loss.kind, loss.rule]):
+                left_out.append(loss)
+            else:
+                chosen[line.junction or ""][loss.playlist].add(loss)
     wanted = ["SELECT"] if dry_run else ["SELECT", "INSERT"]
     needs = [privileges.Need((settings.schema, "rejections"), what) for what in wanted]
+    needs += [junction.need(settings, name) for name in chosen]
     privileges.require(connection, settings, needs, "reject tracks")
-    [(new, found.already)] = standby.fetch(
-        connection, _SQL("count", settings, **described.slots), columns
-    )
-    found.tracks = new
-    if new and not dry_run:
-        this_run.begin()
-        query = _SQL("record", settings, **described.slots)
-        found.tracks = connection.execute(query, [*columns, this_run.id]).rowcount
-        found.already += new - found.tracks  # another run was quicker
+    described = table.describe(connection, settings)
+
+    def sort_out() -> Rejections:
+        found = Rejections(left_out=left_out)
+        for name, playlists in chosen.items():
+            _sort_out(connection, settings, described, name, playlists, found)
+        return found
+
+    found = standby.read(connection, sort_out)
+    if dry_run or not found.new:
+        return found
+    this_run.begin()
+    with connection.transaction():  # look again, now that no batch of a mend can run
+        connection.execute(_SQL("begin", settings))
+        found = sort_out()
+        columns = [
+            [loss.playlist for loss in found.new],
+            [loss.link.track for loss in found.new],
+            [loss.link.updated for loss in found.new],
+        ]
+        connection.execute(_SQL("record", settings, **described.slots), [*columns, this_run.id])
     return found
 
 
-def _losses(line: PlanLine, only: Set[str], found: Rejections) -> Iterator[_Loss]:
+def _losses(line: PlanLine) -> Iterator[Loss]:
     if line.lost_tracks_flaw:
         raise BadInput(f"line {line.number}: {line.lost_tracks_flaw}.")
-    links = {row[0]: row for row in line.links}
-    for track, *names in line.recovered:
-        if len(links.get(track, ())) != len(Link._fields):
-            raise BadInput(f"line {line.number}: `junction` has no whole row for track {track}.")
-        if (only or {Reason.RECOVERED_GUESS}).isdisjoint(names):
-            found.left_out += 1
-        else:
-            yield _Loss(line.id, Link(*links[track]))
+    rows = {row[0]: row for row in line.links}
+    for track, kind, rule in line.recovered:
+        match rows.get(track):
+            case [_, is_removed, int() | None as created_at, int(updated_at)]:
+                yield Loss(line.id, Link(track, is_removed, created_at, updated_at), kind, rule)
+            case _:
+                raise BadInput(
+                    f"line {line.number}: `junction` has no whole row for track {track}."
+                )
 
 
-def _unchanged(
+def _sort_out(
     connection: Connection,
     settings: Settings,
     described: table.Table,
-    name: str,
-    planned: list[_Loss],
+    junction_name: str,
+    playlists: dict[str, set[Loss]],
     found: Rejections,
-) -> Iterator[_Loss]:
+) -> None:
     """A track that has come back since the plan, or was lost anew, is no longer that loss."""
-    links = junction.describe(connection, settings, described, name)
-    by_playlist = defaultdict[str, list[_Loss]](list)
-    for loss in planned:
-        by_playlist[loss.playlist].append(loss)
-    read = standby.retried_read(junction.rows_of)
-    for some in database.batches(by_playlist, lambda _: (1, 0), lambda n, _: n <= _LINES_AT_ONCE):
-        for playlist, rows in read(connection, settings, described, links, some).items():
-            now = {row[0]: Link(*row) for row in rows}
-            same = [loss for loss in by_playlist[playlist] if now.get(loss.link.track) == loss.link]
-            found.junction_changed += [playlist] * (len(same) < len(by_playlist[playlist]))
-            yield from same
+    place = connection, settings, described
+    links = junction.describe(*place, junction_name)
+    for some in database.batches(playlists, lambda _: (1, 0), lambda n, _: n <= _PLAYLISTS_AT_ONCE):
+        rejections = rejected.of_playlists(*place, some)
+        held = set(connection.execute(_SQL("held", settings, **described.slots), [some]))
+        for playlist, rows in junction.rows_of(*place, links, some).items():
+            now = {Link(*row) for row in rows}
+            for loss in sorted(playlists[playlist], key=lambda loss: loss.link.track):
+                if (playlist, loss.link.track) in held:
+                    found.came_back.append(loss)
+                elif loss.link not in now:
+                    found.junction_changed.append(loss)
+                elif (loss.link.track, loss.link.updated) in rejections[playlist]:
+                    found.already.append(loss)
+                else:
+                    found.new.append(loss)
