@@ -252,3 +252,15 @@ def test_it_waits_for_a_batch_that_is_bringing_the_track_back(dsn, db, admin, mi
         wait_until(lambda: one(admin, waiting) == len(commands))
     db.execute("SELECT pg_advisory_unlock(7)")
     assert ([command.wait() for command in commands], rejections(db)) == ([0, 1], [])
+
+
+def test_the_audit_counts_rejected_tracks_by_kind_and_they_can_be_taken_back(
+    cli, db, indexer, plan
+):
+    cli("mend", "--reject", plan, *EVERY_KIND)
+    mend_the_rest(cli, plan)
+    assert ": 3 recovered, 2 recovered_guess." in " ".join(cli("audit").out.split())
+    assert json.loads(cli("audit", "--json").out)["rejected_by_kind"]["recovered"] == 3
+    assert cli("restore", "--run", one(db, f"SELECT DISTINCT run_id FROM {REJECTIONS}")).code == 0
+    mend_the_rest(cli, plan)
+    assert tracks_of(db) == [[11, 12, 13], [11, 12], [11]]

@@ -101,6 +101,7 @@ def _lost(lost: LostCount) -> Report:
     return {
         "lost": {"playlists": lost.playlists, "unplayable": lost.unplayable, **lost.by_label},
         "lost_by_rule": by_rule,
+        "rejected_by_kind": lost.rejected_by_label,
     }
 
 

@@ -8,7 +8,7 @@ from playlist_normalizer.diagnose.lost.counts import LostCount, Named
 from playlist_normalizer.diagnose.lost.moments import SECOND, as_time
 from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS, REPORTED, SURE, Kind, Rule
 from playlist_normalizer.diagnose.rows import Scope
-from playlist_normalizer.phrases import counted, few
+from playlist_normalizer.phrases import counted, few, tracks_in_playlists
 
 _MEANINGS = (
     "lost, with no sign that the owner meant it",
@@ -31,8 +31,9 @@ def counts(lost: LostCount) -> Iterator[str]:
         are = counted(lost.unplayable, "recovered track is", "recovered tracks are")
         yield f"{are} not yet back for an album's buyers, which a new plan completes."
     if lost.rejected:
-        were = counted(lost.rejected, "lost track was", "lost tracks were")
-        yield f"{were} rejected, which is not an error."
+        were = counted(lost.rejected.total(), "lost track was", "lost tracks were")
+        kinds = ", ".join(f"{n:,} {kind}" for kind, n in lost.rejected_by_label.items() if n)
+        yield f"{were} rejected, which is not an error: {kinds}."
     yield from ["The guesses, by the rule that made them:"] * bool(lost.tracks[GUESS])
     for rule in Rule:
         if rule.kind is GUESS and lost.tracks[rule]:
@@ -40,8 +41,7 @@ def counts(lost: LostCount) -> Iterator[str]:
 
 
 def _tracks_in_playlists(lost: LostCount, label: Kind | Rule) -> str:
-    tracks = counted(lost.tracks[label], "track", "tracks")
-    return f"{tracks} in {counted(lost.playlists_with[label], 'playlist', 'playlists')}"
+    return tracks_in_playlists(lost.tracks[label], lost.playlists_with[label])
 
 
 def named(playlists: Named) -> str:

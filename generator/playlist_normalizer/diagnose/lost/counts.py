@@ -26,7 +26,7 @@ class LostCount:
     playlists: int = 0  # those to which some track can come back
     tracks: Counter[Kind | Rule] = field(default_factory=Counter)
     playlists_with: Counter[Kind | Rule] = field(default_factory=Counter)
-    rejected: int = 0  # tracks
+    rejected: Counter[Kind] = field(default_factory=Counter)  # tracks
     unplayable: int = 0  # tracks that are back in their list, but not in the junction or `tracks`
     unexplained: Named = field(default_factory=Named)
     not_judged: Named = field(default_factory=Named)
@@ -35,7 +35,7 @@ class LostCount:
 
     def add(self, playlist: str, recovery: Recovery) -> None:
         self.unplayable += len(recovery.buyers_lack)
-        self.rejected += len(recovery.rejected)
+        self.rejected.update(rule.kind for rule in recovery.rejected.values())
         if recovery.is_unexplained:
             self.unexplained.add(playlist)
         if recovery.is_too_long:
@@ -55,4 +55,9 @@ class LostCount:
 
     @property
     def by_label(self) -> dict[str, int]:
-        return {kind.label: self.tracks[kind] for kind in REPORTED} | {"rejected": self.rejected}
+        counts = {kind.label: self.tracks[kind] for kind in REPORTED}
+        return counts | {"rejected": self.rejected.total()}
+
+    @property
+    def rejected_by_label(self) -> dict[str, int]:
+        return {kind.label: self.rejected[kind] for kind in REPORTED}
