@@ -188,3 +188,33 @@ def test_a_partial_plan_does_not_hand_the_rest_to_a_person(cli, indexer, plan):
 def test_a_lost_track_that_is_back_as_a_bare_id_gets_its_entry(cli, db, indexer, plan):
     db.execute("UPDATE playlists SET playlist_contents = '[12]'")
     assert (mend(cli, plan, "app_add")["reasons"], tracks_of(db)) == ({"recovered": 1}, [[11, 12]])
+
+
+def test_the_plan_and_explain_say_what_each_loss_rests_on(cli, db, indexer, plan):
+    for entries in [A, B], [ZERO, ZERO, C]:
+        indexer.edit(2, entries, logged=False)
+    cli("mend", "--plan", plan, OUTAGE)
+    expected = [
+        [([11, 12], 20, "1 new track", "hidden"), ([14], 30, "an empty list", "hidden")],
+        [([11, 12], 60, None, "hidden")],
+    ]
+    explained = json.loads(cli("explain", 1, 2, OUTAGE, "--json").out)["playlists"]
+    for line, playlist, some in zip(
+        plan.read_text().splitlines(), explained, expected, strict=True
+    ):
+        fields = [
+            {"tracks": tracks, "at": iso(START + at), "sent": sent, "list_was": was}
+            for tracks, at, sent, was in some
+        ]
+        assert json.loads(line)["removals"] == playlist["rows"][0]["removals"] == fields
+    said = f"14: removed at {iso(START + 30)} by an edit that sent an empty list; the list was hid"
+    assert said in flat(cli("explain", 1, OUTAGE))
+
+
+def test_a_second_loss_rests_on_the_edit_after_the_mend(cli, indexer, plan):
+    mend(cli, plan)
+    indexer.pass_the_mend()
+    indexer.edit(1, [add(15)])
+    cli("mend", "--plan", plan)
+    [removal] = json.loads(plan.read_text())["removals"]
+    assert [*removal.values()][1:] == [iso(indexer.block_time), "1 earlier track", "repaired"]

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import click
 
 from playlist_normalizer.cli import json_reports, lost_report, next_step, options
@@ -8,6 +10,7 @@ from playlist_normalizer.database import table
 from playlist_normalizer.diagnose import explain as explaining
 from playlist_normalizer.diagnose.audit import UNREADABLE, Needs
 from playlist_normalizer.diagnose.explain import Explanation, Version
+from playlist_normalizer.diagnose.lost import circumstances
 from playlist_normalizer.diagnose.lost.counts import LostCount
 from playlist_normalizer.diagnose.lost.rules import REPORTED
 from playlist_normalizer.diagnose.readers import Reading
@@ -129,8 +132,11 @@ def _version(row: Version) -> list[str]:
         if tracks := row.verdict.recovery.of_kind(kind):
             lines += [f"  {label:<16}{_tracks(tracks)}"]
             for rule in dict.fromkeys(missing[track] for track in tracks):
-                some = few([track for track in tracks if missing[track] is rule], _SHOWN)
-                lines += [f"    {kind.label}, by the rule {rule}: {some}", f"      {rule.meaning}"]
+                some = [track for track in tracks if missing[track] is rule]
+                lines += [f"    {kind.label}, by the rule {rule}: {few(some, _SHOWN)}"]
+                lines += [f"      {rule.meaning}"]
+                groups = circumstances.grouped(row.verdict.recovery.removals, some).items()
+                lines += [f"      {few(ids, 5)}: {how}" for how, ids in islice(groups, _SHOWN)]
     if unplayable := row.verdict.recovery.buyers_lack:
         lines += [f"  buyers lack     {_tracks(unplayable)}"]
     if rejected := [*row.verdict.recovery.rejected]:

@@ -6,6 +6,7 @@ from playlist_normalizer.cli.setup import Setup
 from playlist_normalizer.diagnose.audit import AuditSummary, Playlist, PlaylistCount
 from playlist_normalizer.diagnose.explain import Explanation, JournalLine, Version
 from playlist_normalizer.diagnose.keys import Advice
+from playlist_normalizer.diagnose.lost import circumstances
 from playlist_normalizer.diagnose.lost.counts import LostCount
 from playlist_normalizer.diagnose.lost.moments import SECOND, as_time
 from playlist_normalizer.diagnose.lost.rules import REPORTED, Rule, as_fields
@@ -131,6 +132,7 @@ def _verdict(playlist: Playlist) -> Report:
 
 
 def _version(row: Version) -> Report:
+    recovery = row.verdict.recovery
     return {
         "now": row.now and _reading(row.now),
         "after_backfill": row.after_backfill and _reading(row.after_backfill),
@@ -139,6 +141,7 @@ def _version(row: Version) -> Report:
             for problem in row.problems
         ],
         "advice": _advice(row.advice),
+        "removals": circumstances.as_fields(recovery.removals, [*recovery.missing]),
         **_verdict(row.verdict),
     }
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 
 from playlist_normalizer.database.junction import Link
-from playlist_normalizer.diagnose.lost import by_junction, by_log
+from playlist_normalizer.diagnose.lost import by_junction, by_log, circumstances
 from playlist_normalizer.diagnose.lost.by_log import LogVerdict
+from playlist_normalizer.diagnose.lost.circumstances import Removal
 from playlist_normalizer.diagnose.lost.history import History
 from playlist_normalizer.diagnose.lost.rules import Kind, Rule, most_sure
 
@@ -14,6 +15,7 @@ from playlist_normalizer.diagnose.lost.rules import Kind, Rule, most_sure
 class Recovery:
     missing: dict[int, Rule] = field(default_factory=dict)  # all that the stored list lacks
     rejected: dict[int, Rule] = field(default_factory=dict)  # lost too, but not wanted back
+    removals: dict[int, Removal] = field(default_factory=dict)  # of each that is missing
     # Of `missing`, those that can come back, and that the log does not know. The oldest is first.
     unlogged: list[Link] = field(default_factory=list)
     links: Sequence[Link] = ()  # if there are any such: all rows, with one time for each edit
@@ -63,8 +65,8 @@ def assess(
     if history is not None and history.timeline.is_too_long:
         return Recovery(is_too_long=True)
     found, listed = Recovery(), set(tracks)
+    by_track = {link.track: link for link in links}
     if history is not None:
-        by_track = {link.track: link for link in links}
         found.log = by_log.assess(history, tracks, by_track)
         found.is_unexplained = bool(history.timeline.edits) and not history.explains(tracks)
         found.clock_behind = history.clock.behind(tracks)
@@ -90,6 +92,7 @@ def assess(
             and by_track[track].is_removed
             and (track in put_back or rule.brings_back)
         }
+    found.removals = circumstances.removals(found.missing, by_track, history)
     return found
 
 

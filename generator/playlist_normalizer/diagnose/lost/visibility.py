@@ -1,12 +1,22 @@
 """When a playlist's owner could see its list."""
 
 from collections.abc import Sequence
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
 from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND, Outage, is_within
 
 APP_STAYS_OPEN = 30 * 86400 * SECOND  # for so long after a repair, an app may send an older list
+
+
+class Sight(StrEnum):
+    """How a list looked to its owner when they next edited it."""
+
+    HIDDEN = auto()
+    REPAIRED = auto()  # we had made it readable, but an app may have been open since before that
+    READABLE = auto()
+    UNKNOWN = auto()
 
 
 class Backfill(NamedTuple):
@@ -23,6 +33,12 @@ class Visibility(NamedTuple):
 
     def is_in_outage(self, edit: AcceptedEdit) -> bool:
         return is_within(edit.made_at, self.outages)
+
+    def sight(self, earlier: AcceptedEdit, later: AcceptedEdit) -> Sight:
+        start, end = earlier.made_at - CLOCK_SKEW, later.made_at
+        if times := [at for at, _ in self.repairs if start <= at <= end]:
+            return Sight.READABLE if end - min(times) > APP_STAYS_OPEN else Sight.REPAIRED
+        return Sight.HIDDEN if self.is_in_outage(earlier) else Sight.UNKNOWN
 
     def saw_what_it_emptied(self, earlier: AcceptedEdit, emptying: AcceptedEdit) -> bool:
         """We had made the list readable, and an app that was open is not the likely cause."""

@@ -11,7 +11,7 @@ from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
-from playlist_normalizer.diagnose.lost import by_junction
+from playlist_normalizer.diagnose.lost import by_junction, circumstances
 from playlist_normalizer.diagnose.lost.counts import LostCount, Named
 from playlist_normalizer.diagnose.lost.rules import as_fields
 from playlist_normalizer.errors import Finding
@@ -120,6 +120,9 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     line = {"id": row.id, "reasons": proposal.reasons, "before": before, "after": after}
     if proposal.returning:
         line["lost_tracks"] = as_fields(proposal.returning)
+        line["removals"] = circumstances.as_fields(
+            proposal.recovery.removals, [*proposal.returning]
+        )
     if Reason.UNPLAYABLE in proposal.reasons:
         line["unplayable"] = proposal.recovery.unplayable
     listed = {0, *reading.tracks}

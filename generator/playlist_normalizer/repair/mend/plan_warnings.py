@@ -14,6 +14,7 @@ _KEYS = [
     "before",
     "after",
     "lost_tracks",
+    "removals",
     "candidates",
     "junction",
     "edits",
