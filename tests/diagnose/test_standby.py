@@ -78,7 +78,7 @@ def sending(faults):
         (["explain", 1, *EVIDENCE], "by the rule app_add: 2, 1"),
         (["mend", "--plan=plan", *EVIDENCE], "Wrote 1 proposal(s)"),
         (["backfill", "--dry-run", "--force"], "would repair 2"),
-        (["mend", "--apply=reviewed", "--dry-run"], "by the rule app_add: 2, 1"),
+        (["mend", "--apply=reviewed", "--dry-run", "--diff"], "by the rule app_add: 2, 1"),
         (["restore", "--all", "--dry-run"], "Would restore 1"),
     ],
     ids=["status", "audit", "explain", "plan", "backfill", "apply", "restore"],

@@ -59,7 +59,7 @@ def test_tracks_follows_a_mend_and_its_undo(cli, run, dsn, db, indexer, plan):
     before = everything(db)
     db.execute("CREATE TABLE updated (track_id integer)")
     on_tracks(db, "INSERT INTO updated VALUES (NEW.track_id)")
-    dry_run = cli("mend", "--apply", plan, "--dry-run").out
+    dry_run = cli("mend", "--apply", plan, "--dry-run", "--diff").out
     assert f"track 1: {IDS} gains 7, and its removal record goes" in dry_run
     assert ("tracks    track 3" in dry_run, everything(db)) == (False, before)
 

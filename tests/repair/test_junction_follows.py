@@ -43,7 +43,7 @@ def indexer(cli, db):
 def test_only_is_removed_changes_and_the_audit_then_passes(cli, db, indexer, plan):
     before = junction(db)
     cli("mend", "--plan", plan, *EVIDENCE)
-    assert cli("mend", "--apply", plan, "--dry-run").out.count("is_removed becomes") == 3
+    assert cli("mend", "--apply", plan, "--dry-run", "--diff").out.count("is_removed becomes") == 3
     assert junction(db) == before
     assert cli("mend", "--apply", plan).code == 0
     assert (tracks_of(db), live(db)) == ([[2, 1, 3]], [1, 2, 3])

@@ -98,7 +98,7 @@ def test_only_takes_the_lines_that_have_no_other_reason(cli, db, path):
     lines = (json.loads(plan_line(n)) | {"reasons": some} for n, some in enumerate(reasons, 1))
     path.write_text("\n".join(map(json.dumps, lines)))
     cli("apply")
-    dry_run = cli("mend", "--apply", path, "--dry-run").out
+    dry_run = cli("mend", "--apply", path, "--dry-run", "--diff").out
     assert "  parsed                 3 playlists, 1 with no other reason\n" in dry_run
     first = cli("mend", "--apply", path, "--only=parsed")
     assert (first.code, "Left out 4 lines" in first.out) == (0, True)
@@ -118,7 +118,7 @@ def test_a_dry_run_shows_the_entries_that_would_change_and_writes_nothing(cli, d
     cli("mend", "--plan", path, "--junction=playlist_tracks")
     versions = "SELECT ctid::text, xmax::text FROM playlists"
     before = db.execute(versions).fetchall()
-    result = cli("mend", "--apply", path, "--dry-run")
+    result = cli("mend", "--apply", path, "--dry-run", "--diff")
     assert result.out.splitlines() == [
         "Playlist 1: recovered",
         "  recovered, by the rule zeros: 8",
@@ -134,7 +134,7 @@ def test_a_dry_run_shows_the_entries_that_would_change_and_writes_nothing(cli, d
         "  recovered              1 playlist, 1 with no other reason",
         "  parsed                 1 playlist, 1 with no other reason",
         "By rule:",
-        "  zeros                  1 track, recovered",
+        "  zeros                  1 track in 1 playlist, recovered",
     ]
     assert (result.code, db.execute(versions).fetchall(), journaled(db)) == (0, before, 0)
 

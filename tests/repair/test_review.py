@@ -6,7 +6,7 @@ import re
 import pytest
 
 from app_model import EVIDENCE, START, ZERO, Indexer, Sent, iso
-from helpers import is_one_sentence, stored, tracks_of
+from helpers import is_one_sentence, listing, plan_line, stored, tracks_of, write
 
 OUTAGE = f"--outage={iso(START)}/{iso(START + 999)}"
 A, B, C = (Sent(track, 100 + track, 100 + track) for track in (11, 12, 13))
@@ -43,7 +43,7 @@ def test_the_plan_the_dry_run_and_explain_give_each_tracks_kind_and_rule(cli, in
     cli("mend", "--plan", plan, *EVIDENCE, OUTAGE)
     line = json.loads(plan.read_text())
     assert line["reasons"] == ["missing_time", "recovered", "recovered_guess"]
-    dry_run, explain = ["mend", "--apply", plan, "--dry-run"], ["explain", 1, *EVIDENCE, OUTAGE]
+    dry_run, explain = ["mend", "--apply", plan, "--dry-run", "--diff"], ["explain", 1, OUTAGE]
     [diff] = json.loads(cli(*dry_run, "--json").out)["diffs"]
     [playlist] = json.loads(cli(*explain, "--json").out)["playlists"]
     for fields in line, diff, playlist["rows"][0]:
@@ -218,3 +218,39 @@ def test_a_second_loss_rests_on_the_edit_after_the_mend(cli, indexer, plan):
     cli("mend", "--plan", plan)
     [removal] = json.loads(plan.read_text())["removals"]
     assert [*removal.values()][1:] == [iso(indexer.block_time), "1 earlier track", "repaired"]
+
+
+@pytest.mark.parametrize("has_evidence", [True, False], ids=["today's plan", "an earlier one"])
+def test_the_review_has_the_guesses_and_no_sure_track_and_reads_no_log(
+    cli, db, indexer, plan, has_evidence
+):
+    cli("mend", "--plan", plan, OUTAGE)
+    line = json.loads(plan.read_text())
+    plan.write_text(json.dumps({k: v for k, v in line.items() if has_evidence or k != "removals"}))
+    db.execute("REVOKE ALL ON etl_manage_entities FROM owner")
+    result = cli("mend", "--apply", plan, "--dry-run")
+    counts, guesses, advice = result.out.split("\n\n")
+    assert "  app_add                2 tracks in 1 playlist, recovered\n" in counts
+    how = f"at {iso(START + 30)} by an edit that sent an empty list; the list was hidden then"
+    assert guesses.splitlines() == [
+        "Guesses by the rule emptied_one. An edit emptied a list of one track, which is often a"
+        " real removal.",
+        "  playlist 1, track 14",
+        *[f"    removed {how}"] * has_evidence,
+    ]
+    assert (result.code, f"mend --reject {plan} --only RULE" in advice) == (0, True)
+
+
+def test_the_review_names_each_entry_that_would_go_for_good(cli, db, indexer, plan):
+    for entries in [A, B], [ZERO, ZERO, C]:  # these zeros make way for their tracks
+        indexer.edit(2, entries)
+    write(db, '[7, {"track": 0, "time": 5}, {"track": 0, "time": 5}, "no such id!"]', playlist=3)
+    cli("mend", "--plan", plan, "--allow-loss")
+    write(db, listing(8, 9), playlist=4)
+    plan.write_text(plan.read_text() + plan_line(4, listing(8, 9), listing(9)))
+    said = cli("mend", "--apply", plan, "--dry-run").out
+    assert said.split("in their place:\n")[1].split("\n\n")[0].splitlines() == [
+        '  playlist 3: {"time": 5, "track": 0}, 2 times',
+        '  playlist 3: "no such id!"',
+        '  playlist 4: {"time": 5, "track": 8}',
+    ]

@@ -23,6 +23,7 @@ _TAKES = {
     ),
     "--apply": (
         "--dry-run",
+        "--diff",
         "--batch-size",
         "--delay",
         "--max-lag",
@@ -60,6 +61,12 @@ _TAKES = {
     " tracks. With --apply, take only the lines whose reasons are all in your list. With --reject,"
     " take only the tracks of this kind or rule, even if they are sure. Repeat it for each name.",
 )
+@click.option(
+    "--diff",
+    "with_diffs",
+    is_flag=True,
+    help="With --apply --dry-run, show every change, and not only what needs a decision.",
+)
 @options.pacing
 @options.dsn
 @options.as_json
@@ -75,6 +82,7 @@ def mend(
     forced: frozenset[Force],
     allow_loss: bool,
     only: tuple[str, ...],
+    with_diffs: bool,
     pace: Pace,
     dsn: str | None,
     as_json: bool,
@@ -84,8 +92,8 @@ def mend(
 
     --plan writes a file with one JSON line for each playlist that it proposes to change. Delete or
     edit lines as you like, and give the file to --apply. That records each change for `restore`,
-    and exits 1 if it had to skip a line. Give the lines whose lost tracks you do not want to
-    --reject, so that the audit stops failing for them.
+    and exits 1 if it had to skip a line. Its --dry-run lists the guesses. Give the file to
+    --reject first, with --only for each rule whose guesses you do not want.
 
     Example: playlist-normalizer mend --apply plan.jsonl --dry-run
     """
@@ -109,8 +117,18 @@ def mend(
             raise click.UsageError(
                 f"--apply takes whole lines, so give the rule {rules[0]} to --plan instead."
             )
+        if with_diffs and not pace.dry_run:
+            raise click.UsageError("--diff goes with --dry-run.")
         mend_apply.run(
-            dsn, settings, hints, approved, pace, only=set(only), forced=forced, as_json=as_json
+            dsn,
+            settings,
+            hints,
+            approved,
+            pace,
+            only=set(only),
+            forced=forced,
+            as_json=as_json,
+            with_diffs=with_diffs,
         )
     elif unwanted:
         if others := sorted({*only} - {*Rule, Reason.RECOVERED, Reason.RECOVERED_GUESS}):

@@ -39,6 +39,7 @@ def run(
     only: set[str],
     forced: frozenset[Force],
     as_json: bool,
+    with_diffs: bool,
 ) -> None:
     left_out = read = 0
 
@@ -54,7 +55,7 @@ def run(
     verb = "Would mend" if pace.dry_run else "Mended"
     with inputs.json_lines(path, unique_keys=True) as values, options.connect(dsn) as connection:
         repair.announce(connection, settings, hints, pace, forced)
-        review = DryRunReview(settings, connection.database, as_json=as_json)
+        review = DryRunReview(settings, connection.database, as_json=as_json, with_diffs=with_diffs)
         lines = chosen(plan_lines.read(values, settings, complain))
         with Undo(hints, forced) as undo:
             running = mend.run(connection, settings, lines, pace, hints, review.show, undo.run)
@@ -89,6 +90,11 @@ def run(
             tracks = counted(outcome.rejections, "rejected track", "rejected tracks")
             say(f"Kept {tracks} out. `restore` takes a rejection back.")
         say(*review.summary())
+        if review.guesses:
+            reject = hints.command("mend", "--reject", str(path), "--only", "RULE", *undo.overrides)
+            say("", f"For each rule that you do not want, run `{reject}` before you apply this.")
+        if skipped["edited"] or skipped["junction_changed"]:
+            say("Owners have edited since the plan was made, so make a new one for those skipped.")
         if wrote:
             say(*undo.lines)
     repair.exit_if_skipped(outcome)

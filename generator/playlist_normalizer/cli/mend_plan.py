@@ -18,6 +18,7 @@ from playlist_normalizer.cli.output import (
 from playlist_normalizer.cli.setup import Setup, look_around
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, table
+from playlist_normalizer.diagnose.lost.rules import GUESS
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.errors import BadInput, Finding
 from playlist_normalizer.hints import Hints
@@ -84,11 +85,11 @@ def _say_next_step(summary: planning.PlanSummary, setup: Setup, path: Path) -> N
     if summary.proposed:
         change = "" if settings.backfill else "remove `backfill = false`, "
         words = "mend", "--apply", str(path)
-        reject = hints.command("mend", "--reject", "FILE")
-        if summary.lost.playlists:
+        reject = hints.command("mend", "--reject", str(path), "--only", "RULE")
+        if summary.lost.tracks[GUESS]:
             say_wrapped(
-                "The audit fails until each lost track is back or rejected. Move the lines that you"
-                f" do not want into a file of their own, and run `{reject}`.",
+                "The audit fails until each guess is back or rejected. For a rule that you do not"
+                f" want, run `{reject}` before you apply the plan.",
                 whole=reject,
             )
         say_step(

@@ -1,12 +1,13 @@
-"""One line of a plan, as a diff of its entries."""
+"""What one line of a plan does to its entries."""
 
 import difflib
 
 from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings
 from playlist_normalizer.reference import list_of
+from playlist_normalizer.repair.mend import plan_entries
 from playlist_normalizer.repair.mend.plan_entries import printed
-from playlist_normalizer.repair.mend.plan_lines import PlanLine
+from playlist_normalizer.repair.mend.plan_lines import KINDS, PlanLine
 
 
 def diff(line: PlanLine, settings: Settings) -> list[str]:
@@ -14,7 +15,7 @@ def diff(line: PlanLine, settings: Settings) -> list[str]:
     (old_rest, old), (new_rest, new) = (
         _parts(text, settings) for text in (line.before, line.after)
     )
-    lines = [f"- document  {old_rest}", f"+ document  {new_rest}"] * (old_rest != new_rest)
+    lines = [] if old_rest == new_rest else [f"- document  {old_rest}", f"+ document  {new_rest}"]
     for kind, *places in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
             lines += [f"- entry {index}  {old[index]}" for index in range(*places[:2])]
@@ -22,6 +23,21 @@ def diff(line: PlanLine, settings: Settings) -> list[str]:
     return lines + [
         f"  junction  track {track}: is_removed becomes {str(is_removed).lower()}"
         for track, is_removed in line.flags.items()
+    ]
+
+
+def dropped(line: PlanLine, settings: Settings) -> list[str]:
+    """Give the entries that go with nothing in their place. A lost track takes a zero's place."""
+    before, after = (
+        plan_entries.entries(jsontext.loads_shallow(text), settings)
+        for text in (line.before, line.after)
+    )
+    kept = {*line.tracks} if KINDS.isdisjoint(line.reasons) else {*line.tracks, 0}
+    unresolved = {printed(x) for x in after if plan_entries.track_of(x, settings) is None}
+    return [
+        printed(entry)
+        for entry in before
+        if plan_entries.track_of(entry, settings) not in kept and printed(entry) not in unresolved
     ]
 
 

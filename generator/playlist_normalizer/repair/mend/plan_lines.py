@@ -9,6 +9,7 @@ from playlist_normalizer import jsontext
 from playlist_normalizer.config import Settings, split_table
 from playlist_normalizer.database.tracks import PLAYABLE, Access
 from playlist_normalizer.diagnose import readers
+from playlist_normalizer.diagnose.lost.circumstances import Removal
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.reference import normalize
 from playlist_normalizer.repair.mend import plan_warnings
@@ -31,6 +32,7 @@ class PlanLine(NamedTuple):
     tracks: list[int]  # of `after`, with its zeros
     lost_tracks: list[LostTrack]  # only those that `after` holds
     lost_tracks_flaw: str | None  # why the line does not show exactly which tracks it brings back
+    removals: list[tuple[list[int], str]]  # some of those tracks, and how they were removed
     unplayable: list[int]  # tracks that an earlier mend brought back, and that `tracks` lacks
 
     @property
@@ -123,6 +125,7 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
         tracks,
         [lost for lost in lost_tracks if lost[0] in listed],
         _lost_tracks_flaw(line, reasons, lost_tracks, listed),
+        list(_removals(line.get("removals"))),
         [track for track, is_removed, *_ in rows if track in unplayable and not is_removed],
     )
 
@@ -133,6 +136,13 @@ def _lost_tracks(field: Any) -> Iterator[LostTrack]:
         match item:
             case {"track": int(track), "kind": str(kind), "rule": str(rule)} if kind in KINDS:
                 yield track, kind, rule
+
+
+def _removals(field: Any) -> Iterator[tuple[list[int], str]]:
+    for item in field if isinstance(field, list) else ():
+        match item:
+            case {"tracks": list(ids), "at": str(at), "sent": str() | None, "list_was": str(was)}:
+                yield [x for x in ids if type(x) is int], str(Removal(at, item["sent"], was))
 
 
 def _lost_tracks_flaw(
