@@ -84,4 +84,4 @@ def test_no_unwanted_track_is_sure_and_no_loss_is_silent(forging, row_gap):
                 missing = story.links.keys() - {0, *story.stored, *story.unwanted}
                 assert missing <= found.missing.keys(), told
             seen.update(set(found.missing.values()))
-    assert min(seen[rule] for rule in ("app_add", "zeros", "stale_app", "dropped_after_mend")) > 20
+    assert min(seen[rule] for rule in ("app_add", "zeros", "stale_app")) > 20

@@ -40,7 +40,7 @@ def test_an_edit_that_was_on_its_way_fails_the_audit_until_the_next_mend(cli, in
 
 
 @pytest.mark.parametrize("logged", [True, False])
-def test_an_open_app_gets_one_more_mend_and_no_third(cli, indexer, mend, logged):
+def test_each_save_of_an_open_app_is_a_guess(cli, indexer, mend, logged):
     indexer.edit(1, [A, B], logged=logged)
     indexer.edit(1, [ZERO, ZERO, C], logged=logged)
     indexer.edit(2, [A])
@@ -50,12 +50,13 @@ def test_an_open_app_gets_one_more_mend_and_no_third(cli, indexer, mend, logged)
     indexer.edit(1, [C])
     assert mend() == (["recovered_guess"], [11, 12, 13])
     indexer.db.execute(  # the blocks have run ahead of the clock
-        "UPDATE playlist_normalizer.journal SET changed_at = to_timestamp($1) WHERE change_id > 1",
+        "UPDATE playlist_normalizer.journal SET changed_at = to_timestamp($1) WHERE change_id"
+        " = (SELECT max(change_id) FROM playlist_normalizer.journal)",
         [indexer.block_time + 1],
     )
     indexer.edit(1, [C])
-    assert mend() == ([], [13])
-    assert json.loads(cli("audit", *EVIDENCE, "--json").out)["lost"]["candidates"] == 2
+    assert cli("audit").code == 1
+    assert mend() == (["recovered_guess"], [11, 12, 13])
 
 
 @pytest.mark.parametrize("journal", ["kept", "emptied"])

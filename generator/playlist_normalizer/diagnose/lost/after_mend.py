@@ -47,6 +47,7 @@ class Mends:
                 for track in gained:
                     self._of_track[track].append(self._mends[-1])
         self.tracks = set(self._of_track)  # all that a mend has brought back
+        self._known: dict[int, set[int]] = {}
         self._dropped_together: dict[tuple[int, int], set[int]] = {}
 
     def first_places(self) -> dict[int | None, int]:
@@ -113,15 +114,20 @@ class Mends:
         latest = [mend for mend in self._mends if mend.next_edit <= place][-1]
         if len(together) == 1 < len(latest.gained):  # the last of several, removed one by one
             return Rule.ON_PURPOSE
-        if len(together) == 1 or self._edits[place].made_at - latest.repair.at > APP_STAYS_OPEN:
+        is_late = self._edits[place].made_at - latest.repair.at > APP_STAYS_OPEN
+        if is_late or link.track in self._known_to_sender(place, latest):
             return Rule.DROPPED_AFTER_MEND
-        first_chance = self._of_track[link.track][0].next_edit
-        held_until_now = (
-            self._timeline.last_holder.get(link.track) == place - 1
-            and self._timeline.held_since[link.track] <= first_chance
-        )
-        is_first_drop = place == first_chance or held_until_now
-        return Rule.STALE_APP if is_first_drop else Rule.DROPPED_AFTER_MEND
+        return Rule.STALE_APP
+
+    def _known_to_sender(self, place: int, mend: _PastMend) -> set[int]:
+        """An edit that keeps a track which was added since the mend was built on the list that
+        added it. Give the tracks of such lists."""
+        if place not in self._known:
+            newer = self._edits[place].resent.difference(mend.repair.after)
+            added_by = {self._timeline.first_holder[track] for track in newer}
+            lists = (self._edits[n].tracks for n in added_by if mend.next_edit <= n < place)
+            self._known[place] = set().union(*lists)
+        return self._known[place]
 
     def _find_dropped_together(self, place: int, removed_at: int) -> set[int]:
         """An app that was open lacks all that mends have brought back since it read the list. Give

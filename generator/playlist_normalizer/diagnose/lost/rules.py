@@ -97,7 +97,7 @@ class Rule(StrEnum):
     DROPPED_AFTER_MEND = (
         "dropped_after_mend",
         CANDIDATE,
-        "An edit dropped what a mend had brought back, but the owner may well have meant it.",
+        "An edit dropped what a mend had brought back, but long after, or having read it.",
     )
     MAYBE_REMOVED = (
         "maybe_removed",
