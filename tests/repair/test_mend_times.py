@@ -57,3 +57,17 @@ def test_a_time_that_release_4_stamped_goes_back_to_the_true_one(cli, db, psql, 
     assert mend() == ["stamped_time"]
     assert times(db) == [5 if since == "a new time" else ADDED, LINKED, EDITED, EDITED]
     assert mend() == []
+
+
+@pytest.mark.parametrize("how", ["missing", "stamped", "rebuilt"])
+def test_no_entry_is_dated_after_its_playlists_last_edit(cli, db, psql, album, mend, how):
+    db.execute("UPDATE playlist_tracks SET created_at = to_timestamp($1)", [EDITED + 10**7])
+    if how == "stamped":
+        install = ROOT / "tests/released/4/audius/install.sql"
+        psql("-f", install, "-c", "CALL playlist_normalizer.backfill()")
+        db.execute("UPDATE playlists SET updated_at = now() + '1 day'")
+    elif how == "rebuilt":
+        db.execute("UPDATE playlists SET playlist_contents = '[]'")
+    cli("apply")
+    mend()
+    assert times(db) == [ADDED] * (how != "rebuilt") + [EDITED] * 3

@@ -1,7 +1,7 @@
 """Where recovered tracks go in a list, and with which times."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
@@ -26,42 +26,47 @@ class Entry(NamedTuple):
         return self.track == 0 and not self.spared
 
 
-def from_junction(link: Link, settings: Settings) -> Entry:
+def from_junction(link: Link, settings: Settings, row_time: int | None) -> Entry:
     track_field, *time_fields = settings.entry_fields
-    added_at = {} if link.created_at is None else dict.fromkeys(time_fields, link.created // 10**6)
-    return Entry({track_field: link.track} | added_at, link.track)
+    added_at = times.added_at(link.created_at, row_time)
+    its_times = {} if added_at is None else dict.fromkeys(time_fields, added_at)
+    return Entry({track_field: link.track} | its_times, link.track)
 
 
 def _by_junction(
-    entries: list[Entry], lost: list[Link], links: Sequence[Link], settings: Settings
+    entries: list[Entry], recovery: Recovery, settings: Settings, row_time: int | None
 ) -> list[Entry]:
     """Fill the zeros with lost tracks, oldest first. Zeros that are left over are dropped, and a
     track with no zero to fill goes before the first track that was added after it."""
-    returning, filled = deque(lost), []
+    returning, filled = deque(recovery.unlogged), []
     for entry in entries:
         if not entry.is_zero:
             filled.append(entry)
         elif returning:
-            found = from_junction(returning.popleft(), settings)
+            found = from_junction(returning.popleft(), settings, row_time)
             filled.append(Entry(entry.value | found.value, found.track))
 
-    created, merged = {link.track: link.created for link in links}, []
+    created, merged = {link.track: link.created for link in recovery.links}, []
     for entry in filled:
         while entry.track and returning and returning[0].created < created.get(entry.track, 0):
-            merged.append(from_junction(returning.popleft(), settings))
+            merged.append(from_junction(returning.popleft(), settings, row_time))
         merged.append(entry)
-    return merged + [from_junction(link, settings) for link in returning]
+    return merged + [from_junction(link, settings, row_time) for link in returning]
 
 
 def recover(
-    entries: list[Entry], recovery: Recovery, settings: Settings, left_out: Set[int] = frozenset()
+    entries: list[Entry],
+    recovery: Recovery,
+    settings: Settings,
+    left_out: Set[int] = frozenset(),
+    row_time: int | None = None,
 ) -> list[Entry]:
     """Put back the tracks that can come back, except for those that a later plan is to bring."""
     zeros = [entry for entry in entries if entry.is_zero]
     if any(lost_list.lost for lost_list in recovery.log.lists) or recovery.log.zeros_are_spare:
         entries = _by_log(entries, recovery, settings)
     if recovery.unlogged:
-        entries = _by_junction(entries, recovery.unlogged, recovery.links, settings)
+        entries = _by_junction(entries, recovery, settings, row_time)
     unlogged, kept = {link.track for link in recovery.unlogged}, []
     for entry in entries:
         if entry.track not in left_out:

@@ -10,7 +10,6 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import keys, readers
 from playlist_normalizer.diagnose.lost import by_junction
-from playlist_normalizer.diagnose.lost.moments import SECOND
 from playlist_normalizer.diagnose.lost.rules import SURE, Rule
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.diagnose.rows import Row
@@ -72,7 +71,7 @@ class _Mender:
         live = (link for link in row.links if link.track and not link.is_removed)
         self.live = sorted(live, key=by_junction.oldest_first)
         self.row_time = row.row_time
-        self.created_at = {x.track: x.created // SECOND for x in row.links if x.created_at}
+        self.created_at = {link.track: link.created_at for link in row.links}
         self.stamped = defaultdict[tuple[int, Any], list[Any]](list)
         for track, time, second_time in row.stamped or ():
             self.stamped[track, time].append(second_time)
@@ -97,7 +96,9 @@ class _Mender:
         may_rebuild = empty and self.policy.wants(Reason.REBUILT_ORDER_GUESSED)
         if may_rebuild and (unexplained := self._live_tracks_that_no_loss_explains()):
             self.reasons.add(Reason.REBUILT_ORDER_GUESSED)
-            sent = [placement.from_junction(link, settings).value for link in unexplained]
+            sent = [
+                placement.from_junction(x, settings, self.row.row_time).value for x in unexplained
+            ]
 
         entries = self._drop(self._recover([self._entry(entry) for entry in sent]))
         if len(entries) > settings.max_entries:
@@ -124,11 +125,14 @@ class _Mender:
         track = read_track(entry.get(settings.track_field), settings)
         if not track:
             return Entry(sent if track is None else entry, track, self._is_spared(entry))
-        time, created_at = entry.get(settings.time_field), self.created_at.get(track)
+        time: Any = entry.get(settings.time_field)
+        created_at = self.created_at.get(track)
         if is_number(time) and (second_times := self.stamped.get((track, time))):
-            entry, from_times = times.unstamp(entry, settings, second_times, created_at)
+            added_at = times.added_at(created_at, time)  # the stamp was the row's time then
+            entry, from_times = times.unstamp(entry, settings, second_times, added_at)
         else:
-            entry, from_times = times.make_plausible(entry, settings, [created_at, self.row_time])
+            fallbacks = times.added_at(created_at, self.row_time), self.row_time
+            entry, from_times = times.make_plausible(entry, settings, fallbacks)
         reasons |= from_texts | from_times
         if not self.policy.wants(*reasons):
             return Entry(normalize([sent], settings)[0][settings.list_key][0], track)
@@ -156,7 +160,8 @@ class _Mender:
         if not rules:
             return entries
         self.reasons.update(map(_why, rules))
-        return placement.recover(entries, found, self.settings, found.returning.keys() - returning)
+        left_out = found.returning.keys() - returning
+        return placement.recover(entries, found, self.settings, left_out, self.row.row_time)
 
     def _drop(self, entries: list[Entry]) -> list[Entry]:
         if not self.policy.trust_salt:

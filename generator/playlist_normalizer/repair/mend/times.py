@@ -7,6 +7,7 @@ from math import floor
 from typing import Any
 
 from playlist_normalizer.config import Settings
+from playlist_normalizer.diagnose.lost.moments import SECOND
 from playlist_normalizer.numbers import (
     as_seconds,
     is_milliseconds,
@@ -67,6 +68,15 @@ def unstamp(
     if best in (None, entry[time_field]):
         return entry, set()
     return entry | {time_field: best}, {Reason.STAMPED_TIME}
+
+
+def added_at(created_at: int | None, row_time: int | None) -> int | None:
+    """Give a junction row's `created_at` in seconds. The junction was filled long after the oldest
+    playlists were last edited, so the row's time limits it."""
+    if created_at is None:
+        return None
+    seconds = created_at // SECOND
+    return min(seconds, row_time) if row_time and row_time > 0 else seconds
 
 
 def _first_plausible(offers: Sequence[Any], settings: Settings) -> Any:
