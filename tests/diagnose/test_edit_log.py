@@ -212,7 +212,7 @@ def test_only_the_journal_shows_the_removal_of_a_single_mended_track(db, indexer
     play(indexer.read(1)[1:])
     assert loss() == [[], [1], []]
     db.execute("TRUNCATE playlist_normalizer.journal")
-    assert loss() == [[], [1], []]
+    assert loss() == NOTHING
 
 
 def test_a_second_loss_after_a_mend_is_found(cli, indexer, play, mend, loss):

@@ -50,11 +50,15 @@ def test_explain_says_which_tracks_can_come_back(cli, db, history):
     assert report["junction"] == {"agrees": 1}
 
 
-@pytest.mark.parametrize(("tracks", "code"), [([0, 0], 1), ([], 1), ([1], 1), ([2, 1], 0)])
-def test_a_playlist_that_lacks_a_recovered_track_is_not_healthy(cli, db, tracks, code):
+@pytest.mark.parametrize("tracks", [[0, 0], [], [1], [2, 1]])
+def test_a_playlist_is_not_healthy_until_its_list_and_the_junction_have_the_tracks(cli, db, tracks):
     write(db, listing(*tracks))
     link(db, 1, ZERO, *LOST)
-    assert (cli("audit").code, cli("explain", 1).code) == (code, code)
+    cli("apply")
+    assert (cli("audit").code, cli("explain", 1).code) == (1, 1)
+    db.execute("UPDATE playlists SET playlist_contents = $1", [listing(2, 1)])
+    db.execute("UPDATE playlist_tracks SET is_removed = track_id = 0")
+    assert (cli("audit").code, cli("explain", 1).code) == (0, 0)
 
 
 def test_the_counts_and_the_tracks_are_printed(cli, db):

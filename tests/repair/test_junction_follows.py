@@ -1,4 +1,4 @@
-"""A plan made with --edits also corrects the junction."""
+"""A recovery also corrects the junction."""
 
 import json
 
@@ -7,6 +7,7 @@ import pytest
 from app_model import EVIDENCE, JUNCTION_ALONE, ZERO, Indexer, Sent
 from helpers import (
     JUNK,
+    follow,
     is_one_sentence,
     journaled,
     link,
@@ -60,10 +61,34 @@ def test_it_follows_the_after_that_is_written(cli, db, indexer, plan):
     assert (cli("mend", "--apply", plan).code, live(db)) == (0, [0, 1, 3])
 
 
-def test_a_plan_made_without_the_log_writes_only_the_contents(cli, db, indexer, plan):
-    before = junction(db)
+def access(db):
+    return db.execute("TABLE tracks ORDER BY 1").fetchall()
+
+
+@pytest.mark.parametrize("left_by_an_earlier_release", [False, True])
+def test_both_tables_follow_a_recovery_without_the_log_and_its_undo(
+    cli, run, dsn, db, plan, left_by_an_earlier_release
+):
+    db.execute("INSERT INTO tracks SELECT generate_series(1, 3)")
+    indexer = Indexer(db)
+    cli("apply")
+    for entries in [B, A], [ZERO, ZERO, C]:
+        indexer.edit(1, entries)
+    before = junction(db), access(db)
+    if left_by_an_earlier_release:
+        db.execute("UPDATE playlists SET playlist_contents = $1", [listing(1, 2, 3)])
+    assert cli("audit", JUNCTION_ALONE).code == 1
     cli("mend", "--plan", plan, JUNCTION_ALONE)
-    assert (cli("mend", "--apply", plan).code, junction(db)) == (0, before)
+    said = cli("mend", "--apply", plan).out
+    assert (live(db), [row[-2:] for row in access(db)]) == ([1, 2, 3], [([1], {})] * 3)
+    assert cli("audit", JUNCTION_ALONE).code == 0
+    assert (follow(run, dsn, said).code, (junction(db), access(db))) == (0, before)
+
+
+def test_without_the_log_dropping_zeros_keeps_the_evidence_in_the_junction(cli, db, indexer, plan):
+    cli("mend", "--plan", plan, JUNCTION_ALONE)
+    cli("mend", "--reject", plan, "--only=zeros")
+    assert (cli("mend", "--apply", plan).code, tracks_of(db), live(db)) == (0, [[3]], [0, 3])
 
 
 @pytest.mark.parametrize("same_contents", [False, True])
@@ -74,6 +99,8 @@ def test_it_corrects_a_recovery_that_was_made_without_the_log(cli, db, plan, sam
     indexer.edit(1, [ZERO] * (1 if same_contents else 3))
     for words in ["apply"], ["backfill"], ["mend", "--plan", plan, JUNCTION_ALONE]:
         cli(*words)
+    line = json.loads(plan.read_text())
+    plan.write_text(json.dumps(line | {"junction": None}))  # as an earlier release applied it
     cli("mend", "--apply", plan)
     before = stored(db)
     assert "mend --plan" in cli("audit", *EVIDENCE).out

@@ -124,6 +124,8 @@ def test_a_dry_run_shows_the_entries_that_would_change_and_writes_nothing(cli, d
         "  recovered, by the rule zeros: 8",
         '- entry 1  {"time": 0, "track": 0}',
         '+ entry 1  {"time": 10, "track": 8, "metadata_time": 10}',
+        "  junction  track 0: is_removed becomes true",
+        "  junction  track 8: is_removed becomes false",
         "",
         "Playlist 2: parsed",
         '- document  "[]"',

@@ -45,15 +45,14 @@ def mend(cli, tmp_path):
     return plan_and_apply
 
 
-@pytest.mark.parametrize("mends", [[EVIDENCE], [[JUNCTION_ALONE]], [[JUNCTION_ALONE], EVIDENCE]])
-def test_it_puts_both_tables_back_even_after_a_rename(cli, db, indexer, mend, mends):
+@each_kind
+def test_it_puts_both_tables_back_even_after_a_rename(cli, db, indexer, mend, options):
     before = both_tables(db)
-    for options in mends:
-        mend(*options)
+    mend(*options)
     indexer.log(1, '{"playlist_name": "new"}')
     indexer.edit(1, [A, B, C, Sent(9)], accepted=False)
     db.execute("UPDATE playlists SET playlist_name = 'new', txhash = 'renamed'")
-    assert restored(cli) == (0, {"restored": 1 + len(mends)})
+    assert restored(cli) == (0, {"restored": 2})
     assert (both_tables(db), journaled(db)) == (before, 0)
 
 

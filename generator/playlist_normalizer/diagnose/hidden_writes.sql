@@ -1,7 +1,7 @@
 {# Each list of a page that is hidden, or that the journal shows was: its playlist, its row's time
    in seconds, the time of its repair in microseconds, and a digest of its ids as they were sent. #}
-SELECT playlist.{{ id }}::bigint,
-    {{ "CASE WHEN isfinite(playlist.%s) THEN floor(extract(epoch FROM playlist.%s))::bigint END" % (time_column, time_column) if time_column else "NULL" }},
+{% from "database/row_time.sql" import row_time %}
+SELECT playlist.{{ id }}::bigint, {{ row_time(time_column) }},
     (extract(epoch FROM repaired_at) * 1000000)::bigint,
     sha256(convert_to((jsonb_path_query_array(ids, 'strict $[*] ? (@.type() == "string")')
         || jsonb_path_query_array(ids, 'strict $[*] ? (@ >= 0 && @ <= 2147483647).floor()'))::text, getdatabaseencoding()))

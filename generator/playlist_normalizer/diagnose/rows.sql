@@ -4,6 +4,7 @@
    large. A number can print 10,000 times longer than it is stored, so the estimate reads its count
    of digits from its binary form. With an edit log, $4 has the playlists with a suspicious edit. #}
 {% block measure %}
+{% from "database/row_time.sql" import row_time %}
 {% from "shared/lacks_times.sql" import lacks_times with context %}
 SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time, row_time, flawless,
     CASE
@@ -56,7 +57,7 @@ FROM (
     SELECT playlist.{{ id }}, playlist.tableoid, playlist.ctid, {{ is_current }}, {{ is_delete }},
         playlist.{{ column }},
 {% for name in has_fill_column and fill, time_column %}
-        {{ "CASE WHEN isfinite(playlist.%s) THEN floor(extract(epoch FROM playlist.%s))::bigint END" % (name, name) if name else "NULL" }}{{ "," if loop.first }}
+        {{ row_time(name) }}{{ "," if loop.first }}
 {% endfor %}
     FROM {{ table }} AS playlist
     WHERE {{ in_page }}

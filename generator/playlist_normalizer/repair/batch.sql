@@ -4,6 +4,7 @@
    is_removed to set. With `tracks`, `access` is the tracks.Access to set there. #}
 {% from "shared/is_stored.sql" import is_stored with context %}
 {% from "shared/written_row.sql" import latest_version, twin_keys, try_undo with context %}
+{% from "database/row_time.sql" import row_time %}
 {% if tracks %}
 {% from "database/access.sql" import access_of with context %}
 {% from "repair/follow_tracks.sql" import rows_due, update_tracks with context %}
@@ -123,6 +124,10 @@ BEGIN
             SELECT found_keys FROM twins WHERE twins.id = landed.id AND twins.contents = landed.contents) END, '{}'), {{ run_id }},
 {% if junction %}
             given.evidence || jsonb_build_object('rows_after', {{ links_of("given.id") }})
+{% if time_column %}
+                || (SELECT jsonb_build_object('row_time', {{ row_time(time_column) }}) FROM {{ table }} AS playlist
+                    WHERE playlist.{{ id }} {{ equals }} landed.id::{{ id_type }} AND playlist.tableoid = landed.part AND playlist.ctid = landed.address)
+{% endif %}
                 || coalesce(jsonb_set('{}', '{access_before}', access_before -> given.number::text), '{}')
         FROM landed JOIN {{ given }} USING (number)
 {% else %}

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 import psycopg
 
 from playlist_normalizer import database, limits
-from playlist_normalizer.config import Settings
+from playlist_normalizer.config import TIME_COLUMN, Settings
 from playlist_normalizer.database import Connection, standby, table
 from playlist_normalizer.database.junction import Junction
 from playlist_normalizer.database.locks import CONFLICTS, DEFAULT_WAIT, retry_on_lock
@@ -284,6 +284,7 @@ class Engine:
         run_id = self._run and quoting.text(self._run.id)
         slots = self.table.slots | (use.junction.slots if use else {"junction": None})
         slots |= use.tracks.slots if use and use.tracks else {"tracks": None}
+        slots["time_column"] = self.table.has_time_column(TIME_COLUMN) and TIME_COLUMN
         sets_flags = use and use.sets_flags
         body = render.render(
             job.template, self.settings, **slots, run_id=run_id, sets_flags=sets_flags

@@ -56,10 +56,12 @@ def _access_before(evidence: dict[str, Any]) -> Access:
     removal record has a block's time, which cannot be made up."""
     if "access_before" in evidence:
         return dict(evidence["access_before"])
+    return {str(track): {"listed": False} for track in _revived(evidence)}
+
+
+def _revived(evidence: dict[str, Any]) -> list[int]:
     pairs = zip(evidence["rows_before"], evidence["rows_after"], strict=False)
-    return {
-        str(old[0]): {"listed": False} for old, new in pairs if old[0] and old[1] and not new[1]
-    }
+    return [old[0] for old, new in pairs if old[0] and old[1] and not new[1]]
 
 
 class RecoveryCheck:
@@ -120,9 +122,12 @@ class RecoveryCheck:
     def _obstacle(self, row_id: str, evidence: dict[str, Any], rows: list[Any]) -> str | None:
         if rows not in (evidence["rows_before"], evidence["rows_after"]):
             return "saved"
+        # The mend has made the junction agree with the list, so a plain save shows only in the
+        # log, or else in the row's time.
         if (edits := evidence["edits"]) is None:
-            return None
-        # The mend has made the junction agree with the list, so only the log shows a plain save.
+            can_tell = "row_time" in evidence and _revived(evidence)
+            is_saved = can_tell and evidence["row_time"] not in self._row_times(row_id)
+            return "saved" if is_saved else None
         with _as_evidence("edit log", edits["table"]):
             return self._obstacle_in_log(row_id, edits)
 
@@ -144,7 +149,7 @@ class RecoveryCheck:
                 return "saved"
         return None
 
-    def _row_times(self, row_id: str) -> list[int]:
+    def _row_times(self, row_id: str) -> list[int | None]:
         if not self._engine.table.has_time_column(TIME_COLUMN):
             return []
         fetch = partial(self._engine.fetch, _SQL, "row_times", row_id, time_column=TIME_COLUMN)

@@ -50,7 +50,8 @@ SELECT count(*), max(change_id) FROM {{ journal }} WHERE {{ is_chosen() }}
 {% endblock %}
 
 {% block row_times %}
-SELECT floor(extract(epoch FROM playlist.{{ time_column }})) FROM {{ table }} AS playlist
+{% from "database/row_time.sql" import row_time %}
+SELECT {{ row_time(time_column) }} FROM {{ table }} AS playlist
 WHERE playlist.{{ id }} {{ equals }} $1::text::{{ id_type }} AND {{ is_current }}
 {% endblock %}
 

@@ -84,14 +84,14 @@ def assess(
     if history is not None:
         found.missing |= _missing_by_log(found.log, listed)
         found.set_aside(rejected)
-        put_back = dict.fromkeys(by_junction.lost_to_zeros(links), Rule.ZEROS)
-        found.still_removed = {
-            track: rule
-            for track, rule in (put_back | found.log.tracks).items()
-            if track in listed
-            and by_track[track].is_removed
-            and (track in put_back or rule.brings_back)
-        }
+    put_back = dict.fromkeys(by_junction.lost_to_zeros(links), Rule.ZEROS)
+    found.still_removed = {
+        track: rule
+        for track, rule in (put_back | found.log.tracks).items()
+        if track in listed
+        and by_track[track].is_removed
+        and (track in put_back or rule.brings_back)
+    }
     found.removals = circumstances.removals(found.missing, by_track, history)
     return found
 

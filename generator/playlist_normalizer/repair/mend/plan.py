@@ -105,7 +105,7 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     before = jsontext.loads_shallow(row.text)
     after, proposal = propose(row, before, settings, policy)
     reading = readers.read(after, settings)
-    follows = bool(scope.log and proposal.reasons)
+    follows = any(scope.log or why.rests_on_junction for why in proposal.reasons)
     still_wrong = bool(reading.faults) or disagrees(
         reading.tracks, proposal.recovery.rejected, junction_follows=follows
     )
@@ -128,9 +128,7 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     listed = {0, *reading.tracks}
     if removed := [link.track for link in links if link.is_removed and link.track not in listed]:
         line["candidates"] = removed
-    if junction is not None and (
-        scope.log or any(why.rests_on_junction for why in proposal.reasons)
-    ):
+    if junction is not None and follows:
         line["junction"] = {"table": junction, "rows": list(map(list, links))}
     if scope.log:
         line["edits"] = {"table": scope.log.name, "last_id": scope.log.last_id}

@@ -38,14 +38,14 @@ class PlanLine(NamedTuple):
     @property
     def flags(self) -> dict[int, bool]:
         """Give the new is_removed of each junction row that must follow the line's `after`."""
-        if self.edits is None:
-            return {}
         listed = set(self.tracks)
-        return {
+        flags = {
             track: track == 0
             for track, is_removed, *_ in self.links
             if (is_removed and track in listed if track else not is_removed and 0 not in listed)
         }
+        # With no edit log, the row for track 0 is the only evidence, so it stays until it is used.
+        return flags if self.edits or flags.keys() - {0} else {}
 
     @property
     def access(self) -> Access:
@@ -105,7 +105,7 @@ def _line(number: int, line: Any, settings: Settings, tell: Callable[[str], None
     unplayable = {x for x in named if type(x) is int} & listed if isinstance(named, list) else set()
     warnings = [f"`after` still has the problem {code} at entry {n}." for n, code in problems[:1]]
     warnings += plan_warnings.unknown_keys(line)
-    if edits is not None:
+    if junction is not None:
         from_junction = rows if Reason.REBUILT_ORDER_GUESSED in reasons else []
         planned = {track for track, *_ in (*lost_tracks, *from_junction)}
         warnings += plan_warnings.junction_out_of_step(
