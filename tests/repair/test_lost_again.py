@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from app_model import EVIDENCE, START, ZERO, Indexer, Sent, iso
+from app_model import EVIDENCE, JUNCTION_ALONE, START, ZERO, Indexer, Sent, iso
 from helpers import stored, tracks_of
 
 A, B, C = (Sent(track, 100 + track, 100 + track) for track in (11, 12, 13))
@@ -77,3 +77,26 @@ def test_tracks_that_are_live_in_the_junction_come_back_in_the_logs_order(
     assert (audit.code, "salt" in audit.out) == (1, False)
     assert (mend(), mended[:3]) == ((["recovered_guess"], mended), [13, 11, 12])
     assert cli("audit", "--strict", *EVIDENCE).code == 0
+
+
+@pytest.mark.parametrize(
+    ("days", "edits", "back"),
+    [
+        (0, [[C]], True),
+        (29, [[C]], True),
+        (31, [[C]], False),
+        (0, [[B, C]], False),
+        (0, [[B, C], [C]], False),
+    ],
+)
+def test_an_open_app_is_seen_without_the_log_too(cli, indexer, mend, days, edits, back):
+    indexer.edit(1, [A, B])
+    indexer.edit(1, [ZERO, ZERO, C])
+    mend(JUNCTION_ALONE)
+    indexer.pass_the_mend()
+    indexer.block_time += days * 86400
+    for entries in edits:
+        indexer.edit(1, entries)
+    assert cli("audit", JUNCTION_ALONE).code == back
+    unchanged = [], [entry.track for entry in edits[-1]]
+    assert mend(JUNCTION_ALONE) == ((["recovered_guess"], [11, 12, 13]) if back else unchanged)

@@ -47,6 +47,7 @@ class Row(NamedTuple):
     rejections: list[list[int]] | None  # each is a track, and when its junction row was updated
     stamped: list[list[Any]] | None  # see stamped.sql
     unplayable: list[int] | None  # recovered tracks that buyers cannot play
+    last_mend: list[Any] | None  # with no edit log: its time, and the junction rows it made live
     text: str | None = None  # None for a row that is flawless or unreadable
     links: Sequence[Link] = ()  # links_json, parsed
     history: History | None = None  # of a live row that is not flawless, if there is an edit log
@@ -59,7 +60,12 @@ class Row(NamedTuple):
         """Give what the playlist has lost, if its list holds these tracks and zeros."""
         losses = {(link.track, link.updated) for link in self.links} if self.rejections else set()
         rejected = {track for track, at in self.rejections or () if (track, at) in losses}
-        found = verdicts.assess(tracks, self.links, self.journaled_zeros, self.history, rejected)
+        mend = None
+        if self.last_mend:
+            mend = self.last_mend[0], list(starmap(Link, self.last_mend[1]))
+        found = verdicts.assess(
+            tracks, self.links, self.journaled_zeros, self.history, rejected, mend
+        )
         found.unplayable = sorted(set(self.unplayable or ()).intersection(tracks))
         return found
 

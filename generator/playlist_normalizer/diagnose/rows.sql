@@ -6,6 +6,11 @@
 {% block measure %}
 {% from "database/row_time.sql" import row_time %}
 {% from "shared/lacks_times.sql" import lacks_times with context %}
+{# Each junction row, as `pair.old`, that a mend of the row `stored` made live. #}
+{% set revived_rows %}
+{{ journal }}, ROWS FROM (jsonb_array_elements({{ evidence_column }} -> 'rows_before'), jsonb_array_elements({{ evidence_column }} -> 'rows_after')) AS pair(old, new)
+    WHERE row_id = stored.id::text COLLATE "C" AND pair.old -> 1 = 'true' AND pair.new -> 1 = 'false'
+{% endset %}
 SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time, row_time, flawless,
     CASE
         WHEN flawless THEN 0
@@ -53,6 +58,13 @@ SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time,
     , NULL
 {% endif %}
     , {{ "stamped.entries" if with_stamps else "NULL" }}, {{ "unplayable.tracks" if tracks else "NULL" }}
+{% if junction and zero_spellings and not with_log %}
+    , CASE WHEN linked.has_zero THEN (
+        SELECT jsonb_build_array((extract(epoch FROM changed_at) * 1000000)::bigint, jsonb_agg(pair.old))
+        FROM {{ revived_rows }} GROUP BY change_id, changed_at ORDER BY change_id DESC LIMIT 1) END
+{% else %}
+    , NULL
+{% endif %}
 FROM (
     SELECT playlist.{{ id }}, playlist.tableoid, playlist.ctid, {{ is_current }}, {{ is_delete }},
         playlist.{{ column }},
@@ -85,9 +97,8 @@ LATERAL (
 LATERAL (
     -- The tracks that a mend made live in the junction alone, and that buyers still cannot play.
     SELECT array_agg(DISTINCT track_row.track_id::bigint)
-    FROM {{ journal }}, ROWS FROM (jsonb_array_elements(evidence -> 'rows_before'), jsonb_array_elements(evidence -> 'rows_after')) AS pair(old, new)
-    JOIN {{ tracks }} AS track_row ON track_row.track_id = (pair.old ->> 0)::bigint AND {{ track_is_current }}
-    WHERE row_id = stored.id::text COLLATE "C" AND NOT evidence ? 'access_before' AND pair.old -> 1 = 'true' AND pair.new -> 1 = 'false'
+    FROM {{ tracks }} AS track_row, {{ revived_rows }}
+        AND NOT evidence ? 'access_before' AND track_row.track_id = (pair.old ->> 0)::bigint AND {{ track_is_current }}
         AND track_row.track_id = ANY (linked.tracks) AND (stored.id = ANY (track_row.{{ track_ids }})) IS NOT TRUE
 ) AS unplayable(tracks),
 {% endif %}

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.rules import Rule
+from playlist_normalizer.diagnose.lost.visibility import APP_STAYS_OPEN
 from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 
 
@@ -54,6 +55,24 @@ def assess(
     rules = {link.track: Rule.JUNCTION_ONLY if in_doubt else Rule.ZEROS for link in at_once}
     rules |= {link.track: Rule.JUNCTION_ONLY for link in later}
     return rules | {link.track: Rule.MAYBE_REMOVED for link in absent if link.track not in rules}
+
+
+def dropped_by_open_app(
+    tracks: list[int], links: Sequence[Link], mended_at: int, revived: Sequence[Link]
+) -> dict[int, Rule]:
+    """Give all the tracks of the last mend, if one edit soon after it has removed their rows.
+    `revived` has those rows as that mend found them."""
+    before, listed, times = {x.track: x.updated for x in revived}, set(tracks), WriteTimes(links)
+    gone = [
+        times.equalized(link)
+        for link in links
+        if link.is_removed
+        and link.updated != before.get(link.track, link.updated)
+        and link.track not in listed
+    ]
+    if len(gone) < len(before) or len({link.updated for link in gone}) != 1:
+        return {}
+    return {x.track: Rule.STALE_APP for x in gone if x.updated - mended_at <= APP_STAYS_OPEN}
 
 
 def disagreement(

@@ -60,8 +60,10 @@ def assess(
     journaled_zeros: int | None,
     history: History | None,
     rejected: Set[int] = frozenset(),
+    last_mend: tuple[int, Sequence[Link]] | None = None,
 ) -> Recovery:
-    """`tracks` is the stored list, with its zeros. There is a `history` if there is an edit log."""
+    """`tracks` is the stored list, with its zeros. There is a `history` if there is an edit log.
+    Without one, `last_mend` has the time of that mend, and the junction rows that it made live."""
     if history is not None and history.timeline.is_too_long:
         return Recovery(is_too_long=True)
     found, listed = Recovery(), set(tracks)
@@ -73,7 +75,8 @@ def assess(
 
     alone = by_junction.assess(tracks, links, journaled_zeros)
     found.missing = {track: rule for track, rule in alone.items() if track not in found.log.tracks}
-    for track, rule in found.log.unlogged.items():
+    lost_again = by_junction.dropped_by_open_app(tracks, links, *last_mend) if last_mend else {}
+    for track, rule in (found.log.unlogged | lost_again).items():
         if rule.kind is not Kind.NOT_LOST:
             found.missing[track] = most_sure(rule, found.missing.get(track, rule))
     found.set_aside(rejected)
