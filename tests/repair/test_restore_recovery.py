@@ -184,3 +184,24 @@ def test_an_undo_keeps_the_evidence_of_a_second_loss(cli, db, mend):
     indexer.edit(1, [C])  # an open app sends the list from before the mend
     assert (restored(cli), journaled(db)) == ((1, {"edited": ["1"]}), 2)
     assert json.loads(cli("audit", *EVIDENCE, "--json").out)["lost"]["recovered_guess"] == 2
+
+
+@pytest.mark.parametrize("forgotten", ["", "row_time"], ids=["today's journal", "an earlier one"])
+def test_dropping_the_zeros_of_rejected_tracks_can_be_undone(
+    cli, db, indexer, mend, plan, forgotten
+):
+    cli("apply")
+    cli("mend", "--plan", plan)
+    cli("mend", "--reject", plan, "--only=zeros")
+    before = both_tables(db)
+    mend()
+    db.execute("UPDATE playlist_normalizer.journal SET evidence = evidence - $1::text", [forgotten])
+    assert tracks_of(db) == [[3]]
+    assert (restored(cli), both_tables(db)) == ((0, {"restored": 2, "rejections": 2}), before)
+
+
+def test_a_mend_of_a_time_that_also_changed_the_junction_can_be_undone(cli, db, mend):
+    Indexer(db).edit(1, [Sent(1), B])
+    db.execute("UPDATE playlist_tracks SET is_removed = true WHERE track_id = 2")
+    mend()
+    assert restored(cli) == (0, {"restored": 2})

@@ -129,22 +129,26 @@ class RecoveryCheck:
             is_saved = can_tell and evidence["row_time"] not in self._row_times(row_id)
             return "saved" if is_saved else None
         with _as_evidence("edit log", edits["table"]):
-            return self._obstacle_in_log(row_id, edits)
+            return self._obstacle_in_log(row_id, edits, evidence.get("row_time"))
 
-    def _obstacle_in_log(self, row_id: str, edits: dict[str, Any]) -> str | None:
+    def _obstacle_in_log(
+        self, row_id: str, edits: dict[str, Any], row_time: int | None
+    ) -> str | None:
+        """`row_time` is the time that the row had at the mend, if the journal has that."""
         if (log := self._log(edits["table"], edits["last_id"])) is None:
             return "unchecked"
-        mended = set(edits["tracks"]) - {0}
+        mended = set(edits["tracks"])
 
         connection = self._engine.connection
         later = self._engine.read(lambda: list(next(log.edits(connection, [int(row_id)]))))
         for edit in later:
-            if {entry.track for entry in edit.entries} - {0, None} != mended:
+            if {entry.track for entry in edit.entries} - {None} != mended:
                 continue
-            # An edit can commit after the plan, although its id is from before it. The plan had
-            # other tracks as the last list, so such an edit is the one that the row confirms.
+            # An edit can commit after the plan, although its id is from before it. It is then the
+            # last one, and has given the row its time.
+            its_time = edit.made_at // SECOND
             if edit.row_id > edits["last_id"] or (
-                edit is later[-1] and edit.made_at // SECOND in self._row_times(row_id)
+                edit is later[-1] and its_time != row_time and its_time in self._row_times(row_id)
             ):
                 return "saved"
         return None
