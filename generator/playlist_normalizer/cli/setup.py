@@ -6,16 +6,14 @@ from playlist_normalizer.cli.options import Evidence
 from playlist_normalizer.cli.output import complain, progress, warn_of
 from playlist_normalizer.config import TIME_COLUMN, Settings
 from playlist_normalizer.database import Connection, standby, table
-from playlist_normalizer.diagnose import sources
-from playlist_normalizer.diagnose.hidden_writes import HiddenWrites, LogSurvey
-from playlist_normalizer.diagnose.lost.moments import Outage
+from playlist_normalizer.diagnose import sources, survey
+from playlist_normalizer.diagnose.hidden_writes import HiddenWrites
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.diagnose.sources import Sources
-from playlist_normalizer.errors import BadInput, Finding
+from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions, manifest, status
-from playlist_normalizer.phrases import few
 
 
 @dataclass(frozen=True)
@@ -87,26 +85,21 @@ def look_around(
         found = sources.find(connection, settings, described, evidence.junction, evidence.edits)
     for name in filter(None, [settings.table, found.junction]):
         warn_of(cautions.of_paging(connection, settings, name))
-    its_tracks = sources.tracks_to_check(connection, settings, described, found)
-    hidden, evidence = HiddenWrites(), evidence or Evidence()
-    if (log := found.log) and (junction_name := found.junction):
+    evidence, log_rows = evidence or Evidence(), 0
+    if log := found.log:
         warn_of(cautions.of_paging(connection, log.paged_as, log.name))
-        with progress(table.estimate_rows(connection, log.paged_as), quiet=quiet) as show:
-            survey = LogSurvey(
-                connection,
-                settings,
-                log,
-                lambda rows: show(rows, f"read {rows:,} rows of the edit log"),
-            )
-        if (found := found.without_empty_log()).log:
-            if forgot_config:
-                raise Finding(
-                    "Lost tracks would go unseen, because the trigger was installed with other"
-                    " settings, and the edit log must be read with those: pass its --config."
-                )
-            hidden = survey.hidden_writes(described, junction_name, time_column)
-    if evidence.outages:
-        _check_outages(evidence.outages, found, hidden)
+        log_rows = table.estimate_rows(connection, log.paged_as)
+    with progress(log_rows, quiet=quiet) as show:
+        scope, hidden, unseen = survey.take(
+            connection,
+            settings,
+            described,
+            found,
+            evidence.outages,
+            time_column,
+            forgot_config=forgot_config,
+            show=lambda rows: show(rows, f"read {rows:,} rows of the edit log"),
+        )
     return Setup(
         settings,
         hints,
@@ -114,27 +107,11 @@ def look_around(
         needs_apply=needs_apply,
         needs_enable=needs_enable,
         evidence=evidence,
-        scope=Scope(
-            found.junction,
-            time_column,
-            log=found.log,
-            outages=evidence.outages or hidden.outages,
-            tracks=its_tracks,
-        ),
-        unseen=found.unseen,
+        scope=scope,
+        unseen=unseen,
         hidden=hidden,
         replay_lag=lag,
     )
-
-
-def _check_outages(given: tuple[Outage, ...], found: Sources, hidden: HiddenWrites) -> None:
-    if found.log is None:
-        raise BadInput(f"--outage needs the edit log. {found.unseen}")
-    if 2 * (covered := hidden.count_within(given)) < len(hidden.writes):
-        raise BadInput(
-            f"--outage covers only {covered:,} of the {len(hidden.writes):,} writes that are known"
-            f" to have been stored hidden: leave it out to use {few(hidden.outages, 5)}."
-        )
 
 
 @standby.retried_read

@@ -1,0 +1,87 @@
+"""What must be known before a playlist can be judged: the edit log's index, and the outages."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from playlist_normalizer.config import Settings
+from playlist_normalizer.database import Connection, table
+from playlist_normalizer.database.edit_log import EditLog
+from playlist_normalizer.diagnose import hidden_writes, history, sources
+from playlist_normalizer.diagnose.hidden_writes import HiddenWrites
+from playlist_normalizer.diagnose.lost import outages
+from playlist_normalizer.diagnose.lost.moments import Outage
+from playlist_normalizer.diagnose.lost.outages import HiddenWrite
+from playlist_normalizer.diagnose.rows import Scope
+from playlist_normalizer.diagnose.sent_lists import SentLists
+from playlist_normalizer.diagnose.sources import Sources
+from playlist_normalizer.diagnose.suspects import Suspects
+from playlist_normalizer.errors import BadInput, Finding
+from playlist_normalizer.phrases import few
+
+
+class Survey(NamedTuple):
+    scope: Scope
+    hidden: HiddenWrites
+    unseen: str | None  # a sentence on what cannot be seen
+
+
+def take(
+    connection: Connection,
+    settings: Settings,
+    described: table.Table,
+    found: Sources,
+    given_outages: Sequence[Outage],
+    time_column: str | None,
+    *,
+    forgot_config: bool,
+    show: Callable[[int], None],
+) -> Survey:
+    """`show` gets the number of the log's rows that have been read."""
+    place = connection, settings, described
+    its_tracks = sources.tracks_to_check(*place, found)
+    suspects, sent, hidden = Suspects(settings), SentLists(), HiddenWrites()
+    if found.log:
+        _read_log(connection, settings, found.log, suspects, sent, show)
+        found = found.without_empty_log()
+    if found.log and found.junction:
+        if forgot_config:
+            raise Finding(
+                "Lost tracks would go unseen, because the trigger was installed with other"
+                " settings, and the edit log must be read with those: pass its --config."
+            )
+        writes, doubtful_at = set(hidden_writes.stored(*place, time_column, sent)), []
+        lists = hidden_writes.overwritten(*place, found.junction, found.log, suspects.overwritten)
+        for playlist, at, is_proven in lists:
+            writes.add(HiddenWrite(at, playlist)) if is_proven else doubtful_at.append(at)
+        hidden = HiddenWrites(sorted(writes), outages.spans(sorted(writes), doubtful_at))
+    if given_outages:
+        _check_outages(given_outages, found, hidden)
+    spans = given_outages or hidden.outages
+    scope = Scope(found.junction, time_column, log=found.log, outages=spans, tracks=its_tracks)
+    return Survey(scope, hidden, found.unseen)
+
+
+def _read_log(
+    connection: Connection,
+    settings: Settings,
+    log: EditLog,
+    suspects: Suspects,
+    sent: SentLists,
+    show: Callable[[int], None],
+) -> None:
+    def visit(playlist: int, made_at: int, entries: list[dict[str, Any]]) -> bool:
+        ids = [entry[key] for key in settings.track_keys for entry in entries if key in entry]
+        sent.note(playlist, made_at, ids)
+        return suspects.note(playlist, made_at, entries, ids)
+
+    log.index(connection, visit, history.mended(connection, settings), show=show)
+
+
+def _check_outages(given: Sequence[Outage], found: Sources, hidden: HiddenWrites) -> None:
+    if found.log is None:
+        raise BadInput(f"--outage needs the edit log. {found.unseen}")
+    if 2 * (covered := hidden.count_within(given)) < len(hidden.writes):
+        raise BadInput(
+            f"--outage covers only {covered:,} of the {len(hidden.writes):,} writes that are known"
+            f" to have been stored hidden: leave it out to use {few(hidden.outages, 5)}."
+        )
