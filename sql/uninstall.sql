@@ -67,8 +67,8 @@ BEGIN
 EXCEPTION WHEN OTHERS THEN
     installed := NULL;  -- damaged
 END;
-IF installed @@ '$.revision > 5' THEN
-    RAISE EXCEPTION 'the install is revision %, newer than this revision 5: use a newer release',
+IF installed @@ '$.revision > 6' THEN
+    RAISE EXCEPTION 'the install is revision %, newer than this revision 6: use a newer release',
         installed -> 'revision' USING ERRCODE = 'PN001';
 END IF;
 
@@ -212,7 +212,8 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 
 SELECT concat(
     string_agg(format('DROP TRIGGER %I ON %s;', tgname, tgrelid::regclass), ''),
-    'DROP ROUTINE ' || nullif(array_to_string(our_routines, ', '), ''))
+    'DROP ROUTINE ' || nullif(array_to_string(our_routines, ', '), '') || ';',
+    'DROP DOMAIN ' || to_regtype(format('%I.installed_at', 'playlist_normalizer')))
 INTO ddl FROM pg_trigger WHERE oid = ANY (our_triggers) AND tgparentid = 0;
 
 -- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,

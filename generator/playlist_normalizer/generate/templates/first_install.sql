@@ -9,7 +9,7 @@
 --          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.
 --          It refuses a second run. If your migration runner may repeat it, use install.sql.
 -- Reads    a sample of the table, and refuses if the ids do not fit the salt.
--- Creates  a schema with functions{{ " and three empty tables" if with_backfill }}, and after a self-test these two triggers:
+-- Creates  a schema with functions, one type{{ " and three empty tables" if with_backfill }}, and after a self-test these two triggers:
 {{ create_triggers("CREATE", "") | comment }}
 -- Runs as  the table's owner, who owns it all. The trigger function is SECURITY DEFINER.
 -- Grants   USAGE on a new schema to PUBLIC, who can call every function that only computes.
@@ -74,6 +74,9 @@ END IF;
 {{ first_manifest }}
 {{ trigger_definitions }}
 REVOKE ALL ON FUNCTION {{ schema }}.normalize_row(), {{ schema }}.check_salt FROM PUBLIC;
+
+-- The default becomes a constant. It notes since when the trigger is there, which the audit needs to know.
+CREATE DOMAIN {{ schema }}.installed_at AS pg_catalog.timestamptz DEFAULT 'now';
 {% if with_backfill %}
 
 -- The journal, from which `restore` undoes a run, and two small tables that outlast its clean-up.

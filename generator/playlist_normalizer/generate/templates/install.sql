@@ -29,6 +29,7 @@
 {% else %}
 --          and a schema with their functions. It drops an earlier backfill, and its tables if they are empty.
 {% endif %}
+--          It also creates the type installed_at, whose default is the time of the first install.
 --          What is marked API below is yours to call, and the rest may change. The self-test makes
 --          one more table and trigger, and rolls them back.
 -- Runs as  The trigger function is SECURITY DEFINER: it runs as the table's owner, who owns all of
@@ -104,6 +105,7 @@ END LOOP;
 {% endwith %}
 {% endif %}
 
+{% include "steps/install_time.sql" +%}
 {% include "steps/ownership.sql" +%}
 {% include "steps/self_test.sql" +%}
 {% include "steps/triggers.sql" +%}

@@ -66,7 +66,8 @@ END IF;
 {% include "steps/drop_journal.sql" +%}
 SELECT concat(
     string_agg(format('DROP TRIGGER %I ON %s;', tgname, tgrelid::regclass), ''),
-    'DROP ROUTINE ' || nullif(array_to_string(our_routines, ', '), ''))
+    'DROP ROUTINE ' || nullif(array_to_string(our_routines, ', '), '') || ';',
+    'DROP DOMAIN ' || to_regtype(format('%I.installed_at', {{ schema_text }})))
 INTO ddl FROM pg_trigger WHERE oid = ANY (our_triggers) AND tgparentid = 0;
 
 {% call retry_on_lock() %}
