@@ -6,7 +6,7 @@ import time
 import pytest
 
 from app_model import START, Indexer, Sent, iso
-from helpers import is_one_sentence
+from helpers import JUNK, SDK, is_one_sentence, write
 
 HOUR, DAY = 3600, 86400
 
@@ -109,3 +109,30 @@ def test_emptying_a_list_long_after_its_repair_is_no_alarm(cli, db, then):
     assert row["lost_tracks"][0]["rule"] == (
         "emptied_several" if then == "undo" else "emptied_after_repair"
     )
+
+
+@pytest.mark.parametrize("mended", [False, True])
+@pytest.mark.parametrize(
+    ("contents", "is_outage"),
+    [
+        (SDK, True),
+        ('[{"track_id": 7.0}]', True),
+        ('[{"track_id": "?"}, {"track_id": "7"}]', True),
+        (JUNK, False),
+        ('[{"track_id": 1.5}, {"track_id": 1e99}, {"track_id": null}]', False),
+        ('[{"track": 7, "time": 5}, {"track_id": "?"}]', False),
+        ('[{"track_id": 7}, {"track_id": 8}, {"track_id": 9}, {"track_id": 10}]', False),
+    ],
+)
+def test_only_a_list_that_the_rules_would_repair_shows_an_outage(
+    cli, db, config, plan, contents, is_outage, mended
+):
+    settings = config("max_entries = 3")
+    Indexer(db).edit(9, [])
+    db.execute("INSERT INTO playlist_tracks VALUES (9, 1, true)")
+    for playlist in 1, 2, 3:
+        write(db, contents, playlist)
+    cli("apply", settings)
+    for words in (["--plan", plan, "--allow-loss"], ["--apply", plan]) if mended else ():
+        assert cli("mend", *words, settings).code == 0
+    assert bool(log_report(cli, settings)["outages"]) == is_outage

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import (
     Connection,
+    edit_text,
     journal,
     junction,
     paging,
@@ -57,12 +58,16 @@ def stored(
         "has_journal": journal.describe(connection, settings).is_readable,
     }
 
+    read_track = edit_text.EntryReader(settings).track
+
     def read(page: paging.Page) -> list[Any]:
         query = render.render("diagnose/hidden_writes.sql", settings, **page.slots, **options)
         return connection.execute(query, page.arguments).fetchall()
 
     for rows in paging.walk(connection, settings, described, read):
-        for playlist, row_time, repaired_at, digest in rows:
+        for playlist, row_time, repaired_at, digest, ids in rows:
+            if all(read_track(text.decode(errors="replace")) is None for text in ids):
+                continue  # the trigger would have stored it so too
             at = _written_at(sent.times_of(playlist, digest), row_time, repaired_at)
             if at is not None:
                 yield HiddenWrite(at, playlist)

@@ -1,10 +1,17 @@
 {# Each list of a page that is hidden, or that the journal shows was: its playlist, its row's time
-   in seconds, the time of its repair in microseconds, and a digest of its ids as they were sent. #}
+   in seconds, the time of its repair in microseconds, a digest of its ids as they were sent, and the
+   first few ids that readers could not see. A list that is too long for the rules is left out. #}
 {% from "database/row_time.sql" import row_time %}
 SELECT playlist.{{ id }}::bigint, {{ row_time(time_column) }},
     (extract(epoch FROM repaired_at) * 1000000)::bigint,
     sha256(convert_to((jsonb_path_query_array(ids, 'strict $[*] ? (@.type() == "string")')
-        || jsonb_path_query_array(ids, 'strict $[*] ? (@ >= 0 && @ <= 2147483647).floor()'))::text, getdatabaseencoding()))
+        || jsonb_path_query_array(ids, 'strict $[*] ? (@ >= 0 && @ <= 2147483647).floor()'))::text, getdatabaseencoding())),
+    ARRAY(SELECT convert_to(left(sample #>> '{}', 2000), getdatabaseencoding()) FROM (
+{% for key in track_keys if not key.own %}
+        SELECT jsonb_path_query(entries, {{ E }}'$[*] ? (!exists(@.{{ track.member }})).{{ key.member }} ? (@.type() == "string")') UNION ALL
+        SELECT jsonb_path_query(entries, {{ E }}'$[*] ? (!exists(@.{{ track.member }})).{{ key.member }} ? (@.abs() <= 2147483647 && @ == @.floor()).floor()') UNION ALL
+{% endfor %}
+        SELECT NULL::jsonb WHERE false LIMIT 5) AS samples(sample))
 FROM {{ table }} AS playlist, LATERAL (
     SELECT NULL::timestamptz, playlist.{{ column }}
 {% if has_journal %}
@@ -12,12 +19,13 @@ FROM {{ table }} AS playlist, LATERAL (
     SELECT changed_at, old_contents FROM {{ journal }} WHERE row_id = playlist.{{ id }}::text COLLATE "C" AND {{ is_current }}
 {% endif %}
 ) AS version(repaired_at, document), LATERAL (
-    SELECT
+    SELECT entries,
 {% for key in track_keys %}
         jsonb_path_query_array(entries, {{ E }}'$[*].{{ key.member }}'){{ " ||" if not loop.last }}
 {% endfor %}
     FROM coalesce(document -> {{ list.text }}, document) AS entries
     WHERE entries @? {{ E }}'$[*] ? (!exists(@.{{ track.member }}) && (1 == 0{% for key in track_keys if not key.own %} || exists(@.{{ key.member }}){% endfor %}))'
+        AND CASE jsonb_typeof(entries) WHEN 'array' THEN jsonb_array_length(entries) <= {{ max_entries }} END
     OFFSET 0
-) AS hidden(ids)
+) AS hidden(entries, ids)
 WHERE {{ in_page }}
