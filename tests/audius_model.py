@@ -21,8 +21,9 @@ def old_entry(track, time):
 
 def index(db, playlist, entries, now, block_time=None):
     """Store the list, and bring the junction and `tracks` into line with it, all at one moment."""
-    tracks = {
-        e["track"] if "track" in e else codec(DEFAULTS).decode(e["track_id"])[0] for e in entries
+    ids = (next(value for key, value in e.items() if key.startswith("track")) for e in entries)
+    tracks = {x if isinstance(x, int) else (*codec(DEFAULTS).decode(x), None)[0] for x in ids} - {
+        None
     }
     db.execute(
         """

@@ -9,6 +9,7 @@ A history is a row of steps, such as "[11,12,13] [14*] mend [14]". The steps are
     late[11,12]      an edit whose block is older than the last mend, and is written after it
     new_chain        block heights start again
     wait:31          so many days pass
+    install          the trigger is installed
     backfill         the list is made readable
     mend             a plan made with the log is applied
     mend:app_add     the same, with --only for these rules
@@ -33,6 +34,7 @@ from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import verdicts
 from playlist_normalizer.diagnose.lost.history import Repair, assemble
 from playlist_normalizer.diagnose.lost.moments import SECOND, Outage
+from playlist_normalizer.diagnose.lost.visibility import Milestones
 from playlist_normalizer.reference import DEFAULTS
 from playlist_normalizer.repair.mend import placement
 
@@ -47,6 +49,7 @@ class Played:
         self.outages, self.lag = [outage] * bool(outage), round(lag * SECOND)
         self.height, self.block_time, self.now = 0, START, 0
         self.log, self.links, self.stored, self.repairs = [], {}, [], []
+        self.milestones = Milestones()
         self.stamps, self.added_at, self.row_time = {}, {}, None
         for step in history.split():
             if edit := re.fullmatch(r"(\+?)(\w*)\[(.*)\]", step):
@@ -100,6 +103,9 @@ class Played:
     def wait(self, days):
         self.block_time += int(days) * 86400 * SECOND
 
+    def install(self):
+        self.milestones = Milestones(self.block_time + SECOND)
+
     def backfill(self):
         self.write(self.stored)
 
@@ -127,7 +133,9 @@ class Played:
         self.repairs = []
 
     def judge(self):
-        history = assemble(self.log, self.links, self.repairs, self.outages, self.row_time)
+        history = assemble(
+            self.log, self.links, self.repairs, self.outages, self.row_time, self.milestones
+        )
         return verdicts.assess(self.stored, [*self.links.values()], None, history)
 
     def verdict(self):

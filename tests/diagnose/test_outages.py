@@ -136,3 +136,85 @@ def test_only_a_list_that_the_rules_would_repair_shows_an_outage(
     for words in (["--plan", plan, "--allow-loss"], ["--apply", plan]) if mended else ():
         assert cli("mend", *words, settings).code == 0
     assert bool(log_report(cli, settings)["outages"]) == is_outage
+
+
+def lost(cli, *words):
+    found = json.loads(cli("audit", "--json", *words).out)["lost"]
+    return found["recovered"], found["recovered_guess"]
+
+
+def swap(indexer, playlist):
+    indexer.edit(playlist, [Sent(1000 + next(indexer.track_ids), 0, indexer.block_time)])
+
+
+def test_swapping_an_albums_track_makes_no_outage(cli, db):
+    cli("apply")
+    (indexer := Indexer(db)).pass_the_mend()
+    for _ in range(2):
+        swap(indexer, 1)
+    assert (cli("audit").code, log_report(cli)["outages"]) == (0, [])
+
+
+@pytest.mark.parametrize(("days", "guesses"), [(2, 2), (31, 0)])
+def test_nor_does_swapping_one_that_is_older_than_the_install(cli, db, days, guesses):
+    cli("apply")
+    hide(indexer := Indexer(db), [1], 60)  # the blocks are older, but the trigger stores it
+    indexer.block_time = int(time.time()) + days * DAY
+    swap(indexer, 1)
+    assert (lost(cli), log_report(cli)["outages"]) == ((0, guesses), [])
+
+
+@pytest.fixture
+def repaired(cli, db):
+    """An outage was repaired 40 days ago."""
+    span = hide(indexer := Indexer(db), range(1, 11), 60)
+    assert [cli(name).code for name in ("apply", "backfill")] == [0, 0]
+    indexer.block_time = int(time.time()) + 40 * DAY
+    return indexer, span
+
+
+def test_strangers_who_replace_their_lists_harm_nobody_else(cli, repaired):
+    indexer, span = repaired
+    for stranger in 21, 22, 23:
+        hide(indexer, [stranger], 2 * HOUR)
+        hide(indexer, [stranger + 10], 60)
+        for playlist in stranger, stranger - 20:
+            swap(indexer, playlist)
+        indexer.edit(stranger + 10, [])
+    assert (cli("audit").code, log_report(cli)["outages"]) == (0, [span])
+
+
+@pytest.mark.parametrize("overwritten", ["during it", "after it"])
+@pytest.mark.parametrize("cause", ["disable", "psql", "bypass", "renamed key"])
+def test_a_second_outage_is_seen_in_full(
+    cli, db, config, repaired, monkeypatch, cause, overwritten
+):
+    (indexer, first), settings = repaired, config('track_keys = ["track", "track_id", "trackId"]')
+    as_sent = Sent.as_json
+
+    def switch(on):
+        if cause == "disable":
+            cli("enable" if on else "disable")
+        elif cause == "psql":
+            db.execute(f"ALTER TABLE playlists {'ENABLE' if on else 'DISABLE'} TRIGGER USER")
+        elif cause == "bypass":
+            db.execute(f"SET playlist_normalizer.bypass = {'off' if on else 'on'}")
+        elif on:
+            cli("apply", settings)
+        else:
+            monkeypatch.setattr(Sent, "as_json", lambda sent: renamed(as_sent(sent)))
+
+    def renamed(entry):
+        return {"trackId": entry.pop("track_id"), **entry}
+
+    switch(False)
+    hide(indexer, range(21, 41), HOUR)
+    if overwritten == "after it":
+        switch(True)
+    for playlist in range(21, 41):
+        if playlist != 30 or overwritten == "during it":  # then 30 alone still shows the outage
+            swap(indexer, playlist)
+    switch(True)
+    words = [settings] * (cause == "renamed key")
+    assert lost(cli, *words) == (40 if overwritten == "during it" else 38, 0)
+    assert log_report(cli, *words)["outages"][:-1] == [first]

@@ -7,6 +7,7 @@ see it.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from math import inf
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
@@ -24,7 +25,7 @@ from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose import history
 from playlist_normalizer.diagnose.lost import outages
 from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND, Outage, as_time, is_within
-from playlist_normalizer.diagnose.lost.outages import HiddenWrite
+from playlist_normalizer.diagnose.lost.outages import HiddenWrite, Overwritten
 from playlist_normalizer.diagnose.sent_lists import SentLists
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.numbers import LAST_SECOND
@@ -42,7 +43,7 @@ class HiddenWrites(NamedTuple):
         return Counter(str(as_time(write.at).date()) for write in self.writes)
 
     def count_within(self, spans: Sequence[Outage]) -> int:
-        return sum(is_within(at, spans) for at, _ in self.writes)
+        return sum(is_within(write.at, spans) for write in self.writes)
 
 
 def stored(
@@ -70,7 +71,7 @@ def stored(
                 continue  # the trigger would have stored it so too
             at = _written_at(sent.times_of(playlist, digest), row_time, repaired_at)
             if at is not None:
-                yield HiddenWrite(at, playlist)
+                yield HiddenWrite(at, playlist, inf if repaired_at is None else repaired_at)
 
 
 def overwritten(
@@ -80,20 +81,20 @@ def overwritten(
     junction_name: str,
     log: EditLog,
     suspects: Iterable[int],
-) -> Iterator[tuple[int, int, bool]]:
+) -> Iterator[Overwritten]:
     """Give the lists of these playlists whose next edit looks like a loss."""
     links = junction.describe(connection, settings, described, junction_name)
-    reader = history.HistoryReader(connection, settings, log, ())
+    reader = history.HistoryReader(connection, settings, log)
 
-    def read(some: list[int]) -> list[tuple[int, int, bool]]:
+    def read(some: list[int]) -> list[Overwritten]:
         rows = junction.rows_of(connection, settings, described, links, [*map(str, some)])
         known = {int(x): history.Stored([Link(*row) for row in rows[x]], None) for x in rows}
         return [
-            (playlist, *found)
+            found
             for playlist, its_history in zip(known, reader.read(known), strict=True)
             if not its_history.timeline.is_too_long
             for found in outages.overwritten(
-                its_history, {link.track: link for link in known[playlist].links}
+                playlist, its_history, {link.track: link for link in known[playlist].links}
             )
         ]
 

@@ -10,7 +10,8 @@ from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.history import History, Repair, assemble
 from playlist_normalizer.diagnose.lost.moments import Outage
-from playlist_normalizer.diagnose.lost.visibility import Backfill
+from playlist_normalizer.diagnose.lost.outages import Backfill
+from playlist_normalizer.diagnose.lost.visibility import NO_MILESTONES, Milestones
 from playlist_normalizer.generate import render
 
 _SQL = render.statements("diagnose/history.sql")
@@ -23,6 +24,12 @@ def mended(connection: Connection, settings: Settings) -> set[int]:
     return {row[0] for row in standby.fetch(connection, _SQL("mended", settings))}
 
 
+def backfills(connection: Connection, settings: Settings) -> list[Backfill]:
+    if not journal.describe(connection, settings).has_backfills:
+        return []
+    return [Backfill(*row) for row in standby.fetch(connection, _SQL("backfills", settings))]
+
+
 class Stored(NamedTuple):
     """What the other tables hold of a playlist."""
 
@@ -32,17 +39,17 @@ class Stored(NamedTuple):
 
 class HistoryReader:
     def __init__(
-        self, connection: Connection, settings: Settings, log: EditLog, outages: Sequence[Outage]
+        self,
+        connection: Connection,
+        settings: Settings,
+        log: EditLog,
+        outages: Sequence[Outage] = (),
+        milestones: Milestones = NO_MILESTONES,
     ) -> None:
         self._connection, self._log, self._outages = connection, log, outages
         self._read_track = edit_text.EntryReader(settings).track
         its_journal = journal.describe(connection, settings)
-        rows = (
-            standby.fetch(connection, _SQL("backfills", settings))
-            if its_journal.has_backfills
-            else []
-        )
-        self._backfills = [Backfill(*row) for row in rows]
+        self._milestones = milestones
         self._journal_query = its_journal.is_readable and _SQL(
             "repairs", settings, **its_journal.slots
         )
@@ -64,7 +71,7 @@ class HistoryReader:
             row_time = None if playlist in self._log.with_unusable_rows else row_time
             by_track = {link.track: link for link in links}
             yield assemble(
-                next(logged), by_track, repairs[playlist], self._outages, row_time, self._backfills
+                next(logged), by_track, repairs[playlist], self._outages, row_time, self._milestones
             )
 
     def _repairs(self, playlists: list[int]) -> dict[int, list[Repair]]:

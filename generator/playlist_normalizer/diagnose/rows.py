@@ -19,6 +19,7 @@ from playlist_normalizer.diagnose.lost import verdicts
 from playlist_normalizer.diagnose.lost.history import History
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
+from playlist_normalizer.diagnose.lost.visibility import NO_MILESTONES, Milestones
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.reference import Problem, normalize, zero_spellings
 
@@ -82,6 +83,7 @@ class Scope:
     only_id: str | None = None  # its rows all come with their documents
     log: EditLog | None = None  # indexed already
     outages: Sequence[Outage] = ()
+    milestones: Milestones = NO_MILESTONES
     tracks: Tracks | None = None  # gives each row its `unplayable`
     with_stamps: bool = False  # gives each row its `stamped`
 
@@ -93,7 +95,9 @@ def scan(
     described = table.describe(connection, settings)
     slots = _slots(connection, settings, described, scope)
     log, logged_ids = scope.log, sorted(scope.log.playlists) if scope.log else []
-    reader = HistoryReader(connection, settings, log, scope.outages) if log else None
+    reader = (
+        HistoryReader(connection, settings, log, scope.outages, scope.milestones) if log else None
+    )
 
     def read(page: paging.Page) -> list[T]:
         query = _SQL("measure", settings, **page.slots, **slots)

@@ -1,6 +1,8 @@
 """What must be known before a playlist can be judged: the edit log's index, and the outages."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import inf
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
@@ -8,14 +10,15 @@ from playlist_normalizer.database import Connection, table
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.diagnose import hidden_writes, history, sources
 from playlist_normalizer.diagnose.hidden_writes import HiddenWrites
-from playlist_normalizer.diagnose.lost import outages
 from playlist_normalizer.diagnose.lost.moments import Outage
-from playlist_normalizer.diagnose.lost.outages import HiddenWrite
+from playlist_normalizer.diagnose.lost.outages import OutageEvidence
+from playlist_normalizer.diagnose.lost.visibility import Milestones
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.diagnose.sent_lists import SentLists
 from playlist_normalizer.diagnose.sources import Sources
 from playlist_normalizer.diagnose.suspects import Suspects
 from playlist_normalizer.errors import BadInput, Finding
+from playlist_normalizer.install import manifest
 from playlist_normalizer.phrases import few
 
 
@@ -38,7 +41,7 @@ def take(
 ) -> Survey:
     """`show` gets the number of the log's rows that have been read."""
     place = connection, settings, described
-    its_tracks = sources.tracks_to_check(*place, found)
+    scope = Scope(found.junction, time_column, tracks=sources.tracks_to_check(*place, found))
     suspects, sent, hidden = Suspects(settings), SentLists(), HiddenWrites()
     if found.log:
         _read_log(connection, settings, found.log, suspects, sent, show)
@@ -49,15 +52,18 @@ def take(
                 "Lost tracks would go unseen, because the trigger was installed with other"
                 " settings, and the edit log must be read with those: pass its --config."
             )
-        writes, doubtful_at = set(hidden_writes.stored(*place, time_column, sent)), []
-        lists = hidden_writes.overwritten(*place, found.junction, found.log, suspects.overwritten)
-        for playlist, at, is_proven in lists:
-            writes.add(HiddenWrite(at, playlist)) if is_proven else doubtful_at.append(at)
-        hidden = HiddenWrites(sorted(writes), outages.spans(sorted(writes), doubtful_at))
+        evidence = OutageEvidence(
+            hidden_writes.stored(*place, time_column, sent),
+            hidden_writes.overwritten(*place, found.junction, found.log, suspects.overwritten),
+            installed_at := manifest.installed_at(connection, settings) or inf,
+            history.backfills(connection, settings),
+        )
+        spans = evidence.spans()
+        hidden, spans = HiddenWrites(evidence.writes(spans), spans), [*given_outages] or spans
+        milestones = Milestones(installed_at, {x: evidence.repaired_at(x) for x in spans})
+        scope = replace(scope, log=found.log, outages=spans, milestones=milestones)
     if given_outages:
         _check_outages(given_outages, found, hidden)
-    spans = given_outages or hidden.outages
-    scope = Scope(found.junction, time_column, log=found.log, outages=spans, tracks=its_tracks)
     return Survey(scope, hidden, found.unseen)
 
 

@@ -1,27 +1,41 @@
 """What one edit did to the list before it, judged by their entries alone."""
 
 from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
-from playlist_normalizer.diagnose.lost.rules import CANDIDATE, Rule
-from playlist_normalizer.diagnose.lost.visibility import Visibility
+from playlist_normalizer.diagnose.lost.rules import CANDIDATE, SURE, Rule
+from playlist_normalizer.diagnose.lost.visibility import Sight, Visibility
 
 
 def compare(earlier: AcceptedEdit, later: AcceptedEdit, visibility: Visibility) -> Rule:
     """Tell what became of the tracks that `earlier` has and `later` lacks."""
-    in_outage = visibility.is_in_outage(earlier)
+    in_outage, sight = visibility.is_in_outage(earlier), visibility.sight(earlier, later)
     if not later.size:
-        if in_outage and visibility.saw_what_it_emptied(earlier, later):
+        if not in_outage:
+            return Rule.EMPTIED_NO_OUTAGE
+        if sight is Sight.READABLE or (
+            sight is Sight.REPAIRED and visibility.tracks_seen(earlier, later) <= 1
+        ):
             return Rule.EMPTIED_AFTER_REPAIR
-        emptied = Rule.EMPTIED_SEVERAL if len(earlier.tracks) > 1 else Rule.EMPTIED_ONE
-        return emptied if in_outage else Rule.EMPTIED_NO_OUTAGE
+        return Rule.EMPTIED_SEVERAL if len(earlier.tracks) > 1 else Rule.EMPTIED_ONE
+    rule = _by_form(earlier, later, may_be_hidden=in_outage)
+    if rule.brings_back and sight is Sight.READABLE:
+        return Rule.WAS_READABLE
+    if rule.kind is not SURE or sight is Sight.HIDDEN:
+        return rule
+    if sight is Sight.REPAIRED:
+        return Rule.STALE_APP
+    # The form decides alone only while no outage is known and nothing is installed.
+    is_all_we_know = not visibility.outages and later.made_at < visibility.milestones.installed_at
+    return rule if is_all_we_know else Rule.OUTSIDE_OUTAGE
+
+
+def _by_form(earlier: AcceptedEdit, later: AcceptedEdit, *, may_be_hidden: bool) -> Rule:
     if later.zeros > earlier.zeros:
-        if later.zeros < earlier.size or _keeps_an_entry(earlier, later):
-            return Rule.PARTLY_HIDDEN
-    elif not later.only_adds_after(earlier):
-        may_have_slipped = in_outage and _drops_an_unknown_entry(earlier, later)
-        return Rule.ZERO_REMOVED if may_have_slipped else Rule.ON_PURPOSE
-    if visibility.outages and not in_outage:
-        return Rule.OUTSIDE_OUTAGE
-    return Rule.ZEROS if later.zeros else Rule.APP_ADD
+        is_partial = later.zeros < earlier.size or _keeps_an_entry(earlier, later)
+        return Rule.PARTLY_HIDDEN if is_partial else Rule.ZEROS
+    if later.only_adds_after(earlier):
+        return Rule.APP_ADD
+    may_have_slipped = may_be_hidden and _drops_an_unknown_entry(earlier, later)
+    return Rule.ZERO_REMOVED if may_have_slipped else Rule.ON_PURPOSE
 
 
 def doubt_on_earlier_losses(

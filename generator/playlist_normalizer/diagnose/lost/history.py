@@ -8,7 +8,7 @@ from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.clock import ClockCheck
 from playlist_normalizer.diagnose.lost.moments import Outage
-from playlist_normalizer.diagnose.lost.visibility import Backfill, Visibility
+from playlist_normalizer.diagnose.lost.visibility import NO_MILESTONES, Milestones, Visibility
 
 
 class Repair(NamedTuple):
@@ -38,7 +38,7 @@ def assemble(
     repairs: Sequence[Repair],
     outages: Sequence[Outage],
     row_time: int | None,
-    backfills: Sequence[Backfill] = (),
+    milestones: Milestones = NO_MILESTONES,
 ) -> History:
     """`row_time` is the block time in the playlist's row in seconds, or None to check no clock."""
     revived_at = {
@@ -49,5 +49,5 @@ def assemble(
     }
     clock = ClockCheck(links, row_time)
     sizes = [(repair.at, len({*repair.after} - {0})) for repair in repairs]
-    visibility = Visibility(outages, backfills, sizes)
+    visibility = Visibility(outages, milestones, sizes)
     return History(Timeline(clock.watch(logged), links, revived_at), visibility, repairs, clock)

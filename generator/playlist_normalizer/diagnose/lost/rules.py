@@ -72,7 +72,7 @@ class Rule(StrEnum):
     STALE_APP = (
         "stale_app",
         GUESS,
-        "One edit dropped all that a mend had brought back, as an app that was open does.",
+        "An edit soon after a repair lacks them, as one from an app that was open does.",
     )
     LIVE_IN_JUNCTION = (
         "live_in_junction",
@@ -93,6 +93,11 @@ class Rule(StrEnum):
         "emptied_after_repair",
         CANDIDATE,
         "An edit emptied the list after a repair had made it readable.",
+    )
+    WAS_READABLE = (
+        "was_readable",
+        CANDIDATE,
+        "The edit has the form of a loss, but its owner could see the list.",
     )
     DROPPED_AFTER_MEND = (
         "dropped_after_mend",

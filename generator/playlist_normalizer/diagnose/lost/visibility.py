@@ -1,7 +1,9 @@
 """When a playlist's owner could see its list."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum, auto
+from math import inf
+from types import MappingProxyType
 from typing import NamedTuple
 
 from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
@@ -19,32 +21,47 @@ class Sight(StrEnum):
     UNKNOWN = auto()
 
 
-class Backfill(NamedTuple):
-    """One that left no row to repair. Its record outlasts the journal's clean-up."""
+class Milestones(NamedTuple):
+    """When lists became readable. A time is infinite if that has not happened."""
 
-    started_at: int
-    finished_at: int
+    installed_at: float = inf
+    repaired_at: Mapping[Outage, float] = MappingProxyType({})  # the last list of each outage
+
+
+NO_MILESTONES = Milestones()
 
 
 class Visibility(NamedTuple):
     outages: Sequence[Outage] = ()
-    backfills: Sequence[Backfill] = ()
+    milestones: Milestones = NO_MILESTONES
     repairs: Sequence[tuple[int, int]] = ()  # when each was made, and how many tracks it left
 
     def is_in_outage(self, edit: AcceptedEdit) -> bool:
         return is_within(edit.made_at, self.outages)
 
     def sight(self, earlier: AcceptedEdit, later: AcceptedEdit) -> Sight:
-        start, end = earlier.made_at - CLOCK_SKEW, later.made_at
-        if times := [at for at, _ in self.repairs if start <= at <= end]:
-            return Sight.READABLE if end - min(times) > APP_STAYS_OPEN else Sight.REPAIRED
-        return Sight.HIDDEN if self.is_in_outage(earlier) else Sight.UNKNOWN
+        """Tell how the list that `earlier` wrote looked when `later` was made."""
+        written, in_outage = earlier.made_at, self.is_in_outage(earlier)
+        if written >= self.milestones.installed_at and not in_outage:
+            return Sight.READABLE
+        own_repair = min((at for at, _ in self._repairs(earlier, later)), default=inf)
+        readable_since = min(own_repair, self._all_readable_at(written))
+        if later.made_at - readable_since > APP_STAYS_OPEN:
+            return Sight.READABLE
+        if in_outage:
+            return Sight.HIDDEN if later.made_at < readable_since else Sight.REPAIRED
+        return Sight.UNKNOWN if own_repair == inf else Sight.REPAIRED
 
-    def saw_what_it_emptied(self, earlier: AcceptedEdit, emptying: AcceptedEdit) -> bool:
-        """We had made the list readable, and an app that was open is not the likely cause."""
-        start, end = earlier.made_at - CLOCK_SKEW, emptying.made_at
-        repairs = [(at, tracks) for at, tracks in self.repairs if start <= at <= end]
-        times = [at for at, _ in repairs]
-        times += [done for began, done in self.backfills if start <= began and done <= end]
-        tracks = repairs[-1][1] if repairs else len(earlier.tracks)
-        return bool(times) and (tracks <= 1 or end - min(times) > APP_STAYS_OPEN)
+    def tracks_seen(self, earlier: AcceptedEdit, later: AcceptedEdit) -> int:
+        """Give how many tracks the list had, once it was readable."""
+        return [len(earlier.tracks), *(tracks for _, tracks in self._repairs(earlier, later))][-1]
+
+    def _repairs(self, earlier: AcceptedEdit, later: AcceptedEdit) -> list[tuple[int, int]]:
+        return [x for x in self.repairs if earlier.made_at - CLOCK_SKEW <= x[0] <= later.made_at]
+
+    def _all_readable_at(self, written: int) -> float:
+        """Give the time by which every list that was written then had become readable."""
+        installed_at, repaired_at = self.milestones
+        if its_own := [repaired_at.get(x, inf) for x in self.outages if is_within(written, [x])]:
+            return max(its_own) if max(its_own) >= written else inf
+        return max([installed_at, *(at for x, at in repaired_at.items() if x.start < installed_at)])
