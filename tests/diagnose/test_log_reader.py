@@ -169,3 +169,34 @@ def test_a_history_takes_a_pointer_for_each_entry_and_is_freed_at_once():
         gc.enable()
     entries = 300 * 301 // 2
     assert (len(found.missing), peak < 30 * entries, left < 8 * entries) == (300, True, True)
+
+
+@pytest.mark.parametrize("mended", [False, True])
+def test_a_flood_of_refused_rows_with_the_playlists_own_tracks_changes_nothing(
+    cli, db, indexer, plan, mended
+):
+    cli("apply")
+    cli("backfill")
+    cli("mend", "--plan", plan)
+    cli("mend", "--apply", plan, *["--dry-run"] * (not mended))
+    indexer.pass_the_mend()
+    tracks, before = [entry.track for entry in indexer.read(1)], cli("audit", "--json")
+    for row in range(13):
+        times = range(20_000 * row + 1, 20_000 * (row + 1) + 1)
+        entries = [{"track_id": tracks[time % len(tracks)], "timestamp": time} for time in times]
+        indexer.next_block()
+        indexer.log(1, json.dumps({"playlist_contents": entries}))
+    after = cli("audit", "--json")
+    assert (after.code, json.loads(after.out)["edit_log"]["not_judged"]) == (not mended, 0)
+    assert json.loads(after.out)["lost"]["playlists"] == json.loads(before.out)["lost"]["playlists"]
+
+
+def test_rejecting_its_guesses_settles_a_history_past_the_limits(cli, indexer, plan, monkeypatch):
+    monkeypatch.setattr(accepted, "MAX_EDITS", 1)
+    for words in ["apply"], ["backfill"], ["mend", "--plan", plan]:
+        cli(*words)
+    assert [cli(*words).code for words in (["audit"], ["mend", "--reject", plan], ["audit"])] == [
+        1,
+        0,
+        0,
+    ]

@@ -279,9 +279,17 @@ def test_a_track_that_a_persons_own_line_took_out_again_stays_away():
 )
 def test_a_history_is_judged_up_to_each_limit(monkeypatch, limit, most):
     played = Played("[11,12] forged[98,99] [11,13*] [14*]")
-    for value, missing in (most, {11: "app_add", 13: "app_add"}), (most - 1, {}):
+    guesses = dict.fromkeys([11, 12, 13], "junction_only")
+    for value, missing in (most, {11: "app_add", 13: "app_add"}), (most - 1, guesses):
         monkeypatch.setattr(accepted, limit, value)
-        assert (played.judge().missing, played.judge().is_blind) == (missing, not missing)
+        assert (played.judge().missing, played.judge().is_too_long) == (missing, value < most)
+
+
+@pytest.mark.parametrize("start", ["[11,12] [13*] mend", "install wait:31 [1] [2] [3] [11,12,13]"])
+def test_a_long_history_fails_nothing_where_no_track_can_have_been_lost(monkeypatch, start):
+    monkeypatch.setattr(accepted, "MAX_EDITS", 1)
+    found = Played(start).judge()
+    assert (found.is_unfinished, found.is_too_long) == (False, False)
 
 
 def test_the_junction_alone_needs_every_time():

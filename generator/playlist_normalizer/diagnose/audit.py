@@ -114,7 +114,7 @@ class Needs:
         self.look_at_salt |= differs and not lost
         if UNREADABLE in playlist.codes:
             self.look_at_unreadable = True
-        elif playlist.recovery.is_blind:
+        elif playlist.recovery.clock_behind:
             self.look_at_blind = True
         else:
             self.decision |= live and playlist.is_broken

@@ -9,6 +9,7 @@ stored once, and an edit's sets of tracks are worked out when they are needed.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from playlist_normalizer.database.edit_log import Edit
@@ -20,6 +21,23 @@ from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND
 MAX_EDITS = 100_000
 MAX_ENTRIES = 20_000_000
 MAX_DIFFERENT_ENTRIES = 250_000
+# The junction cannot confirm an edit that adds and removes no track, and anyone can send one. Such
+# edits get this share of each limit for themselves, and past it they are passed over.
+_UNCONFIRMED_SHARE = 0.25
+
+
+@dataclass
+class _Load:
+    edits: int = 0
+    entries: int = 0
+    different_entries: int = 0
+
+    def is_past(self, share: float) -> bool:
+        return (
+            self.edits > share * MAX_EDITS
+            or self.entries > share * MAX_ENTRIES
+            or self.different_entries > share * MAX_DIFFERENT_ENTRIES
+        )
 
 
 class AcceptedEdit(NamedTuple):
@@ -75,19 +93,20 @@ class Timeline:
         self._shared_dated: dict[LoggedEntry, LoggedEntry] = {}
         self._sent: dict[tuple[int | None, Any], int] = {}  # where each track first had each time
         self._block_seconds: set[int] = set()
-        self.is_too_long, entries = False, 0
+        self.is_too_long, changing, unconfirmed = False, _Load(), _Load()
         for edit in logged:
             named = {entry.track for entry in edit.entries if entry.track is not None}
-            if self._was_refused(edit, named):
-                continue
-            self._accept(edit, named)
-            entries += len(self.edits[-1].entries)
-            different = len(self._shared) + len(self._shared_dated)
-            if (
-                len(self.edits) > MAX_EDITS
-                or entries > MAX_ENTRIES
-                or different > MAX_DIFFERENT_ENTRIES
+            load = changing if (named ^ self._held) - {0} else unconfirmed
+            if self._was_refused(edit, named) or (
+                load is unconfirmed and load.is_past(_UNCONFIRMED_SHARE)
             ):
+                continue
+            known = len(self._shared) + len(self._shared_dated)
+            self._accept(edit, named)
+            load.edits += 1
+            load.entries += len(self.edits[-1].entries)
+            load.different_entries += len(self._shared) + len(self._shared_dated) - known
+            if changing.is_past(1):
                 self.is_too_long = True
                 break
 

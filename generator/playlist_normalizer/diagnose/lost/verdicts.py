@@ -24,13 +24,8 @@ class Recovery:
     still_removed: dict[int, Rule] = field(default_factory=dict)
     unplayable: list[int] = field(default_factory=list)  # put back, but not for the album's buyers
     is_unexplained: bool = False  # the list is neither the last accepted edit nor a repair of ours
-    is_too_long: bool = False  # its history is past the limits, so it was not judged
+    is_too_long: bool = False  # its history is past the limits, so the junction alone made guesses
     clock_behind: int = 0  # how slow the database's clock was, if that hides losses
-
-    @property
-    def is_blind(self) -> bool:
-        """The playlist may have lost tracks that the rules could not see."""
-        return self.is_too_long or bool(self.clock_behind)
 
     @property
     def buyers_lack(self) -> list[int]:
@@ -40,7 +35,7 @@ class Recovery:
     @property
     def is_unfinished(self) -> bool:
         """A plan has something to do for the playlist, or a person has something to decide."""
-        return bool(self.returning or self.buyers_lack) or self.is_blind
+        return bool(self.returning or self.buyers_lack or self.clock_behind)
 
     def set_aside(self, rejected: Set[int]) -> None:
         for track in [track for track in self.missing if track in rejected]:
@@ -64,16 +59,23 @@ def assess(
 ) -> Recovery:
     """`tracks` is the stored list, with its zeros. There is a `history` if there is an edit log.
     Without one, `last_mend` has the time of that mend, and the junction rows that it made live."""
-    if history is not None and history.timeline.is_too_long:
-        return Recovery(is_too_long=True)
     found, listed = Recovery(), set(tracks)
     by_track = {link.track: link for link in links}
+    alone = by_junction.assess(tracks, links, journaled_zeros)
+    if history is not None and history.timeline.is_too_long:
+        alone = {
+            link.track: Rule.JUNCTION_ONLY
+            for link in links
+            if link.track
+            and link.track not in listed
+            and (not link.is_removed or history.visibility.may_lose_at(link.updated))
+        }
+        found.is_too_long, history = not rejected >= alone.keys(), None
     if history is not None:
         found.log = by_log.assess(history, tracks, by_track)
         found.is_unexplained = bool(history.timeline.edits) and not history.explains(tracks)
         found.clock_behind = history.clock.behind(tracks)
 
-    alone = by_junction.assess(tracks, links, journaled_zeros)
     found.missing = {track: rule for track, rule in alone.items() if track not in found.log.tracks}
     lost_again = by_junction.dropped_by_open_app(tracks, links, *last_mend) if last_mend else {}
     for track, rule in (found.log.unlogged | lost_again).items():

@@ -52,6 +52,14 @@ class Visibility(NamedTuple):
             return Sight.HIDDEN if later.made_at < readable_since else Sight.REPAIRED
         return Sight.UNKNOWN if own_repair == inf else Sight.REPAIRED
 
+    def may_lose_at(self, moment: int) -> bool:
+        """Tell whether an edit at this moment can have lost a track, whatever list it replaced."""
+        installed_at, repaired_at = self.milestones
+        first = min((outage.start for outage in self.outages), default=0)
+        windows = [(first, installed_at), *((at, at) for at, _ in self.repairs)]
+        windows += [(outage.start, repaired_at.get(outage, inf)) for outage in self.outages]
+        return any(start <= moment <= end + APP_STAYS_OPEN for start, end in windows)
+
     def tracks_seen(self, earlier: AcceptedEdit, later: AcceptedEdit) -> int:
         """Give how many tracks the list had, once it was readable."""
         return [len(earlier.tracks), *(tracks for _, tracks in self._repairs(earlier, later))][-1]
