@@ -933,7 +933,7 @@ REVOKE ALL ON FUNCTION playlist_normalizer.normalize_row(), playlist_normalizer.
 -- The default becomes a constant. It notes since when the trigger is there, which the audit needs to know.
 CREATE DOMAIN playlist_normalizer.installed_at AS pg_catalog.timestamptz DEFAULT 'now';
 
--- The journal, from which `restore` undoes a run, and two small tables that outlast its clean-up.
+-- The journal, from which `restore` undoes a run, and two small tables beside it.
 -- The trigger never touches them.
 CREATE TABLE playlist_normalizer.journal (
     row_id text COLLATE "C" NOT NULL,

@@ -1510,7 +1510,7 @@ END
 $body$;
 
 ---------------------------------------------------------------------------------------------------
--- The journal, from which `restore` undoes a run, and two small tables that outlast its clean-up.
+-- The journal, from which `restore` undoes a run, and two small tables beside it.
 -- The trigger never touches them.
 ---------------------------------------------------------------------------------------------------
 

@@ -85,3 +85,20 @@ def test_no_unwanted_track_is_sure_and_no_loss_is_silent(forging, row_gap):
                 assert missing <= found.missing.keys(), told
             seen.update(set(found.missing.values()))
     assert min(seen[rule] for rule in ("app_add", "zeros", "stale_app")) > 20
+
+
+@pytest.mark.parametrize("row_gap", [0, 0.003])
+def test_an_emptied_journal_makes_no_unwanted_track_sure(row_gap):
+    random, removed = Random(0), 0
+    for _ in range(500 * int(os.environ.get("MODEL_SEEDS", 2))):
+        story = Story(random, False, row_gap)
+        story.send([next(story.new_tracks) for _ in range(random.randint(1, 4))])
+        for _ in range(random.randint(1, 3)):
+            story.lose()
+        story.outages = [Outage(0, story.block_time)]
+        for _ in range(random.randint(1, 3)):
+            story.mend_and_go_on()
+        story.prune()
+        assert not story.unwanted & {*story.judge().of_kind(SURE)}, " ".join(story.told)
+        removed += len(story.unwanted)
+    assert removed > 500

@@ -102,3 +102,9 @@ def test_a_junction_that_lacks_a_key_column_is_one_sentence(cli, db, column):
     refused = cli("audit", JUNCTION)
     assert is_one_sentence(refused, 3)
     assert f"needs a column {column}" in refused.err
+
+
+def test_zeros_that_the_journal_no_longer_has_make_guesses(cli, installed):
+    write(installed, listing())
+    link(installed, 1, ZERO, *LOST)
+    assert loss(cli) == ([], [1, 2], [])

@@ -44,7 +44,7 @@ class Row(NamedTuple):
     tracks: list[int] | None  # of a flawless row, if there is a junction to compare them with
     linked: list[int] | None  # the junction's live tracks
     links_json: str | None  # all of the junction's rows, unless the row is flawless
-    journaled_zeros: int | None  # in the last value with any that a repair replaced
+    journaled_zeros: int | None  # in the last value with any that a repair replaced; 0 if none
     rejections: list[list[int]] | None  # each is a track, and when its junction row was updated
     stamped: list[list[Any]] | None  # see stamped.sql
     unplayable: list[int] | None  # recovered tracks that buyers cannot play

@@ -36,7 +36,7 @@ SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time,
 {% endwith %}
     ) END,
 {% if zero_spellings %}
-    CASE WHEN linked.has_zero THEN (
+    CASE WHEN linked.has_zero THEN coalesce((
         SELECT zeros FROM {{ journal }}, jsonb_array_length(jsonb_path_query_array(
             coalesce(old_contents -> {{ list.text }}, old_contents), {{ E }}'$[*] ? (
 {% for key in track_keys %}
@@ -44,7 +44,7 @@ SELECT id::text, part, address::text, is_current, is_delete, is_null, fill_time,
 {% endfor %}
             {{ zero_spellings }})) AS zeros
         WHERE row_id = stored.id::text COLLATE "C" AND zeros > 0 ORDER BY change_id DESC LIMIT 1
-    ) END
+    ), 0) END
 {% else %}
     NULL
 {% endif %}

@@ -79,7 +79,7 @@ REVOKE ALL ON FUNCTION {{ schema }}.normalize_row(), {{ schema }}.check_salt FRO
 CREATE DOMAIN {{ schema }}.installed_at AS pg_catalog.timestamptz DEFAULT 'now';
 {% if with_backfill %}
 
--- The journal, from which `restore` undoes a run, and two small tables that outlast its clean-up.
+-- The journal, from which `restore` undoes a run, and two small tables beside it.
 -- The trigger never touches them.
 {% for name in tables %}
 {{ create_table(name, "") }}
