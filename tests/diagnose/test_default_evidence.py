@@ -108,3 +108,34 @@ def test_a_forgotten_config_cannot_make_the_log_look_healthy(
     assert (forgotten.code, forgotten.out, (tmp_path / "a.prom").exists()) == (1, "", False)
     assert forgotten.err.splitlines()[-1].endswith("pass its --config.")
     assert "recovered" in cli(*words, own).out
+
+
+@pytest.mark.parametrize(
+    ("moved", "path"),
+    [
+        ("playlists playlist_tracks etl_manage_entities tracks", "public"),
+        ("playlists", "public"),
+        ("etl_manage_entities", "audius,public"),
+        ("playlist_tracks etl_manage_entities", "audius"),
+    ],
+)
+def test_they_are_found_beside_the_table_or_on_the_search_path(
+    cli, db, config, lost, plan, monkeypatch, moved, path
+):
+    cli("uninstall")
+    db.execute("CREATE SCHEMA audius")
+    for name in moved.split():
+        db.execute(f"ALTER TABLE {name} SET SCHEMA audius")
+    monkeypatch.setenv("PGOPTIONS", f"-c search_path={path}")
+    own = config('table = "audius.playlists"' * ("playlists" in moved.split()))
+    cli("apply", own)
+    assert json.loads(cli("audit", own, "--json").out)["lost"]["recovered"] == 2
+    for words in ["mend", "--plan", plan], ["mend", "--apply", plan], ["audit"], ["restore", 1]:
+        assert cli(*words, own).code == 0
+
+
+@pytest.mark.parametrize("copy", ["staging.playlists", "public.playlists_copy"])
+def test_a_copy_of_the_playlists_does_not_take_the_real_junction(cli, db, config, lost, copy):
+    db.execute(f"CREATE SCHEMA staging; CREATE TABLE {copy} AS TABLE playlists")
+    own = config(f'table = "{copy}"\nschema = "for_the_copy"')
+    assert "junction" in json.loads(cli("audit", own, "--json").out)["unseen"]

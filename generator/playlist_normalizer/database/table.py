@@ -88,3 +88,17 @@ def estimate_rows(connection: Connection, settings: Settings) -> int:
 
 def has_rows(connection: Connection, settings: Settings, quoted_table: str) -> bool:
     return bool(standby.fetch(connection, _SQL("has_rows", settings, other=quoted_table))[0][0])
+
+
+@standby.retried_read
+def search_path(connection: Connection, settings: Settings) -> list[str]:
+    """This must be a transaction's last query, because it ends the safe search path."""
+    cursor = connection.execute(_SQL("search_path", settings))
+    cursor.nextset()
+    [(schemas,)] = cursor
+    return list(schemas)
+
+
+def schemas_with(connection: Connection, settings: Settings, name: str) -> list[str]:
+    """Give the schemas that have a table or a view of this name."""
+    return [row[0] for row in standby.fetch(connection, _SQL("schemas_with", settings), [name])]

@@ -18,3 +18,13 @@ WHERE oid = to_regclass({{ table_text }})
 {% block has_rows %}
 SELECT EXISTS (SELECT FROM {{ other }})
 {% endblock %}
+
+{# The session's own search path. Every read runs under another. #}
+{% block search_path %}
+SET LOCAL search_path TO DEFAULT; SELECT pg_catalog.current_schemas(false)::pg_catalog.text[]
+{% endblock %}
+
+{% block schemas_with %}
+SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+WHERE relname = $1::text AND relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY 1
+{% endblock %}

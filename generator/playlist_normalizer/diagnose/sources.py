@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from playlist_normalizer.config import EVIDENCE, Settings, split_table
+from playlist_normalizer.config import EVIDENCE, Settings, join_table, split_table
 from playlist_normalizer.database import (
     Connection,
     edit_log,
@@ -39,7 +39,8 @@ class Sources(NamedTuple):
 
 class _Choice(NamedTuple):
     name: str | None
-    is_named: bool  # by the user, so that it must be there
+    is_named: bool = False  # by the user, so that it must be there
+    exists: bool = False
 
 
 def find(
@@ -49,17 +50,21 @@ def find(
     junction_option: str | None,
     log_option: str | None,
 ) -> Sources:
-    (name, is_named), log = (
-        _choose(settings, *pair) for pair in (("junction", junction_option), ("edits", log_option))
+    (name, is_named, exists), log = (
+        _choose(connection, settings, *pair)
+        for pair in (("junction", junction_option), ("edits", log_option))
     )
     if name is None and log.is_named:
         raise BadInput("An edit log needs a junction, which alone shows which edits are real.")
     if name is None:
         return Sources(unseen=f"No junction is set, so {_ANY_LOSS}.")
     is_optional = not (is_named or log.is_named)
-    if is_optional and not table.columns(connection, settings, _quoted(name)):
+    if is_optional and not exists:
         return Sources(unseen=f"There is no junction {name}, so {_ANY_LOSS}.")
-    needs = [junction.need(settings, name), *([edit_log.need(log.name)] if log.name else [])]
+    needs = [
+        junction.need(settings, name),
+        *([edit_log.need(log.name)] if log.name and log.exists else []),
+    ]
     needs += [privileges.Need((settings.schema, own)) for own in quoting.OUR_TABLES]
     privileges.require(connection, settings, needs, "look for lost tracks")
     lacks = " and ".join(junction.describe(connection, settings, described, name).lacks)
@@ -73,7 +78,7 @@ def find(
         return Sources(name, unseen=f"The junction {name} lacks {lacks}, so {_ANY_LOSS}.")
     if log.name is None:
         return Sources(name, unseen=f"No edit log is set, so {_APP_LOSS}.")
-    if not (log.is_named or table.columns(connection, settings, _quoted(log.name))):
+    if not (log.is_named or log.exists):
         return Sources(name, unseen=f"There is no edit log {log.name}, so {_APP_LOSS}.")
     if not (log.is_named or described.has_integer_ids):
         return Sources(name, unseen=f"The edit log has only integer ids, so {_APP_LOSS}.")
@@ -81,12 +86,26 @@ def find(
     return Sources(name, found, is_log_named=log.is_named)
 
 
-def _choose(settings: Settings, key: str, option: str | None) -> _Choice:
+def _choose(connection: Connection, settings: Settings, key: str, option: str | None) -> _Choice:
+    """A name with no schema is looked for beside the playlists, and then on the search path."""
     value = getattr(settings, key) if option is None else option
-    if isinstance(value, str):
-        return _Choice(value, is_named=True)
-    is_default = value is None and settings.has_default_table
-    return _Choice(EVIDENCE[key] if is_default else None, is_named=False)
+    own_schema, own_name = split_table(settings.table, "table")
+    is_named = isinstance(value, str)
+    if not is_named and (value is False or own_name != split_table(Settings.table, "table")[1]):
+        return _Choice(None)
+    given = value if is_named else EVIDENCE[key]
+    schema, name = split_table(given, f"--{key}")
+    holders = table.schemas_with(connection, settings, name)
+    places = [schema] if is_named else []  # with no schema, that is public
+    if given == join_table(name):
+        others = table.search_path(connection, settings)
+        if key == "junction":  # one that is beside other playlists is theirs
+            theirs = table.schemas_with(connection, settings, own_name)
+            others = [other for other in others if other not in theirs]
+        places += [own_schema, *others]
+    found = next((place for place in places if place in holders), None)
+    full_name = given if found in (None, schema) else join_table(str(found), name)
+    return _Choice(full_name, is_named, found is not None)
 
 
 def _quoted(name: str) -> str:
