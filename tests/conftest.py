@@ -101,13 +101,17 @@ def standby(server, admin):
     """Give a function that starts a physical replica of the server as it is by then."""
     replica = scratch.Server(server.bin, server.folder / "replica")
 
-    def start(**settings):
+    def start(*, is_current=True, **settings):
         copy = ("-D", "replica/data", "-R", "-N", "-c", "fast")
         server.run("pg_basebackup", "-d", server.dsn(), *copy)
         replica.configure(**settings)
         stack.callback(shutil.rmtree, replica.folder)
         replica.control("start")
         stack.callback(replica.control, "stop")
+        if is_current:
+            admin.execute("CREATE TYPE a_transaction_to_replay AS ()")
+            with psycopg.connect(replica.dsn(), autocommit=True) as watcher:
+                wait_until(lambda: one(watcher, "SELECT pg_last_xact_replay_timestamp()"))
         return replica
 
     with ExitStack() as stack:

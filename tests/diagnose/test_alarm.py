@@ -2,9 +2,7 @@
 
 import json
 import os
-import re
 
-import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -15,13 +13,10 @@ from helpers import (
     SDK,
     hashid,
     is_one_sentence,
-    one,
     stored,
-    wait_until,
     write,
     write_many,
 )
-from playlist_normalizer import database
 
 
 def report(cli, *arguments):
@@ -237,43 +232,6 @@ def test_a_file_that_node_exporter_would_not_read_gets_a_warning(cli, tmp_path):
         os.umask(umask)
 
 
-@pytest.mark.parametrize(
-    "stop",
-    ["SELECT pg_wal_replay_pause()", "ALTER SYSTEM SET primary_conninfo = ''"],
-    ids=["paused", "cut off"],
-)
-def test_a_standby_whose_replay_has_stopped_says_so(run, db, standby, tmp_path, stop):
-    replica, path = standby(), tmp_path / "a.prom"
-
-    def audit():
-        words = "--strict", "--json", "--prometheus", path
-        result = run("audit", *words, "--dsn", replica.dsn(db.info.dbname, "owner"))
-        [exported] = re.findall(
-            "^playlist_normalizer_replay_lag_seconds.* (.*)", path.read_text(), re.M
-        )
-        assert float(exported) == json.loads(result.out)["replay_lag_seconds"]
-        assert result.code == bool(float(exported))
-        return float(exported), result.err
-
-    with database.connect(replica.dsn(db.info.dbname)) as watcher:
-        write(db, FIXED)
-        wait_until(lambda: stored(watcher))
-        assert audit() == (0, "")  # the primary is idle
-        watcher.execute(stop)
-        watcher.execute("SELECT pg_reload_conf()")
-        cut_off = "NOT EXISTS (TABLE pg_stat_wal_receiver)"
-        wait_until(
-            lambda: one(watcher, f"SELECT pg_get_wal_replay_pause_state() = 'paused' OR {cut_off}")
-        )
-        write(db, JUNK)
-        behind = "pg_last_wal_receive_lsn() > pg_last_wal_replay_lsn()"
-        wait_until(lambda: one(watcher, f"SELECT {behind} OR {cut_off}"))
-    lag, said = audit()
-    assert (lag >= 2, "This standby's replay is" in said) == (True, True)
-    for words in ["explain", 1], ["mend", "--plan", tmp_path / "plan"]:
-        assert run(*words, "--dsn", replica.dsn(db.info.dbname, "owner")).code == 1
-
-
 @pytest.mark.parametrize("exists", [False, True])
 @pytest.mark.parametrize(
     "words",
@@ -300,23 +258,6 @@ def test_a_file_is_written_through_its_symbolic_link(cli, run, db, tmp_path, wor
 def test_a_loop_of_symbolic_links_is_one_sentence(cli, tmp_path):
     (tmp_path / "a.prom").symlink_to("a.prom")
     assert is_one_sentence(cli("audit", "--prometheus", tmp_path / "a.prom"), 2)
-
-
-@pytest.mark.parametrize("cause", ["refused", "hidden on 19"])
-def test_a_lag_that_cannot_be_seen_is_not_0(run, db, admin, standby, tmp_path, monkeypatch, cause):
-    if cause == "refused":
-        admin.execute("REVOKE EXECUTE ON FUNCTION pg_last_wal_receive_lsn FROM PUBLIC")
-    else:  # there, a row whose status this role cannot see may be a receiver that is cut off
-        monkeypatch.setattr(psycopg.ConnectionInfo, "server_version", 190000)
-    replica, path = standby(), tmp_path / "a.prom"
-    with database.connect(replica.dsn(db.info.dbname)) as watcher:
-        write(db, FIXED)
-        wait_until(lambda: stored(watcher))
-    dsn = replica.dsn(db.info.dbname, "owner")
-    result = run("audit", "--json", "--prometheus", path, "--dsn", dsn)
-    assert (result.code, json.loads(result.out)["replay_lag_seconds"]) == (0, None)
-    assert "lag is unknown" in result.err
-    assert re.search("^playlist_normalizer_replay_lag_seconds.* NaN$", path.read_text(), re.M)
 
 
 def test_the_apps_time_0_keeps_the_alarm_quiet_unless_filling_is_off(cli, db, psql, config):

@@ -26,6 +26,7 @@ def on_standby(run, cli, db, admin, standby, tmp_path, monkeypatch):
     """Playlist 1 has lost two tracks, 2 has junk that prolongs the salt check, and 3 is mended."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tenacity.nap, "time", SimpleNamespace(sleep=lambda _: None))
+    monkeypatch.setattr("playlist_normalizer.database.standby.MAX_AGE", 3600)  # no write follows
     indexer = Indexer(db)
     for playlist in 1, 3:
         indexer.edit(playlist, [Sent(2, 102, 102), Sent(1, 101, 101)])

@@ -113,4 +113,4 @@ def audit(
         lost_report.warn_of_blind_spots(summary.lost, scope)
     if as_list and setup.unseen and not lists_only:
         complain(setup.unseen)
-    exit_if(setup.replay_lag or (summary.live.broken if strict else summary.needs_backfill))
+    exit_if(setup.is_stale or (summary.live.broken if strict else summary.needs_backfill))

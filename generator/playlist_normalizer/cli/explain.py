@@ -67,7 +67,7 @@ def explain(
                 *lost_report.blind_spots(_lost([playlist]), scope),
             )
             say_step(*step)
-    exit_if(setup.replay_lag or any(playlist.broken for playlist in found))
+    exit_if(setup.is_stale or any(playlist.broken for playlist in found))
 
 
 def _lost(playlists: list[Explanation]) -> LostCount:

@@ -77,7 +77,7 @@ def run(
             *lost_report.what_was_used(setup), *_findings(summary, scope, explain), whole=explain
         )
         _say_next_step(summary, setup, path)
-    exit_if(setup.replay_lag or summary.lost.is_blind)
+    exit_if(setup.is_stale or summary.lost.is_blind)
 
 
 def _say_next_step(summary: planning.PlanSummary, setup: Setup, path: Path) -> None:

@@ -71,7 +71,7 @@ def write(
             "lost_tracks", "Tracks that were lost, or may have been.", summary.lost.by_label, "kind"
         )
     lag = math.nan if setup.replay_lag is None else setup.replay_lag
-    gauge("replay_lag_seconds", "How far the standby's replay was behind; NaN if unknown.", lag)
+    gauge("replay_lag_seconds", "A standby's lag: 0 within a minute, and NaN if unknown.", lag)
     gauge("audit_timestamp_seconds", "When the last audit finished.", time.time())
     with replacing(path) as file:
         file.write(generate_latest(registry))

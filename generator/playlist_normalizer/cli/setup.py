@@ -31,6 +31,11 @@ class Setup:
     unseen: str | None  # a sentence on what cannot be seen
     replay_lag: float | None  # in seconds; None if it is unknown
 
+    @property
+    def is_stale(self) -> bool:
+        """This is a standby that may lack recent writes."""
+        return self.replay_lag != 0
+
     def switch_on(self, *, new_settings: bool = False) -> list[str]:
         """Give the commands that put the trigger in place, which must come before any repair."""
         names = ["apply"] * (self.needs_apply or new_settings) + ["enable"] * self.needs_enable
@@ -63,15 +68,10 @@ def look_around(
     forgot_config = bool(differing) and hints.config_file is None
     for difference in differing:
         complain(f"warning: {difference}; check --config.")
-    if (lag := standby.replay_lag(connection, settings)) is None:
+    if (lag := standby.replay_lag(connection, settings)) != 0:
+        state = "of unknown age" if lag is None else f"paused or {lag:,.0f} s behind"
         complain(
-            "warning: this standby's lag is unknown, so recent writes may not be seen. The server"
-            " refuses the functions that show it, or this role needs pg_monitor."
-        )
-    elif lag:
-        complain(
-            f"This standby's replay is paused or {lag:,.0f} s behind, so it cannot show that all is"
-            " well: run this on the primary, or wait until the standby has caught up."
+            f"This standby's replay is {state}, so recent writes may be missing: use the primary."
         )
     described = table.describe(connection, settings)
     if time_column is None:

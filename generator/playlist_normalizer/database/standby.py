@@ -1,6 +1,5 @@
 """Reading from a standby: how old its data is, and its conflicts with recovery."""
 
-import time
 from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -17,8 +16,7 @@ from playlist_normalizer.generate import render
 T = TypeVar("T")
 P = ParamSpec("P")
 
-_LOOKS = 25
-_PAUSE = 0.2
+MAX_AGE = 60  # seconds since the last transaction that a current standby has replayed
 
 
 def read(connection: Connection, queries: Callable[[], T]) -> T:
@@ -85,31 +83,20 @@ def is_conflict(connection: Connection, error: BaseException) -> bool:
 
 
 def replay_lag(connection: Connection, settings: Settings) -> float | None:
-    """Give the seconds that replay is behind: 0 on a primary, and None if that cannot be known.
-
-    The last transaction is old beside an idle primary too. So its age counts only if the standby
-    is paused, is not streaming, or does not replay within five seconds what it has received.
-    """
+    """Give 0 on a primary or a current standby, and else the age of the last replayed transaction
+    in seconds. It is None if that cannot be known. Nothing else shows that a standby is current: it
+    may have replayed all that it received from an upstream that is cut off itself."""
     if not _is_standby(connection):
         return 0
-    # From PostgreSQL 19 on, a receiver that is only trying to connect has a row too.
-    streaming = ["streaming"] + ["hidden"] * (connection.driver.info.server_version < 190000)
-    query, goal = render.render("database/standby.sql", settings), None
-    for _ in range(_LOOKS):
-        try:
-            [(in_recovery, is_paused, receiver, received, replayed, age)] = fetch(connection, query)
-        except psycopg.Error as error:  # Aurora, for one, refuses these functions
-            if is_conflict(connection, error):
-                raise
-            return None
-        goal = received if goal is None else goal
-        caught_up = goal is not None and replayed >= goal and not is_paused
-        if not in_recovery or (caught_up and receiver in streaming):
-            return 0
-        time.sleep(_PAUSE)
-    if caught_up and receiver == "hidden":
+    try:
+        [(is_paused, age)] = fetch(connection, render.render("database/standby.sql", settings))
+    except psycopg.Error as error:  # a managed service may refuse these functions
+        if is_conflict(connection, error):
+            raise
         return None
-    return max(float(age), _LOOKS * _PAUSE)  # the primary's clock may be ahead
+    if age is None:
+        return None
+    return max(float(age), 1) if is_paused or age > MAX_AGE else 0
 
 
 def _is_standby(connection: Connection) -> bool:

@@ -1,0 +1,40 @@
+"""A standby passes only if it is not paused, and has replayed a transaction within a minute."""
+
+import json
+import re
+import time
+
+import pytest
+
+from helpers import FIXED, one, stored, wait_until, write
+from playlist_normalizer import database
+from playlist_normalizer.database import standby as standby_module
+
+
+@pytest.mark.parametrize("state", ["current", "paused", "nothing arrives", "unknown", "refused"])
+def test_only_a_current_standby_passes(
+    run, installed, admin, standby, tmp_path, plan, monkeypatch, state
+):
+    if state == "refused":
+        admin.execute("REVOKE EXECUTE ON FUNCTION pg_last_xact_replay_timestamp FROM PUBLIC")
+    write(installed, FIXED)
+    replica, path, name = standby(is_current=False), tmp_path / "a.prom", installed.info.dbname
+    with database.connect(replica.dsn(name)) as watcher:
+        if state != "unknown":  # it has replayed no transaction since it started
+            write(installed, FIXED)
+            wait_until(lambda: len(stored(watcher)) == 2)
+        if state == "paused":
+            watcher.execute("SELECT pg_wal_replay_pause()")
+        elif state == "nothing arrives":  # although it streams, and has replayed all that it got
+            wait_until(lambda: one(watcher, "SELECT count(*) FROM pg_stat_wal_receiver"))
+            monkeypatch.setattr(standby_module, "MAX_AGE", 0.2)
+            time.sleep(0.3)
+
+    dsn, fails = replica.dsn(name, "owner"), state != "current"
+    result = run("audit", "--json", "--prometheus", path, "--dsn", dsn)
+    lag = json.loads(result.out)["replay_lag_seconds"]
+    [exported] = re.findall(r"^playlist_normalizer_replay_lag\S+ (.*)", path.read_text(), re.M)
+    assert (result.code, "use the primary" in result.err, lag != 0) == (fails,) * 3
+    assert exported == ("NaN" if state in ("unknown", "refused") else str(float(lag)))
+    for words in ["explain", 1], ["mend", "--plan", plan], ["audit", "--no-strict"]:
+        assert run(*words, "--dsn", dsn).code == fails
