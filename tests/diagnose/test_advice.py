@@ -92,7 +92,9 @@ def follow_all(cli, tmp_path, monkeypatch):
             said = obey([*start, *config], reject)
             junction = [JUNCTION] * (JUNCTION in start)
             audit = cli("audit", "--strict", "--json", *junction, *config)
-            if audit.code == cli("status", *config).code == 0:
+            assert audit.code == (json.loads(audit.out)["next_step"] is not None)
+            if audit.code == 0:
+                assert cli("status", *config).code == 0
                 return "healthy"
             if audit.out == state:
                 assert "person must decide" in said

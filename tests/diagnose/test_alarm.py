@@ -56,13 +56,15 @@ def test_strict_fails_for_a_live_playlist_that_is_wrong(cli, db, contents, fault
 )
 def test_only_audius_time_field_has_an_upper_limit(cli, db, config, field, time, code, more):
     write(db, json.dumps({"track_ids": [{"track": 1, field: time, **more}]}))
-    assert cli("audit", "--strict", config(f'time_field = "{field}"')).code == code
+    settings = config(f'time_field = "{field}"')
+    assert (cli("apply", settings).code, cli("audit", settings).code) == (0, code)
 
 
 def test_history_and_deleted_rows_are_counted_apart(cli, db):
     write_many(db, SDK, 3)
     write(db, FIXED)
     db.execute("UPDATE playlists SET is_current = playlist_id > 2, is_delete = playlist_id = 3")
+    cli("apply")
     assert report(cli)["states"] == {"live": 1, "history": 2, "deleted": 1}
     assert (cli("audit", "--no-strict").code, cli("audit").code) == (1, 0)
 
@@ -155,7 +157,11 @@ def test_it_fits_the_terminal_and_ends_with_the_next_step(cli, db, monkeypatch, 
     lines = cli("audit", "--junction=playlist_tracks").out.splitlines()
     assert all(len(line) <= width and line.isprintable() for line in lines)
     assert "1 live playlist is still wrong:" in lines
-    assert lines[-2:] == ["  playlist-normalizer apply", "  playlist-normalizer backfill"]
+    assert lines[-3:] == [
+        "  playlist-normalizer apply",
+        "  playlist-normalizer backfill",
+        "The audit fails.",
+    ]
 
 
 @pytest.mark.parametrize("kind", ["timestamp", "timestamptz"])

@@ -206,7 +206,7 @@ def test_large_rows_do_not_add_up_in_memory(db, dsn):
 def test_the_longest_list_of_ordinary_entries_gets_a_verdict(cli, db, more):
     entry = {"track": 2**31 - 1, "time": 1700000000, "metadata_time": 1700000000, **more}
     write(db, json.dumps({"track_ids": [entry] * Settings().max_entries}))
-    assert cli("audit", "--strict").code == 0
+    assert (cli("apply").code, cli("audit").code) == (0, 0)
 
 
 def test_only_so_many_of_an_entrys_keys_are_judged(monkeypatch):

@@ -262,7 +262,9 @@ def test_a_missing_track_fails_audit_and_explain(cli, play, damage):
     assert (audit.code, explain.code) == (1, 1)
     assert "2 lost tracks can come back to 1 playlist." in audit.out
     assert "2 tracks: 2, 1\n" in explain.out
-    assert audit.out.endswith("--junction playlist_tracks --edits etl_manage_entities\n")
+    assert audit.out.endswith(
+        "--junction playlist_tracks --edits etl_manage_entities\nThe audit fails.\n"
+    )
 
 
 @pytest.mark.parametrize("command", [["audit"], ["explain", 1]])
@@ -439,4 +441,5 @@ def test_guesses_that_wait_are_never_called_nothing_to_run(cli, play, mend, comm
     assert (result.code, "2 guesses wait for review." in result.out) == (1, True)
     assert "nothing to run" not in " ".join((result.out + cli(*command).out).split())
     mend(*EVIDENCE, WHOLE_TIME)
-    assert cli(*command, *EVIDENCE, WHOLE_TIME).out.endswith("There is nothing to run.\n")
+    ending = "The audit passes.\n" if "audit" in command else "There is nothing to run.\n"
+    assert cli(*command, *EVIDENCE, WHOLE_TIME).out.endswith(ending)

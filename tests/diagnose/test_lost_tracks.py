@@ -71,6 +71,7 @@ def test_the_counts_and_the_tracks_are_printed(cli, db):
 def test_once_row_0_is_no_longer_live_there_are_only_candidates(cli, db):
     write(db, listing(3))
     link(db, 1, (0, True, 100, 200), *LOST, (3, False, 100, 100), (4, True, 5, 50))
+    cli("apply")
     result = cli("audit", JUNCTION, "--strict")
     assert (result.code, loss(cli)) == (0, ([], [], [1, 2]))
     assert "candidates       2 tracks in 1 playlist" in result.out

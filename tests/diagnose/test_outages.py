@@ -47,7 +47,7 @@ def test_thirty_hidden_lists_over_three_days_give_that_span(cli, db, then):
         db.execute("UPDATE playlists SET updated_at = updated_at + '20 days'")
     report = log_report(cli)
     assert (report["outages"], sum(report["hidden_writes"].values())) == ([span], 30)
-    assert f"\n  --outage {span}\n" in cli("audit").out
+    assert f"\n  --outage {span}\n" in cli("explain", 1).out
 
 
 @pytest.mark.parametrize("overwritten", [False, True])

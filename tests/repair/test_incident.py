@@ -63,5 +63,5 @@ def test_the_incident_is_finished_and_the_next_one_caught(cli, run, dsn, db, tmp
     own = {"track_keys": ["track", "track_id"], "time_keys": ["time", "timestamp"]}
     lines = [f"{item['setting']} = {[*own[item['setting']], item['key']]}\n" for item in advice]
     (tmp_path / "FILE").write_text("".join(lines))
-    assert [follow(run, dsn, line).code for line in alarm.out.splitlines()[-2:]] == [0, 0]
+    assert [follow(run, dsn, line).code for line in alarm.out.splitlines()[-3:-1]] == [0, 0]
     assert (cli("audit", "--lists-only", "--config=FILE").code, readers_get(db)[-1]) == (0, [A, A])

@@ -69,8 +69,9 @@ def audit(
 ) -> None:
     """Count the playlists that are already broken.
 
-    It only reads, needs nothing installed, and works on a replica. It exits 1 while a live playlist
-    is wrong for a reader, needs a backfill, or lacks a lost track that nobody has rejected.
+    It only reads, and works on a replica. It exits 1 while it has a next step for you: a live
+    playlist is wrong or lacks a lost track, the trigger is not working, or something that matters
+    could not be seen.
 
     Example: playlist-normalizer audit --prometheus playlists.prom
     """
@@ -96,21 +97,30 @@ def audit(
                     say_json(json_reports.audit_line(playlist), connection.database)
                 if summary.playlists % 10_000 == 0:
                     show(summary.playlists, f"read {summary.playlists:,} playlists")
+    step = next_step.choose(setup, summary.needs, summary.unknown_keys.advice())
+    fails = step is not None if strict else setup.is_stale or summary.needs_backfill
     if metrics:
         from playlist_normalizer.cli import prometheus  # its library would slow every start
 
         prometheus.write(metrics, summary, setup, connection.database, since, lists_only=lists_only)
-    step = next_step.choose(setup, summary.needs, summary.unknown_keys.advice())
     if as_json and not as_list:
         report = json_reports.audit(summary) | json_reports.evidence(setup, summary.lost)
-        ending = {"replay_lag_seconds": setup.replay_lag, "next": step.commands}
+        ending = {
+            "replay_lag_seconds": setup.replay_lag,
+            "next": step.commands if step else [],
+            "next_step": step and step.sentence,
+        }
         say_json(report | ending, connection.database)
     elif not as_list:
         say(f"Audit of {connection.database}:", "")
         say_wrapped(*audit_report.as_lines(summary, scope, setup))
-        say_step(*step)
+        if step:
+            say_step(*step)
+        say(audit_report.verdict(setup, strict=strict, fails=fails))
     if as_json or as_list:
         lost_report.warn_of_blind_spots(summary.lost, scope)
     if as_list and setup.unseen and not lists_only:
         complain(setup.unseen)
-    exit_if(setup.is_stale or (summary.live.broken if strict else summary.needs_backfill))
+    if as_list and strict and step and not summary.live.broken:  # so no line shows why it fails
+        complain(" ".join([step.sentence, *step.commands]))
+    exit_if(fails)

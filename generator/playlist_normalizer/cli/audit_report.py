@@ -34,6 +34,14 @@ def as_lines(summary: AuditSummary, scope: Scope, setup: Setup) -> list[str]:
     ]
 
 
+def verdict(setup: Setup, *, strict: bool, fails: bool) -> str:
+    if fails:
+        return "The audit fails."
+    if not strict:
+        return "No backfill has work left."
+    return "The audit passes on what it could see." if setup.unseen else "The audit passes."
+
+
 def _junction(summary: AuditSummary) -> list[str]:
     count = summary.junction
     if not count:
@@ -54,12 +62,11 @@ def _junction(summary: AuditSummary) -> list[str]:
 
 
 def _lost(summary: AuditSummary, setup: Setup) -> list[str]:
-    about_log = [
-        *lost_report.log_span(setup),
-        *lost_report.what_was_used(setup),
-        *lost_report.blind_spots(summary.lost, setup.scope),
-    ]
-    return [*lost_report.counts(summary.lost), *[""] * bool(about_log), *about_log]
+    about_log = list(lost_report.blind_spots(summary.lost, setup.scope))
+    history_matters = summary.lost.playlists or summary.live.would_change or setup.evidence.outages
+    if history_matters or setup.unseen:
+        about_log[:0] = [*lost_report.log_span(setup), *lost_report.what_was_used(setup)]
+    return [*lost_report.counts(summary.lost), *(["", *about_log] if about_log else [])]
 
 
 def _entries(summary: AuditSummary) -> list[str]:
@@ -100,4 +107,4 @@ def _ending(summary: AuditSummary) -> list[str]:
     ]
     wrong = counted(summary.live.wrong, "live playlist is", "live playlists are")
     lines += [f"{wrong} still wrong{':' if faults else '.'}"]
-    return lines + [f"  {', '.join(faults)}."] * bool(faults)
+    return [*lines, f"  {', '.join(faults)}."] if faults else lines

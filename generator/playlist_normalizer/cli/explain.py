@@ -12,7 +12,7 @@ from playlist_normalizer.diagnose.audit import UNREADABLE, Needs
 from playlist_normalizer.diagnose.explain import Explanation, Version
 from playlist_normalizer.diagnose.lost import circumstances
 from playlist_normalizer.diagnose.lost.counts import LostCount
-from playlist_normalizer.diagnose.lost.rules import REPORTED
+from playlist_normalizer.diagnose.lost.rules import CANDIDATE, REPORTED
 from playlist_normalizer.diagnose.readers import Reading
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.phrases import counted, few
@@ -91,7 +91,12 @@ def _step(playlist: Explanation, setup: Setup) -> next_step.Step:
     if any(item.setting == "list_key" for item in advice):
         sentence = "Next, see whether other playlists need `list_key` as it is:"
         return next_step.Step(sentence, [setup.audit()])
-    return next_step.choose(setup, needs, advice)
+    all_well = "There is nothing to run."
+    if any(row.verdict.recovery.of_kind(CANDIDATE) for row in playlist.current):
+        all_well = "The candidates may have been lost, but they are no error, and no plan has them."
+    elif setup.unseen:
+        all_well = "Nothing is wrong in what could be seen."
+    return next_step.choose(setup, needs, advice) or next_step.Step(all_well, [])
 
 
 def as_lines(playlist: Explanation) -> list[str]:

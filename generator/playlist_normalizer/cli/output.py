@@ -57,10 +57,10 @@ def say_wrapped(*lines: str, whole: str | None = None) -> None:
         click.echo("\n".join(wrapped).replace("\0", " "))
 
 
-def say_step(sentence: str, commands: list[str]) -> None:
+def say_step(sentence: str, commands: list[str], statements: tuple[str, ...] = ()) -> None:
     """A command stays on one line, so that it can be copied."""
     say_wrapped(sentence)
-    say(*(f"  {command}" for command in commands))
+    say(*(f"  {command}" for command in (*commands, *statements)))
 
 
 def complain(line: str) -> None:

@@ -11,7 +11,6 @@ from playlist_normalizer.diagnose.hidden_writes import HiddenWrites
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.diagnose.sources import Sources
 from playlist_normalizer.errors import BadInput
-from playlist_normalizer.generate.render import REVISION
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions, manifest, status
 
@@ -23,8 +22,7 @@ class Setup:
     settings: Settings
     hints: Hints
     forgot_config: bool  # the install has other settings, and no settings file was given
-    needs_apply: bool
-    needs_enable: bool
+    faults: list[status.Fault]  # of the install
     evidence: Evidence
     scope: Scope  # what to look at
     hidden: HiddenWrites
@@ -38,14 +36,18 @@ class Setup:
 
     def switch_on(self, *, new_settings: bool = False) -> list[str]:
         """Give the commands that put the trigger in place, which must come before any repair."""
-        names = ["apply"] * (self.needs_apply or new_settings) + ["enable"] * self.needs_enable
-        return [self.hints.command(name, needs_config=new_settings) for name in names]
+        commands = [self.hints.command("apply", needs_config=True)] if new_settings else []
+        for fault in self.faults:
+            if fault.words and not (new_settings and fault.words == ("apply",)):
+                needs_config = new_settings or fault.needs_config
+                commands.append(self.hints.command(*fault.words, needs_config=needs_config))
+        return list(dict.fromkeys(commands))
 
     def audit(self, *words: str) -> str:
         return self.hints.command("audit", *words, *self.evidence.words)
 
-    def plan(self) -> str:
-        words = self.evidence.words
+    def plan(self, *options: str) -> str:
+        words = [*options, *self.evidence.words]
         if self.scope.time_column not in (None, TIME_COLUMN):
             words += ["--time-column", str(self.scope.time_column)]
         return self.hints.command("mend", "--plan", "plan.jsonl", *words)
@@ -64,7 +66,7 @@ def look_around(
 
     With no `evidence`, only the lists are looked at. `quiet` is for `output.progress`.
     """
-    differing, needs_apply, needs_enable = _installed(connection, settings)
+    differing = _other_settings(connection, settings)
     forgot_config = bool(differing) and hints.config_file is None
     for difference in differing:
         complain(f"warning: {difference}; check --config.")
@@ -104,8 +106,7 @@ def look_around(
         settings,
         hints,
         forgot_config=forgot_config,
-        needs_apply=needs_apply,
-        needs_enable=needs_enable,
+        faults=status.inspect(connection, settings, hints, must_probe=False).faults,
         evidence=evidence,
         scope=scope,
         unseen=unseen,
@@ -115,9 +116,5 @@ def look_around(
 
 
 @standby.retried_read
-def _installed(connection: Connection, settings: Settings) -> tuple[list[str], bool, bool]:
-    """Give how the install's settings differ, and whether it needs `apply`, and `enable`."""
-    recorded = manifest.read(connection, settings)
-    differing = status.other_settings(connection, settings, recorded)
-    attached, off = status.switches(connection, settings)
-    return differing, bool(differing) or recorded.get("revision") != REVISION or not attached, off
+def _other_settings(connection: Connection, settings: Settings) -> list[str]:
+    return status.other_settings(connection, settings, manifest.read(connection, settings))

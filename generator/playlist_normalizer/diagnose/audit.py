@@ -11,8 +11,8 @@ from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
 from playlist_normalizer.diagnose.lost import by_junction
-from playlist_normalizer.diagnose.lost.counts import LostCount
-from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS
+from playlist_normalizer.diagnose.lost.counts import LostCount, Named
+from playlist_normalizer.diagnose.lost.rules import GUESS
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.diagnose.rows import Row, Scope
 from playlist_normalizer.problems import SETTLED_BY_REPAIR, Code
@@ -49,6 +49,12 @@ class Playlist:
     @property
     def junction_disagrees(self) -> bool:
         return self.junction in ("stored_empty", "differs")
+
+    @property
+    def has_unexplained_difference(self) -> bool:
+        """It differs from the junction in a track that is not known to be lost."""
+        only_there = {*(self.only_in_junction or ())} - self.recovery.missing.keys()
+        return bool(only_there or self.only_in_contents)
 
     @property
     def needs_backfill(self) -> bool:
@@ -90,34 +96,38 @@ class Live:
 
 @dataclass
 class Needs:
-    """What some playlists call for."""
+    """What the live playlists that fail call for."""
 
     backfill: bool = False
     mend: bool = False
-    recovery: bool = False  # a live one holds track 0
-    decision: bool = False
     guesses: int = 0  # tracks that wait for review
-    look_at_candidates: bool = False
+    are_wrong: bool = False  # for a reader or for the junction, so a setting may be missing
+    hold_zeros: bool = False
+    decision: bool = False
+    differing: Named = field(default_factory=Named)  # from the junction, and no loss explains it
+    missing_links: dict[str, list[int]] = field(default_factory=dict)  # of the first of those
     look_at_unreadable: bool = False
-    look_at_salt: bool = False
-    look_at_blind: bool = False  # the rules could not judge one
+    look_at_clock: bool = False
 
     def add(self, playlist: Playlist) -> None:
-        live, lost = playlist.state == "live", Code.ZERO_TRACK in playlist.codes
+        if playlist.state != "live" or not playlist.is_broken:
+            return
+        has_zeros = Code.ZERO_TRACK in playlist.codes
         self.backfill |= playlist.would_change
         self.mend |= playlist.mendable
         self.guesses += len(playlist.recovery.of_kind(GUESS))
-        self.look_at_candidates |= bool(playlist.recovery.of_kind(CANDIDATE))
-        self.recovery |= live and lost
-        unexplained = {*(playlist.only_in_junction or ())} - playlist.recovery.missing.keys()
-        differs = playlist.junction == "differs" and bool(unexplained or playlist.only_in_contents)
-        self.look_at_salt |= differs and not lost
+        self.are_wrong |= bool(playlist.faults) or playlist.has_unexplained_difference
+        self.hold_zeros |= has_zeros
+        if playlist.junction == "differs" and playlist.has_unexplained_difference and not has_zeros:
+            self.differing.add(playlist.id)
+            if playlist.id in self.differing.ids and not playlist.only_in_junction:
+                self.missing_links[playlist.id] = playlist.only_in_contents or []
         if UNREADABLE in playlist.codes:
             self.look_at_unreadable = True
         elif playlist.recovery.clock_behind:
-            self.look_at_blind = True
+            self.look_at_clock = True
         else:
-            self.decision |= live and playlist.is_broken
+            self.decision = True
 
 
 @dataclass

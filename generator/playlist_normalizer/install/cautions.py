@@ -19,6 +19,7 @@ class Caution:
     cause: str
     advice: str = ""
     command: str | None = None  # the one that `advice` ends with
+    words: tuple[str, ...] = ()  # of that command
 
     @property
     def detail(self) -> str:
@@ -32,9 +33,8 @@ def of_install(connection: Connection, settings: Settings, hints: Hints) -> list
     found = []
     for code, cause, advice, words in rows:
         command = hints.command(*words) if words else None
-        found.append(
-            Caution(code, cause, f"{advice} `{command}`" if command else advice or "", command)
-        )
+        advice = f"{advice} `{command}`" if command else advice or ""
+        found.append(Caution(code, cause, advice, command, tuple(words or ())))
     return found
 
 

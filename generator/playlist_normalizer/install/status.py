@@ -31,6 +31,7 @@ def _apply_after(change: str) -> Remedy:
 
 _APPLY = Remedy("run", ("apply",))
 _ITS_CONFIG = "pass the --config that it was installed with"
+_MAY_NOT_PROBE = "this role may not call our functions, to try a known document"
 BYPASSED = "bypassed"  # the state of a sound install that some writes pass by
 REMEDIES = {
     "missing": _APPLY,
@@ -55,6 +56,8 @@ class Fault:
     detail: str
     advice: str
     command: str | None  # the one that `advice` ends with
+    words: tuple[str, ...] = ()  # of that command
+    needs_config: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,11 +75,16 @@ class Trigger(NamedTuple):
     definition: str
 
 
-def inspect(connection: Connection, settings: Settings, hints: Hints = NO_CONFIG) -> Status:
+def inspect(
+    connection: Connection, settings: Settings, hints: Hints = NO_CONFIG, *, must_probe: bool = True
+) -> Status:
+    """Without `must_probe`, a role that may not call our functions only compares their source."""
     faults = find_faults(connection, settings, hints)
+    if not must_probe:
+        faults = [fault for fault in faults if fault.detail != _MAY_NOT_PROBE]
     warnings = cautions.of_install(connection, settings, hints)
     faults += [
-        Fault(BYPASSED, item.cause, item.advice, item.command)
+        Fault(BYPASSED, item.cause, item.advice, item.command, item.words)
         for item in warnings
         if item.code in cautions.BYPASSES
     ]
@@ -118,16 +126,11 @@ def triggers(connection: Connection, settings: Settings) -> list[Trigger]:
     return [Trigger(*row) for row in connection.execute(_SQL("triggers", settings))]
 
 
-def switches(connection: Connection, settings: Settings) -> tuple[bool, bool]:
-    """Tell whether both triggers are attached, and whether one is off."""
-    [(attached, off)] = connection.execute(_SQL("switches", settings))
-    return attached, off
-
-
 def _with_advice(symptom: _Symptom, hints: Hints) -> Fault:
     text, words, needs_config = symptom.remedy or REMEDIES[symptom.state]
     command = hints.command(*words, needs_config=needs_config) if words else None
-    return Fault(symptom.state, symptom.detail, f"{text} `{command}`" if command else text, command)
+    advice = f"{text} `{command}`" if command else text
+    return Fault(symptom.state, symptom.detail, advice, command, words, needs_config)
 
 
 def _symptoms(connection: Connection, settings: Settings) -> Iterator[_Symptom]:
@@ -270,6 +273,8 @@ def _probe(connection: Connection, settings: Settings) -> str | None:
     try:
         with connection.transaction():
             wrong = connection.execute(_SQL("probe", settings)).fetchone()
+    except psycopg.errors.InsufficientPrivilege:
+        return _MAY_NOT_PROBE
     except psycopg.DatabaseError as error:
         if standby.is_conflict(connection, error):
             raise

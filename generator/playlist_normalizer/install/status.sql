@@ -29,7 +29,9 @@ FROM pg_trigger
 WHERE (tgrelid = to_regclass({{ table_text }})
         OR tgrelid IN (SELECT relid FROM pg_partition_tree(to_regclass({{ table_text }}))))
     AND (tgname IN ({{ insert_trigger_text }}, {{ update_trigger_text }})
-        OR tgfoid = to_regprocedure(format('%I.normalize_row()', {{ schema_text }})))
+        OR tgfoid IN (
+            SELECT pg_proc.oid FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace
+            WHERE nspname = {{ schema_text }} AND proname = 'normalize_row' AND pronargs = 0))
 ORDER BY tgname, tgrelid
 {% endblock %}
 
@@ -46,15 +48,6 @@ SELECT document::text FROM (
 ) AS known
 WHERE {{ schema }}.normalize_contents(document)::text IS DISTINCT FROM result
     OR codes <> array_to_string(ARRAY(SELECT code FROM {{ schema }}.problems(document)), ' ')
-{% endblock %}
-
-{# Whether both triggers are on the table, and whether one is off. It needs no privilege. #}
-{% block switches %}
-SELECT count(*) FILTER (WHERE tgparentid = 0) = 2, coalesce(bool_or(tgenabled NOT IN ('O', 'A')), false)
-FROM pg_trigger
-WHERE tgname IN ({{ insert_trigger_text }}, {{ update_trigger_text }})
-    AND (tgrelid = to_regclass({{ table_text }})
-        OR tgrelid IN (SELECT relid FROM pg_partition_tree(to_regclass({{ table_text }}))))
 {% endblock %}
 
 {% block wrong_owner %}
