@@ -54,9 +54,11 @@ def test_a_time_that_release_4_stamped_goes_back_to_the_true_one(cli, db, psql, 
         sent = [{"track_id": n, "timestamp": first if n == 1 else EDITED} for n in (1, 2, 3, 4)]
         db.execute("UPDATE playlists SET playlist_contents = $1", [json.dumps(sent)])
         db.execute("UPDATE playlists SET updated_at = now() + '1 day'")
+    db.execute("INSERT INTO playlist_tracks VALUES (1, 3)")
+    assert (cli("audit").code, "mend --plan" in cli("audit").out) == (1, True)
     assert mend() == ["stamped_time"]
     assert times(db) == [5 if since == "a new time" else ADDED, LINKED, EDITED, EDITED]
-    assert mend() == []
+    assert (mend(), cli("audit").code) == ([], 0)
 
 
 @pytest.mark.parametrize("how", ["missing", "stamped", "rebuilt"])

@@ -74,6 +74,9 @@ def _entries(summary: AuditSummary) -> list[str]:
     if summary.no_time:
         have = counted(summary.no_time, "entry has", "entries have")
         lines += ["", f"{have} no time, which shows as 1969."]
+    if summary.live.stamped:
+        have = counted(summary.live.stamped, "playlist has", "playlists have")
+        lines += ["", f"{have} old entries that a backfill dated by the playlist's last edit."]
     if summary.unset_time:
         have = counted(summary.unset_time, "live entry has", "live entries have")
         lines += [

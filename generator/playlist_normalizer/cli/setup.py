@@ -9,7 +9,6 @@ from playlist_normalizer.database import Connection, standby, table
 from playlist_normalizer.diagnose import sources, survey
 from playlist_normalizer.diagnose.hidden_writes import HiddenWrites
 from playlist_normalizer.diagnose.rows import Scope
-from playlist_normalizer.diagnose.sources import Sources
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.hints import Hints
 from playlist_normalizer.install import cautions, manifest, status
@@ -82,7 +81,7 @@ def look_around(
         raise BadInput(
             f"{settings.table} has no timestamp column {time_column}: name one with --time-column."
         )
-    found = Sources(unseen="Only the lists were read, so lost tracks cannot be seen.")
+    found = sources.LISTS_ONLY
     if evidence is not None:
         found = sources.find(connection, settings, described, evidence.junction, evidence.edits)
     for name in filter(None, [settings.table, found.junction]):

@@ -70,3 +70,9 @@ def has_unfollowed_mends(connection: Connection, settings: Settings) -> bool:
     if not describe(connection, settings).has_evidence_column:
         return False
     return bool(standby.fetch(connection, _SQL("unfollowed", settings)))
+
+
+def has_changes_without_a_run(connection: Connection, settings: Settings) -> bool:
+    found = describe(connection, settings)
+    query = _SQL("runless", settings, **found.slots)
+    return found.is_readable and bool(standby.fetch(connection, query))

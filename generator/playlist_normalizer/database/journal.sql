@@ -30,3 +30,8 @@ SELECT now()
 {% block unfollowed %}
 SELECT FROM {{ journal }} WHERE NOT evidence ? 'access_before' AND evidence -> 'rows_before' <> evidence -> 'rows_after' LIMIT 1
 {% endblock %}
+
+{# A change by a release that gave its runs no id. Its backfill may have stamped times. #}
+{% block runless %}
+SELECT FROM {{ journal }} WHERE {{ run_column }} IS NULL LIMIT 1
+{% endblock %}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,8 +23,8 @@ UNREADABLE = "unreadable"
 VERDICTS = ("canonical", "repairable", "needs_person")
 JUNCTION_RESULTS = ("agrees", "stored_empty", "differs", "nothing_resolves")
 
-# Tells whether `mend --plan` has a proposal for a row and its parsed document.
-CanMend = Callable[[Row, Any, Settings], bool]
+# Gives the reasons of what `mend --plan` would propose for a row and its parsed document.
+CanMend = Callable[[Row, Any, Settings], Sequence[str]]
 
 
 @dataclass
@@ -45,6 +45,7 @@ class Playlist:
     recovery: Recovery = field(default_factory=Recovery)  # of a live playlist
     has_list: bool = False  # under `list_key`
     mendable: bool = False  # a backfill has nothing to do, and `mend --plan` has a proposal
+    has_stamped_times: bool = False  # an earlier release gave old entries their row's time
 
     @property
     def junction_disagrees(self) -> bool:
@@ -63,7 +64,7 @@ class Playlist:
 
     @property
     def is_broken(self) -> bool:
-        is_wrong = bool(self.faults) or self.junction_disagrees
+        is_wrong = bool(self.faults) or self.junction_disagrees or self.has_stamped_times
         return is_wrong or self.needs_backfill or self.recovery.is_unfinished
 
     @property
@@ -92,6 +93,7 @@ class Live:
     faults: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(readers.FAULTS, 0)))
     would_change: int = 0
     broken: int = 0  # all that fail the audit
+    stamped: int = 0
 
 
 @dataclass
@@ -170,6 +172,7 @@ class AuditSummary:
                 self.junction_examples.append(playlist)
         if playlist.state == "live" and playlist.is_broken:
             self.live.broken += 1
+            self.live.stamped += playlist.has_stamped_times
             self.live.wrong += bool(playlist.faults)
             self.live.would_change += playlist.would_change
             self.live.faults.update(playlist.faults)
@@ -216,8 +219,9 @@ def judge(
         playlist.recovery = row.recovery(later.tracks)
         _compare(playlist, row, later.tracks, empty=readers.is_empty(document, settings))
     playlist.has_list = readers.has_list_key(document, settings)
-    if row.live and not playlist.would_change and playlist.is_broken:
-        playlist.mendable = can_mend(row, document, settings)
+    if row.live and not playlist.would_change and (playlist.is_broken or row.stamped):
+        reasons = can_mend(row, document, settings)
+        playlist.mendable, playlist.has_stamped_times = bool(reasons), "stamped_time" in reasons
     unknown_keys = keys.tally(document, settings, row.fill_time)
     return playlist, unknown_keys if unknown_keys.keys or unknown_keys.lists else None
 

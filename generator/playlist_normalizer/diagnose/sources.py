@@ -37,6 +37,9 @@ class Sources(NamedTuple):
         return Sources(self.junction, unseen=sentence)
 
 
+LISTS_ONLY = Sources(unseen=f"Only the lists were read, so {_ANY_LOSS}.")
+
+
 class _Choice(NamedTuple):
     name: str | None
     is_named: bool = False  # by the user, so that it must be there

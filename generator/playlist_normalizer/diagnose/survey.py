@@ -6,7 +6,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from playlist_normalizer.config import Settings
-from playlist_normalizer.database import Connection, table
+from playlist_normalizer.database import Connection, journal, table
 from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.diagnose import hidden_writes, history, sources
 from playlist_normalizer.diagnose.hidden_writes import HiddenWrites
@@ -42,6 +42,8 @@ def take(
     """`show` gets the number of the log's rows that have been read."""
     place = connection, settings, described
     scope = Scope(found.junction, time_column, tracks=sources.tracks_to_check(*place, found))
+    if found is not sources.LISTS_ONLY:
+        scope = replace(scope, with_stamps=journal.has_changes_without_a_run(connection, settings))
     suspects, sent, hidden = Suspects(settings), SentLists(), HiddenWrites()
     if found.log:
         _read_log(connection, settings, found.log, suspects, sent, show)

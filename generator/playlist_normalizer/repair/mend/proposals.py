@@ -57,8 +57,8 @@ def propose(row: Row, before: Any, settings: Settings, policy: Policy) -> tuple[
     return after, mender.proposal
 
 
-def can_mend(row: Row, document: Any, settings: Settings) -> bool:
-    return bool(propose(row, document, settings, Policy())[1].reasons)
+def can_mend(row: Row, document: Any, settings: Settings) -> list[Reason]:
+    return propose(row, document, settings, Policy())[1].reasons
 
 
 def _why(rule: Rule) -> Reason:
