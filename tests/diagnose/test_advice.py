@@ -67,6 +67,11 @@ def follow_all(cli, tmp_path, monkeypatch):
         Path("FILE").write_text("\n".join(lines))
         config[:] = ["--config=FILE"]
 
+    def do_without_the_log():
+        earlier = Path("FILE").read_text() if config else ""
+        Path("FILE").write_text(earlier if "edits" in earlier else f"edits = false\n{earlier}")
+        config[:] = ["--config=FILE"]
+
     def obey(words, reject):
         """Give what the last command printed."""
         result = cli(*words)
@@ -74,6 +79,8 @@ def follow_all(cli, tmp_path, monkeypatch):
         said = " ".join((result.out + result.err).split())
         if "change the settings file" in said:
             take_advice()
+        if "set `edits`" in said:
+            do_without_the_log()
         if "--plan" in words and reject:
             Path("plan.jsonl").write_text("")
             return said

@@ -186,7 +186,6 @@ def test_the_recipe_for_a_renamed_key_works_and_rolls_back(run, dsn, db, tmp_pat
     (tmp_path / "normalizer.toml").write_text(re.search("`(track_keys = .*?)`", recipe)[1])
     run("apply")
     sent = write(db, '{"track_ids": [{"time": 17, "trackId": "5z9kr6"}]}')
-    db.execute("INSERT INTO playlist_tracks VALUES (1, 28622946)")
     assert run("audit").code == 1
 
     forth, back = (text.strip().splitlines() for text in blocks(recipe, "sh"))

@@ -2,6 +2,7 @@
 
 import json
 
+from app_model import JUNCTION_ALONE
 from helpers import follow, hashid, link, write
 
 NOW = 1_700_000_000
@@ -51,7 +52,8 @@ def test_the_incident_is_finished_and_the_next_one_caught(cli, run, dsn, db, tmp
     assert (cli("apply").code, follow(run, dsn, cli(*audit).out).code) == (0, 0)
     planned = follow(run, dsn, cli(*audit).out)
     assert follow(run, dsn, planned.out).code == 0
-    assert cli(*audit).code == 0
+    assert "set `edits`" in " ".join(cli(*audit).out.split())
+    assert cli(*audit, JUNCTION_ALONE).code == 0
     assert readers_get(db) == [tracks for _, tracks in BREAKAGE]
 
     write(db, json.dumps({"track_ids": [{"trackId": hashid(A), "addedAt": NOW}] * 2}))

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import islice
 
 import click
@@ -64,6 +65,7 @@ def explain(
             say_wrapped(
                 *as_lines(playlist),
                 *lost_report.what_was_used(setup),
+                *([setup.log_gap] if setup.log_gap and scope.log else []),
                 *lost_report.blind_spots(_lost([playlist]), scope),
             )
             say_step(*step)
@@ -96,7 +98,9 @@ def _step(playlist: Explanation, setup: Setup) -> next_step.Step:
         all_well = "The candidates may have been lost, but they are no error, and no plan has them."
     elif setup.unseen:
         all_well = "Nothing is wrong in what could be seen."
-    return next_step.choose(setup, needs, advice) or next_step.Step(all_well, [])
+    return next_step.choose(replace(setup, log_gap=None), needs, advice) or next_step.Step(
+        all_well, []
+    )
 
 
 def as_lines(playlist: Explanation) -> list[str]:

@@ -72,6 +72,7 @@ def run(
             f"Wrote {summary.proposed:,} proposal(s) to {path}. No row was changed.",
         )
         say(*(f"The earlier file is now {copy}." for copy in kept))
+        say_wrapped(*filter(None, [setup.log_gap]))
         explain = hints.command("explain", "ID", *evidence.words)
         say_wrapped(
             *lost_report.what_was_used(setup), *_findings(summary, scope, explain), whole=explain

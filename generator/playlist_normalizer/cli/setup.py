@@ -26,6 +26,7 @@ class Setup:
     scope: Scope  # what to look at
     hidden: HiddenWrites
     unseen: str | None  # a sentence on what cannot be seen
+    log_gap: str | None  # one on an outage that the edit log does not cover
     replay_lag: float | None  # in seconds; None if it is unknown
 
     @property
@@ -91,7 +92,7 @@ def look_around(
         warn_of(cautions.of_paging(connection, log.paged_as, log.name))
         log_rows = table.estimate_rows(connection, log.paged_as)
     with progress(log_rows, quiet=quiet) as show:
-        scope, hidden, unseen = survey.take(
+        scope, hidden, unseen, log_gap = survey.take(
             connection,
             settings,
             described,
@@ -109,6 +110,7 @@ def look_around(
         evidence=evidence,
         scope=scope,
         unseen=unseen,
+        log_gap=log_gap,
         hidden=hidden,
         replay_lag=lag,
     )

@@ -74,8 +74,8 @@ Visitor = Callable[[int, int, list[dict[str, Any]]], bool]
 
 
 class EditLog:
-    def __init__(self, name: str, settings: Settings, last_id: int) -> None:
-        self.name, self.settings, self.last_id = name, settings, last_id
+    def __init__(self, name: str, settings: Settings, first_id: int, last_id: int) -> None:
+        self.name, self.settings, self.first_id, self.last_id = name, settings, first_id, last_id
         self.paged_as = _paged_as(name)
         # These four are known once `index` has run. The times are in microseconds since 1970.
         self.begins: int | None = None
@@ -271,8 +271,7 @@ def describe(connection: Connection, settings: Settings, of: table.Table, name: 
         raise DatabaseFailure(
             f"The edit log has integer ids, but {settings.id_column} is {of.id_type}."
         )
-    [(last_id,)] = standby.fetch(connection, _SQL("last_id", _paged_as(name)))
-    return EditLog(name, settings, last_id or 0)
+    return EditLog(name, settings, *standby.fetch(connection, _SQL("ids", _paged_as(name)))[0])
 
 
 def need(name: str) -> Need:

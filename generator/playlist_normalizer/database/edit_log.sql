@@ -1,5 +1,5 @@
-{% block last_id %}
-SELECT max(id) FROM {{ table }}
+{% block ids %}
+SELECT coalesce(min(id), 0), coalesce(max(id), 0) FROM {{ table }}
 {% endblock %}
 
 {# Without statistics, the planner may read the whole log for each page. #}

@@ -52,8 +52,9 @@ def stored(
     described: table.Table,
     time_column: str | None,
     sent: SentLists,
-) -> Iterator[HiddenWrite]:
-    """Give the writes of the lists that are hidden, or that were so until a repair."""
+) -> Iterator[HiddenWrite | None]:
+    """Give the write of each list that is hidden, or that was so until a repair. It is None if
+    nothing shows its time."""
     options = {
         "time_column": time_column and quoting.name(time_column),
         "has_journal": journal.describe(connection, settings).is_readable,
@@ -70,8 +71,8 @@ def stored(
             if all(read_track(text.decode(errors="replace")) is None for text in ids):
                 continue  # the trigger would have stored it so too
             at = _written_at(sent.times_of(playlist, digest), row_time, repaired_at)
-            if at is not None:
-                yield HiddenWrite(at, playlist, inf if repaired_at is None else repaired_at)
+            until = inf if repaired_at is None else repaired_at
+            yield None if at is None else HiddenWrite(at, playlist, until)
 
 
 def overwritten(

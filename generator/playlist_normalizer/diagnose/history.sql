@@ -20,3 +20,9 @@ SELECT DISTINCT row_id::bigint FROM {{ journal }} WHERE evidence IS NOT NULL
 {% block backfills %}
 SELECT (extract(epoch FROM started_at) * 1000000)::bigint, (extract(epoch FROM finished_at) * 1000000)::bigint FROM {{ schema }}.backfills
 {% endblock %}
+
+{# Each plan that was made with the edit log: when it was last applied, and what the log had then. #}
+{% block log_uses %}
+SELECT (extract(epoch FROM max(changed_at)) * 1000000)::bigint, (evidence #>> '{edits, begins}')::bigint, (evidence #>> '{edits, last_id}')::bigint
+FROM {{ journal }} WHERE jsonb_typeof(evidence -> 'edits') = 'object' GROUP BY 2, 3
+{% endblock %}

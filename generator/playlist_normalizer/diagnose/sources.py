@@ -25,16 +25,17 @@ class Sources(NamedTuple):
     junction: str | None = None
     log: EditLog | None = None  # not yet indexed
     unseen: str | None = None  # a sentence on what cannot be seen without the rest
-    is_log_named: bool = False  # by the user
+    is_log_an_option: bool = False  # given with --edits, so an empty one is a mistake
+    expects_log: bool = False  # the junction could confirm one, and the user has not set `edits`
 
     def without_empty_log(self) -> "Sources":
         """Call this once the log is indexed."""
         if self.log is None or self.log.first_playlist_edit is not None:
             return self
         sentence = f"The edit log {self.log.name} holds no playlist edit, so {_APP_LOSS}."
-        if self.is_log_named:
+        if self.is_log_an_option:
             raise DatabaseFailure(sentence)
-        return Sources(self.junction, unseen=sentence)
+        return self._replace(log=None, unseen=sentence)
 
 
 LISTS_ONLY = Sources(unseen=f"Only the lists were read, so {_ANY_LOSS}.")
@@ -81,12 +82,14 @@ def find(
         return Sources(name, unseen=f"The junction {name} lacks {lacks}, so {_ANY_LOSS}.")
     if log.name is None:
         return Sources(name, unseen=f"No edit log is set, so {_APP_LOSS}.")
-    if not (log.is_named or log.exists):
-        return Sources(name, unseen=f"There is no edit log {log.name}, so {_APP_LOSS}.")
     if not (log.is_named or described.has_integer_ids):
         return Sources(name, unseen=f"The edit log has only integer ids, so {_APP_LOSS}.")
+    expects_log = not log.is_named and table.has_rows(connection, settings, _quoted(name))
+    if not (log.is_named or log.exists):
+        unseen = f"There is no edit log {log.name}, so {_APP_LOSS}."
+        return Sources(name, unseen=unseen, expects_log=expects_log)
     found = edit_log.describe(connection, settings, described, log.name)
-    return Sources(name, found, is_log_named=log.is_named)
+    return Sources(name, found, is_log_an_option=log_option is not None, expects_log=expects_log)
 
 
 def _choose(connection: Connection, settings: Settings, key: str, option: str | None) -> _Choice:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, table
 from playlist_normalizer.database.edit_log import EditLog
-from playlist_normalizer.diagnose import hidden_writes, history, sources
+from playlist_normalizer.diagnose import hidden_writes, history, log_gap, sources
 from playlist_normalizer.diagnose.hidden_writes import HiddenWrites
 from playlist_normalizer.diagnose.lost.moments import Outage
 from playlist_normalizer.diagnose.lost.outages import OutageEvidence
@@ -26,6 +26,7 @@ class Survey(NamedTuple):
     scope: Scope
     hidden: HiddenWrites
     unseen: str | None  # a sentence on what cannot be seen
+    log_gap: str | None  # one on an outage that the edit log does not cover, and should
 
 
 def take(
@@ -45,6 +46,7 @@ def take(
     if found is not sources.LISTS_ONLY:
         scope = replace(scope, with_stamps=journal.has_changes_without_a_run(connection, settings))
     suspects, sent, hidden = Suspects(settings), SentLists(), HiddenWrites()
+    installed_at = manifest.installed_at(connection, settings) or inf
     if found.log:
         _read_log(connection, settings, found.log, suspects, sent, show)
         found = found.without_empty_log()
@@ -55,9 +57,9 @@ def take(
                 " settings, and the edit log must be read with those: pass its --config."
             )
         evidence = OutageEvidence(
-            hidden_writes.stored(*place, time_column, sent),
+            filter(None, hidden_writes.stored(*place, time_column, sent)),
             hidden_writes.overwritten(*place, found.junction, found.log, suspects.overwritten),
-            installed_at := manifest.installed_at(connection, settings) or inf,
+            installed_at,
             history.backfills(connection, settings),
         )
         spans = evidence.spans()
@@ -66,7 +68,13 @@ def take(
         scope = replace(scope, log=found.log, outages=spans, milestones=milestones)
     if given_outages:
         _check_outages(given_outages, found, hidden)
-    return Survey(scope, hidden, found.unseen)
+    known = hidden.outages if found.expects_log else []
+    if found.expects_log and not found.log:
+        writes = list(hidden_writes.stored(*place, time_column, SentLists()))
+        known = OutageEvidence(filter(None, writes), installed_at=installed_at).spans()
+        if writes and not known:
+            known = [log_gap.UNDATED]
+    return Survey(scope, hidden, found.unseen, log_gap.find(connection, settings, found.log, known))
 
 
 def _read_log(

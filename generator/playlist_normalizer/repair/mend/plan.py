@@ -131,6 +131,10 @@ def _plan(row: rows.Row, settings: Settings, policy: Policy, scope: rows.Scope) 
     if junction is not None and follows:
         line["junction"] = {"table": junction, "rows": list(map(list, links))}
     if scope.log:
-        line["edits"] = {"table": scope.log.name, "last_id": scope.log.last_id}
+        line["edits"] = {
+            "table": scope.log.name,
+            "last_id": scope.log.last_id,
+            "begins": scope.log.begins,
+        }
     digest = hashlib.sha256(row.text.encode()).digest()
     return _Planned(row.id, still_wrong, has_list, proposal, jsontext.dumps(line), digest)

@@ -28,7 +28,7 @@ class PlanLine(NamedTuple):
     after: str  # normalized
     junction: str | None  # that the line rests on
     links: list[Any]  # that junction's rows for the playlist, when the plan was made
-    edits: dict[str, Any] | None  # the edit log's table, and its last_id when the plan was made
+    edits: dict[str, Any] | None  # the edit log's table, and its ends when the plan was made
     tracks: list[int]  # of `after`, with its zeros
     lost_tracks: list[LostTrack]  # only those that `after` holds
     lost_tracks_flaw: str | None  # why the line does not show exactly which tracks it brings back
@@ -179,5 +179,7 @@ def _edits(line: dict[str, Any]) -> dict[str, Any] | None:
             return None
         case {"table": str(table), "last_id": int(last_id)} if line.get("junction"):
             split_table(table, "the edit log's table")
-            return {"table": table, "last_id": last_id}
+            begins = line["edits"].get("begins")
+            is_time = type(begins) is int and abs(begins) < 2**63
+            return {"table": table, "last_id": last_id, "begins": begins if is_time else None}
     raise BadInput("`edits` needs `table`, `last_id` and `junction`, as `mend --plan` wrote them.")

@@ -20,7 +20,7 @@ _KEYS = [
     "edits",
     "unplayable",
 ]
-_INNER_KEYS = {"junction": ["table", "rows"], "edits": ["table", "last_id"]}
+_INNER_KEYS = {"junction": ["table", "rows"], "edits": ["table", "last_id", "begins"]}
 _TRACKS_SHOWN = 5
 
 
