@@ -185,3 +185,16 @@ def conflict_with_standby(db, admin, table, column):
     # Ask the primary: on the replica, recovery could cancel this query too.
     replayed = f"SELECT bool_or(replay_lsn >= '{written}') FROM pg_stat_replication"
     wait_until(lambda: one(admin, replayed))
+
+
+def firing(cli, folder, *words):
+    """Give an audit's exit code, and the severity of each gauge on which a runbook rule fires."""
+    code = cli("audit", "--prometheus", folder / "a.prom", *words).code
+    values = dict(re.findall(r"^(\w+)\S* (\S+)$", (folder / "a.prom").read_text(), re.MULTILINE))
+    rules = (ROOT / "docs/runbook.md").read_text().split("- alert:")[1:]
+    return code, {
+        name.removeprefix("playlist_normalizer_"): re.search(r"severity: (\w+)", rule)[1]
+        for rule in rules
+        for name in re.findall(r"(\w+) > 0", rule)
+        if float(values.get(name, 0)) > 0
+    }

@@ -25,7 +25,9 @@ STORIES = {  # the series, and each alert that fires after a day, with its label
             A: FRESH,
             B: FRESH,
             'live_broken{table="a"}': "0x200",
-            'replay_lag_seconds{table="a"}': "0x200",
+            'blind_spots{table="a"}': "0x93 1x100",  # for less than two hours
+            'trigger_faults{table="a"}': "0x200",
+            'undecided_guesses{table="a"}': "0x200",
         },
         {},
     ),
@@ -54,9 +56,17 @@ STORIES = {  # the series, and each alert that fires after a day, with its label
         {SILENT: {"table": "a", "instance": "prod"}},
     ),
     "nothing ever reported": ({'rows{table="a"}': "0"}, {SILENT: {}}),
-    "replay has stopped": (
-        {A: FRESH, 'replay_lag_seconds{table="a"}': FRESH},
-        {"PlaylistAuditOnStaleStandby": {"table": "a"}},
+    "it cannot see": (
+        {A: FRESH, 'blind_spots{table="a"}': "1x200"},
+        {"PlaylistAuditBlind": {"table": "a"}},
+    ),
+    "the trigger is off": (
+        {A: FRESH, 'trigger_faults{table="a"}': "2x200"},
+        {"PlaylistTriggerFaulty": {"table": "a"}},
+    ),
+    "a guess waits": (
+        {A: FRESH, 'undecided_guesses{table="a"}': "2x200"},
+        {"PlaylistGuessesUndecided": {"table": "a", "severity": "warning"}},
     ),
 }
 
@@ -76,7 +86,9 @@ def test_the_rules_fire_when_they_should(tmp_path, story):
             {
                 "eval_time": "1d",
                 "alertname": name,
-                "exp_alerts": [{"exp_labels": firing[name]}] if name in firing else [],
+                "exp_alerts": [{"exp_labels": {"severity": "page"} | firing[name]}]
+                if name in firing
+                else [],
             }
             for name in names
         ],
@@ -130,6 +142,7 @@ def test_node_exporter_serves_full_and_recent_audits_of_two_tables(cli, db, conf
     db.execute("CREATE TABLE albums (LIKE playlists INCLUDING ALL)")
     cron = shlex.split(re.search("```cron\n.*playlist-normalizer (.*) --prometheus", RUNBOOK)[1])
     albums = config('table = "albums"\nschema = "albums"')
+    assert (cli("apply").code, cli("apply", albums).code) == (0, 0)
     for name, more in ("full", []), ("recent", ["--since=1h"]), ("albums", [albums]):
         assert cli(*cron, *more, "--prometheus", folder / f"{name}.prom").code == (name == "full")
     written = set().union(*(series_of(path.read_text()) for path in folder.iterdir()))

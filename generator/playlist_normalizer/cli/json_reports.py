@@ -31,6 +31,7 @@ def audit(summary: AuditSummary) -> Report:
             "faults": live.faults,
             "would_change": live.would_change,
             "broken": live.broken,
+            "only_guesses": live.only_guesses,
         },
         **_lost(summary.lost),
         "no_time": summary.no_time,

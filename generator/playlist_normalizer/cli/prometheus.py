@@ -60,7 +60,12 @@ def write(
     gauge("problem_rows", "Rows with each problem.", codes, "code")
     gauge("would_change_rows", "Rows that a backfill would change.", summary.would_change)
     gauge("live_wrong", "Live playlists that are wrong for a reader.", summary.live.wrong)
-    gauge("live_broken", "Live playlists that fail the audit.", summary.live.broken)
+    broken = summary.live.broken - summary.live.only_guesses
+    gauge("live_broken", "Live playlists that fail the audit for more than a guess.", broken)
+    gauge("undecided_guesses", "Guessed tracks that wait for review.", summary.needs.guesses)
+    gauge("trigger_faults", "Faults of the install, as `status` lists them.", len(setup.faults))
+    blind = setup.is_stale + bool(setup.log_gap)
+    gauge("blind_spots", "A standby that is behind, and a log that misses an outage.", blind)
     gauge("live_faults", "Live playlists with each fault.", summary.live.faults, "fault")
     gauge("no_time_entries", "Entries that have no time.", summary.no_time)
     gauge("unknown_key_entries", "Entries with each key that no setting names.", keys, "key")

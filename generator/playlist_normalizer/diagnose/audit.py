@@ -12,7 +12,7 @@ from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose import keys, readers, rows
 from playlist_normalizer.diagnose.lost import by_junction
 from playlist_normalizer.diagnose.lost.counts import LostCount, Named
-from playlist_normalizer.diagnose.lost.rules import GUESS
+from playlist_normalizer.diagnose.lost.rules import GUESS, SURE
 from playlist_normalizer.diagnose.lost.verdicts import Recovery
 from playlist_normalizer.diagnose.rows import Row, Scope
 from playlist_normalizer.problems import SETTLED_BY_REPAIR, Code
@@ -68,6 +68,14 @@ class Playlist:
         return is_wrong or self.needs_backfill or self.recovery.is_unfinished
 
     @property
+    def has_only_guesses(self) -> bool:
+        """It fails the audit for nothing but guesses, which can wait for a person."""
+        found = self.recovery
+        is_wrong = self.faults or self.has_unexplained_difference or self.has_stamped_times
+        is_lost = found.of_kind(SURE) or found.buyers_lack or found.clock_behind
+        return bool(found.returning) and not (is_wrong or is_lost or self.needs_backfill)
+
+    @property
     def needs_attention(self) -> bool:
         return (
             self.verdict != "canonical"
@@ -93,6 +101,7 @@ class Live:
     faults: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(readers.FAULTS, 0)))
     would_change: int = 0
     broken: int = 0  # all that fail the audit
+    only_guesses: int = 0  # those of them that fail for nothing else
     stamped: int = 0
 
 
@@ -172,6 +181,7 @@ class AuditSummary:
                 self.junction_examples.append(playlist)
         if playlist.state == "live" and playlist.is_broken:
             self.live.broken += 1
+            self.live.only_guesses += playlist.has_only_guesses
             self.live.stamped += playlist.has_stamped_times
             self.live.wrong += bool(playlist.faults)
             self.live.would_change += playlist.would_change

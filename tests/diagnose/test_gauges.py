@@ -1,0 +1,58 @@
+"""Each failure of the audit fires one of the runbook's rules, and a guess pages nobody."""
+
+import pytest
+
+from app_model import Indexer, Sent
+from helpers import JUNK, firing, write
+
+GUESS, PAGE = {"undecided_guesses": "warning"}, {"live_broken": "page"}
+
+
+@pytest.fixture
+def indexer(cli, db, plan):
+    """Playlist 1 had lost a track, and is mended. Three others were only hidden."""
+    indexer = Indexer(db)
+    for playlist in 1, 2, 3, 4:
+        indexer.edit(playlist, [Sent(playlist, 5, 5)])
+    indexer.edit(1, [Sent(11, 0, 6)])
+    for words in ["apply"], ["backfill"], ["mend", "--plan", plan], ["mend", "--apply", plan]:
+        assert cli(*words).code == 0
+    return indexer
+
+
+def test_all_is_quiet_after_the_repair(cli, indexer, tmp_path):
+    assert firing(cli, tmp_path) == (0, {})
+
+
+@pytest.mark.parametrize(
+    ("playlist", "entries"), [(1, [Sent(11, 0, 6)]), (2, [Sent(12, 0, 6)])], ids=["save", "add"]
+)
+def test_an_open_app_only_warns(cli, db, indexer, tmp_path, playlist, entries):
+    indexer.pass_the_mend()
+    indexer.edit(playlist, entries)
+    assert firing(cli, tmp_path) == (1, GUESS)
+    db.execute("UPDATE playlists SET playlist_contents = '[]' WHERE playlist_id = $1", [playlist])
+    assert firing(cli, tmp_path) == (1, GUESS | PAGE)
+
+
+def test_a_sure_loss_pages_even_beside_a_guess(cli, indexer, tmp_path):
+    for entries in [Sent(12, 0, 6)], []:
+        indexer.edit(2, entries)
+    assert firing(cli, tmp_path, "--outage=2023-01-01/2023-12-31") == (1, GUESS | PAGE)
+
+
+def test_a_wrong_list_pages(cli, db, indexer, tmp_path):
+    write(db, JUNK)
+    assert firing(cli, tmp_path) == (1, PAGE)
+
+
+def test_a_trigger_that_is_off_pages(cli, indexer, tmp_path):
+    cli("disable")
+    assert firing(cli, tmp_path) == (1, {"trigger_faults": "page"})
+
+
+def test_a_log_that_misses_the_outage_pages(cli, db, indexer, tmp_path):
+    cli("restore", 1)
+    cli("backfill")
+    db.execute("DROP TABLE etl_manage_entities")
+    assert firing(cli, tmp_path) == (1, {"blind_spots": "page"})
