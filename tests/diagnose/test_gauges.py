@@ -1,5 +1,7 @@
 """Each failure of the audit fires one of the runbook's rules, and a guess pages nobody."""
 
+import re
+
 import pytest
 
 from app_model import Indexer, Sent
@@ -56,3 +58,22 @@ def test_a_log_that_misses_the_outage_pages(cli, db, indexer, tmp_path):
     cli("backfill")
     db.execute("DROP TABLE etl_manage_entities")
     assert firing(cli, tmp_path) == (1, {"blind_spots": "page"})
+
+
+@pytest.mark.parametrize("source", ["--dsn", "PGHOST"])
+def test_a_failover_keeps_the_server_label(run, server, db, tmp_path, monkeypatch, source):
+    first, second, labels = tmp_path / "a", tmp_path / "b", set()
+    dsn = f"dbname={db.info.dbname} user=owner port={server.port}"
+    if source == "PGHOST":
+        monkeypatch.setenv("PGHOST", f"{first},{second}")
+    else:
+        dsn += f" host={first},{second}"
+    for answering in first, second:
+        answering.symlink_to(server.folder)
+        assert (
+            str(answering)
+            in run("audit", "--prometheus", tmp_path / "a.prom", "--dsn", dsn).whole_out
+        )
+        labels.update(re.findall('server="(.*?)"', (tmp_path / "a.prom").read_text()))
+        answering.unlink()
+    assert labels == {f"{first}:{server.port},{second}:{server.port}"}

@@ -102,7 +102,7 @@ def audit(
     if metrics:
         from playlist_normalizer.cli import prometheus  # its library would slow every start
 
-        prometheus.write(metrics, summary, setup, connection.database, since, lists_only=lists_only)
+        prometheus.write(metrics, summary, setup, connection, since, lists_only=lists_only)
     if as_json and not as_list:
         report = json_reports.audit(summary) | json_reports.evidence(setup, summary.lost)
         ending = {

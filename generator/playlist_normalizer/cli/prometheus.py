@@ -13,7 +13,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from playlist_normalizer.cli.files import replacing
 from playlist_normalizer.cli.output import complain
 from playlist_normalizer.cli.setup import Setup
-from playlist_normalizer.database.connection import Database
+from playlist_normalizer.database import Connection
 from playlist_normalizer.diagnose.audit import (
     JUNCTION_RESULTS,
     UNREADABLE,
@@ -29,7 +29,7 @@ def write(
     path: Path,
     summary: AuditSummary,
     setup: Setup,
-    database: Database,
+    connection: Connection,
     since: datetime | timedelta | None,
     *,
     lists_only: bool,
@@ -38,7 +38,7 @@ def write(
     registry = CollectorRegistry()
     # A label would not do, because a rule that does not name it would take this for a full audit.
     prefix = "playlist_normalizer_lists_only" if lists_only else "playlist_normalizer"
-    common = {"database": database.name, "server": f"{database.host}:{database.port}"}
+    common = {"database": connection.database.name, "server": connection.servers}
     common |= {"table": setup.settings.table} | ({} if since is None else {"since": _label(since)})
 
     def gauge(name: str, meaning: str, values: Mapping[str, float] | float, by: str = "") -> None:

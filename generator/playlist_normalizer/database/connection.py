@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from itertools import cycle
 from typing import Any, NamedTuple, Self
 
 import psycopg
@@ -34,13 +35,14 @@ class Connection:
 
     def __init__(self, dsn: str) -> None:
         self._handlers: list[NoticeHandler] = []
-        self.driver = self._open(dsn_text.parse(dsn))
+        self.driver = self._open(given := dsn_text.parse(dsn))
         info = self.driver.info
         self.database = Database(info.dbname, info.host, info.port)
         # A later session must reach the same server, even if the string names several.
         self._reached = {
             item.keyword.decode(): item.val.decode() for item in self.driver.pgconn.info if item.val
         }
+        self.servers = self._all_servers(given) or f"{info.host}:{info.port}"
 
     def reopen(self) -> None:
         self.driver.close()
@@ -68,6 +70,16 @@ class Connection:
 
     def __exit__(self, *_: object) -> None:
         self.driver.close()
+
+    def _all_servers(self, given: dict[str, Any]) -> str | None:
+        """Name every server, if there are several to try. A failover does not change this."""
+        hosts, addresses, ports = (
+            str(given.get(key) or os.environ.get(f"PG{key.upper()}") or self._reached.get(key, ""))
+            for key in ("host", "hostaddr", "port")
+        )
+        names = (hosts or addresses).split(",")
+        servers = {f"{name}:{port or 5432}" for name, port in zip(names, cycle(ports.split(",")))}
+        return ",".join(sorted(servers)) if len(names) > 1 else None
 
     def _open(self, given: dict[str, Any]) -> psycopg.Connection[tuple[Any, ...]]:
         options: dict[str, Any] = {}
