@@ -161,6 +161,8 @@ HISTORIES = {  # the history, with any options for Played, and its verdict
     ("[11] backfill wait:29 [0]", ALWAYS): "stale_app 11",
     ("[11] backfill wait:31 [12*]", ALWAYS): "was_readable 11",
     ("[11] [12*] backfill wait:31", ALWAYS): "app_add 11",
+    ("[11,12] backfill forged[] wait:31 []", ALWAYS): "was_readable 11 12",
+    "[11,12] [13*] mend forged[13] wait:31 [13]": "dropped_after_mend 11 12",
     # An app that was open during a mend.
     "[11,12] [13*] mend wait:29 [13]": "stale_app 11 12",
     "[11,12] [13*] mend wait:31 [13]": "dropped_after_mend 11 12",

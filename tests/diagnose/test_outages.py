@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from app_model import START, Indexer, Sent, iso
+from app_model import START, ZERO, Indexer, Sent, iso
 from helpers import JUNK, SDK, is_one_sentence, write
 
 HOUR, DAY = 3600, 86400
@@ -218,3 +218,13 @@ def test_a_second_outage_is_seen_in_full(
     words = [settings] * (cause == "renamed key")
     assert lost(cli, *words) == (40 if overwritten == "during it" else 38, 0)
     assert log_report(cli, *words)["outages"][:-1] == [first]
+
+
+def test_a_list_at_its_edge_from_which_a_script_took_a_zero_counts_as_within_it(cli, db):
+    indexer = Indexer(db)
+    hide(indexer, range(1, 11), 60)
+    indexer.edit(10, [ZERO, ZERO, Sent(99, 5, 5)])
+    cli("apply")
+    indexer.block_time += DAY
+    indexer.edit(10, [ZERO, ZERO])
+    assert lost(cli) == (0, 3)

@@ -40,6 +40,11 @@ CASES = {  # the hidden writes, the overwritten lists, and the spans
     "so is one with many writes": (BUSY + hidden(50, 51, 52, playlist=7), [], [(10, 11)]),
     "emptied lists at the edges": (hidden(10, 11, 12), emptied(7.9, 8, 14, 14.1), [(8, 14)]),
     "an edge is three hours at most": (hidden(10, 30), emptied(6.9, 7, 33, 33.1), [(7, 33)]),
+    "a later edit adds none": (
+        hidden(10, 12, repaired=1001),
+        replaced(13, at_hour=1722),
+        [(10, 12)],
+    ),
     "an edge stops at the install": (hidden(997, 998, 999), emptied(1000.5), [(997, 999)]),
     "losses before the install": ([], replaced(1, 2, 3, at_hour=999), [(1, 3)]),
     "losses after it show none": ([], replaced(1, 2, 3, 1001, 1002, 1003, at_hour=1004), []),

@@ -114,7 +114,7 @@ class Mends:
         latest = [mend for mend in self._mends if mend.next_edit <= place][-1]
         if len(together) == 1 < len(latest.gained):  # the last of several, removed one by one
             return Rule.ON_PURPOSE
-        is_late = self._edits[place].made_at - latest.repair.at > APP_STAYS_OPEN
+        is_late = max(self._edits[place].made_at, link.updated) - latest.repair.at > APP_STAYS_OPEN
         if is_late or link.track in self._known_to_sender(place, latest):
             return Rule.DROPPED_AFTER_MEND
         return Rule.STALE_APP

@@ -53,7 +53,7 @@ def removals(
             after_mend = bisect_left(edits, mended_at.get(track, 0), key=lambda x: x.made_at)
             place = max(place, after_mend)
         elif history and place:
-            sight = history.visibility.sight(edits[place - 1], edits[place])
+            sight = history.visibility.sight(edits[place - 1], edits[place].made_at)
         else:
             place = len(edits)
         if place < len(edits) and place not in sent:

@@ -7,12 +7,12 @@ from playlist_normalizer.diagnose.lost.visibility import Sight, Visibility
 
 def compare(earlier: AcceptedEdit, later: AcceptedEdit, visibility: Visibility) -> Rule:
     """Tell what became of the tracks that `earlier` has and `later` lacks."""
-    in_outage, sight = visibility.is_in_outage(earlier), visibility.sight(earlier, later)
+    in_outage, sight = visibility.is_in_outage(earlier), visibility.sight(earlier, later.made_at)
     if not later.size:
         if not in_outage:
             return Rule.EMPTIED_NO_OUTAGE
         if sight is Sight.READABLE or (
-            sight is Sight.REPAIRED and visibility.tracks_seen(earlier, later) <= 1
+            sight is Sight.REPAIRED and visibility.tracks_seen(earlier, later.made_at) <= 1
         ):
             return Rule.EMPTIED_AFTER_REPAIR
         return Rule.EMPTIED_SEVERAL if len(earlier.tracks) > 1 else Rule.EMPTIED_ONE
@@ -34,7 +34,7 @@ def _by_form(earlier: AcceptedEdit, later: AcceptedEdit, *, may_be_hidden: bool)
         return Rule.PARTLY_HIDDEN if is_partial else Rule.ZEROS
     if later.only_adds_after(earlier):
         return Rule.APP_ADD
-    may_have_slipped = may_be_hidden and _drops_an_unknown_entry(earlier, later)
+    may_have_slipped = may_be_hidden and drops_an_unknown_entry(earlier, later)
     return Rule.ZERO_REMOVED if may_have_slipped else Rule.ON_PURPOSE
 
 
@@ -47,7 +47,7 @@ def doubt_on_earlier_losses(
         return Rule.REPLACED_LATER
     may_be_hidden = not visibility.outages or visibility.is_in_outage(earlier)
     if _drops_one_zero(earlier, later) or (
-        may_be_hidden and _drops_an_unknown_entry(earlier, later)
+        may_be_hidden and drops_an_unknown_entry(earlier, later)
     ):
         return Rule.ZERO_REMOVED
     return None
@@ -68,7 +68,7 @@ def _keeps_an_entry(earlier: AcceptedEdit, later: AcceptedEdit) -> bool:
     return not later.resent.isdisjoint(entry.track for entry in earlier.entries)
 
 
-def _drops_an_unknown_entry(earlier: AcceptedEdit, later: AcceptedEdit) -> bool:
+def drops_an_unknown_entry(earlier: AcceptedEdit, later: AcceptedEdit) -> bool:
     """A script removes an entry by its position. If the list was hidden, it sends zeros for all the
     others, and nothing shows which entry went."""
     has_fewer = bool(earlier.zeros) and 0 < later.zeros < earlier.size

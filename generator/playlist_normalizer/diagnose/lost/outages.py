@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost import comparison
+from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
 from playlist_normalizer.diagnose.lost.history import History
 from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, SECOND, Outage, is_within
 from playlist_normalizer.diagnose.lost.removals import Removals
 from playlist_normalizer.diagnose.lost.rules import Rule
-from playlist_normalizer.diagnose.lost.visibility import Visibility
+from playlist_normalizer.diagnose.lost.visibility import APP_STAYS_OPEN, Visibility
 from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 
 # A pause of so many usual gaps between hidden writes ends an outage, within these two bounds.
@@ -57,7 +58,7 @@ def overwritten(
     dropped = {place for track, place in timeline.held_before_gap.items() if track in mended}
     for track, place in timeline.last_holder.items():
         rule = removals.confirmed(place, links[track])
-        if track in mended or rule.brings_back or rule is Rule.EMPTIED_NO_OUTAGE:
+        if track in mended or rule.brings_back or _is_doubtful(rule, *edits[place : place + 2]):
             dropped.add(place)
     added_a_row = {
         place
@@ -67,9 +68,16 @@ def overwritten(
     for place in dropped:
         earlier, later = edits[place : place + 2]
         rule = comparison.compare(earlier, later, by_form_alone)
-        if rule is Rule.EMPTIED_NO_OUTAGE or rule in _PROVE_IT_HIDDEN:
+        if rule in _PROVE_IT_HIDDEN or _is_doubtful(rule, earlier, later):
             is_likely = rule in _PROVE_IT_HIDDEN and place in added_a_row
             yield Overwritten(earlier.made_at, playlist, later.made_at, is_likely)
+
+
+def _is_doubtful(rule: Rule, earlier: AcceptedEdit, later: AcceptedEdit) -> bool:
+    """The edit is a loss if the list was hidden, and a removal on purpose if it was not."""
+    return rule is Rule.EMPTIED_NO_OUTAGE or (
+        rule is Rule.ON_PURPOSE and comparison.drops_an_unknown_entry(earlier, later)
+    )
 
 
 class OutageEvidence:
@@ -144,7 +152,8 @@ class OutageEvidence:
         edge = min(_EDGE_IN_GAPS * (end - start) // len(group), _SHORTEST_PAUSE // 2)
         limits = start - edge, min(end + edge, ends_by) + 1
         first, last = (bisect_left(self._lists, (at,)) for at in limits)
-        near = [each.at for each in self._lists[first:last]]
+        until = self.repaired_at(Outage(start, end)) + APP_STAYS_OPEN  # later edits show nothing
+        near = [each.at for each in self._lists[first:last] if each.edited_at <= until]
         return Outage(min([start, *near]), max([end, *near]))
 
 

@@ -9,7 +9,7 @@ from playlist_normalizer.diagnose.lost.accepted import Timeline
 from playlist_normalizer.diagnose.lost.comparison import compare
 from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW
 from playlist_normalizer.diagnose.lost.rules import GUESS, Rule, least_sure
-from playlist_normalizer.diagnose.lost.visibility import Visibility
+from playlist_normalizer.diagnose.lost.visibility import Sight, Visibility
 from playlist_normalizer.diagnose.lost.write_times import WriteTimes
 
 MAX_RIVALS = 50  # if more edits may have removed a row, one of them may well have meant to
@@ -23,7 +23,7 @@ class Removals:
         visibility: Visibility,
         times: WriteTimes,
     ) -> None:
-        self._edits, self._times = timeline.edits, times
+        self._edits, self._times, self._visibility = timeline.edits, times, visibility
         marks = _index_times(timeline, {track: times.equalized(x) for track, x in links.items()})
         by_block = defaultdict[tuple[int, int], set[int]](set)
         for place, moment in marks:
@@ -44,7 +44,11 @@ class Removals:
         removed_at = self._times.equalized(link).updated
         removal = place, removed_at, link.is_removed or link.updated != link.created
         if (rule := self._judged.get(removal)) is None:
-            rule = self._judged[removal] = self._judge_removal(*removal)
+            rule = self._judge_removal(*removal)
+            # A forged edit can look like the loss, but the junction knows when the track went.
+            if self._visibility.sight(self._edits[place], removed_at) is Sight.READABLE:
+                rule = least_sure(rule, Rule.WAS_READABLE)
+            self._judged[removal] = rule
         return least_sure(rule, Rule.UNCLEAR_EDIT) if removed_at in self._unsure else rule
 
     def _judge_removal(self, place: int, removed_at: int, was_removed: bool) -> Rule:

@@ -39,17 +39,17 @@ class Visibility(NamedTuple):
     def is_in_outage(self, edit: AcceptedEdit) -> bool:
         return is_within(edit.made_at, self.outages)
 
-    def sight(self, earlier: AcceptedEdit, later: AcceptedEdit) -> Sight:
-        """Tell how the list that `earlier` wrote looked when `later` was made."""
+    def sight(self, earlier: AcceptedEdit, moment: int) -> Sight:
+        """Tell how the list that `earlier` wrote looked at this later moment."""
         written, in_outage = earlier.made_at, self.is_in_outage(earlier)
         if written >= self.milestones.installed_at and not in_outage:
             return Sight.READABLE
-        own_repair = min((at for at, _ in self._repairs(earlier, later)), default=inf)
+        own_repair = min((at for at, _ in self._repairs(earlier, moment)), default=inf)
         readable_since = min(own_repair, self._all_readable_at(written))
-        if later.made_at - readable_since > APP_STAYS_OPEN:
+        if moment - readable_since > APP_STAYS_OPEN:
             return Sight.READABLE
         if in_outage:
-            return Sight.HIDDEN if later.made_at < readable_since else Sight.REPAIRED
+            return Sight.HIDDEN if moment < readable_since else Sight.REPAIRED
         return Sight.UNKNOWN if own_repair == inf else Sight.REPAIRED
 
     def may_lose_at(self, moment: int) -> bool:
@@ -60,12 +60,12 @@ class Visibility(NamedTuple):
         windows += [(outage.start, repaired_at.get(outage, inf)) for outage in self.outages]
         return any(start <= moment <= end + APP_STAYS_OPEN for start, end in windows)
 
-    def tracks_seen(self, earlier: AcceptedEdit, later: AcceptedEdit) -> int:
+    def tracks_seen(self, earlier: AcceptedEdit, moment: int) -> int:
         """Give how many tracks the list had, once it was readable."""
-        return [len(earlier.tracks), *(tracks for _, tracks in self._repairs(earlier, later))][-1]
+        return [len(earlier.tracks), *(tracks for _, tracks in self._repairs(earlier, moment))][-1]
 
-    def _repairs(self, earlier: AcceptedEdit, later: AcceptedEdit) -> list[tuple[int, int]]:
-        return [x for x in self.repairs if earlier.made_at - CLOCK_SKEW <= x[0] <= later.made_at]
+    def _repairs(self, earlier: AcceptedEdit, moment: int) -> list[tuple[int, int]]:
+        return [x for x in self.repairs if earlier.made_at - CLOCK_SKEW <= x[0] <= moment]
 
     def _all_readable_at(self, written: int) -> float:
         """Give the time by which every list that was written then had become readable."""
