@@ -173,10 +173,10 @@ class Owner:
             self.indexer.edit(self.playlist, forged, accepted=False, same_block=self.same_block)
 
 
-def play_incident(db, random, playlists, switch_on):
+def play_incident(db, random, playlists, switch_on, indexer=None, first=1):
     """Give the owners and the outage. Before and after it, `switch_on` has writes normalized."""
-    indexer = Indexer(db)
-    owners = [Owner(indexer, playlist, random) for playlist in range(1, playlists + 1)]
+    indexer = indexer or Indexer(db)
+    owners = [Owner(indexer, playlist, random) for playlist in range(first, first + playlists)]
     mixes = [["app"], ["app"], ["sdk"], ["app", "app", "sdk"], ["app", "sdk", "own"]]
     clients = [random.choice(mixes) for _ in owners]
 
