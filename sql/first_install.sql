@@ -876,7 +876,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
 $body$;
 
 -- Refuses if the stored strings suggest that the hashid settings are wrong, since a few ids would then
--- decode to a wrong track. One or two bad strings in a larger table prove nothing. A repaired table
+-- decode to a wrong track. One or two playlists with bad strings prove nothing. A repaired table
 -- has only bad strings left, so the check also passes if the journal's old values decode.
 CREATE OR REPLACE FUNCTION playlist_normalizer.check_salt(on_sample boolean)
 RETURNS void
@@ -890,6 +890,7 @@ DECLARE
     ) ELSE 100 END;
     on_purpose text := CASE WHEN on_sample THEN 'first run SET playlist_normalizer.force = salt' ELSE 'force the backfill' END;
     seen record;
+    earlier record;
 BEGIN
     SELECT count(*) AS strings, count(*) FILTER (WHERE readings.hashid <> readings.number) AS ambiguous,
         count(readings.number) FILTER (WHERE readings.hashid IS NULL) AS decimals INTO seen
@@ -905,26 +906,33 @@ BEGIN
             'was written: set digit_strings to decimal-first, or %',
             seen.decimals, seen.strings, seen.ambiguous, on_purpose USING ERRCODE = 'PN001';
     END IF;
-    SELECT count(*) AS samples, count(DISTINCT string) AS tried,
-        count(DISTINCT playlist_normalizer.decode_hashid(string)) AS decoded INTO seen
-    FROM (SELECT stored.string FROM (SELECT picked.playlist_id, picked.playlist_contents FROM public.playlists AS picked
-            TABLESAMPLE SYSTEM (percent) REPEATABLE (0) LIMIT most_rows) AS playlist(id, contents),
-        playlist_normalizer.hashid_samples(playlist.contents) AS stored ORDER BY playlist.id LIMIT 1000) AS sample;
-    IF seen.decoded * 2 >= seen.tried
-        OR seen.samples < (SELECT count(*) / 2 FROM (SELECT FROM public.playlists LIMIT 6) AS first_rows)
-    THEN
+    SELECT count(*) AS tried, count(*) FILTER (WHERE fits) AS fitting INTO seen FROM (
+        SELECT 2 * count(playlist_normalizer.decode_hashid(string)) >= count(*)
+        FROM (
+            SELECT playlist.id, playlist.contents FROM (SELECT picked.playlist_id, picked.playlist_contents FROM public.playlists AS picked
+            TABLESAMPLE SYSTEM (percent) REPEATABLE (0) LIMIT most_rows) AS playlist(id, contents)
+            WHERE EXISTS (SELECT FROM playlist_normalizer.hashid_samples(playlist.contents)) ORDER BY playlist.id LIMIT 500
+        ) AS first_rows, playlist_normalizer.hashid_samples(first_rows.contents)
+        GROUP BY first_rows.id
+    ) AS each_playlist(fits);
+    IF seen.fitting * 2 >= seen.tried OR seen.tried - seen.fitting < 3 THEN
         RETURN;
     ELSIF to_regclass('playlist_normalizer.journal') IS NOT NULL THEN
-        PERFORM FROM (
-            SELECT string FROM (SELECT * FROM playlist_normalizer.journal ORDER BY row_id, change_id LIMIT 5000) AS earlier,
-                playlist_normalizer.hashid_samples(old_contents) LIMIT 1000) AS sample
-        HAVING count(playlist_normalizer.decode_hashid(string)) * 2 >= greatest(1, count(*));
-        IF FOUND THEN
+        SELECT count(*) AS tried, count(*) FILTER (WHERE fits) AS fitting INTO earlier FROM (
+            SELECT 2 * count(playlist_normalizer.decode_hashid(string)) >= count(*)
+            FROM (
+                SELECT playlist.id, playlist.contents FROM (SELECT row_id, old_contents FROM playlist_normalizer.journal ORDER BY row_id, change_id
+                LIMIT 5000) AS playlist(id, contents)
+                WHERE EXISTS (SELECT FROM playlist_normalizer.hashid_samples(playlist.contents)) ORDER BY playlist.id LIMIT 500
+            ) AS first_rows, playlist_normalizer.hashid_samples(first_rows.contents)
+            GROUP BY first_rows.id
+        ) AS each_playlist(fits);
+        IF earlier.fitting * 2 >= greatest(1, earlier.tried) THEN
             RETURN;
         END IF;
     END IF;
-    RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
-        'and alphabet, or %', seen.decoded, seen.tried, on_purpose USING ERRCODE = 'PN001';
+    RAISE EXCEPTION 'only % of % sampled playlists have hashids that decode, so nothing was written: check salt, '
+        'min_length and alphabet, or %', seen.fitting, seen.tried, on_purpose USING ERRCODE = 'PN001';
 END
 $body$;
 

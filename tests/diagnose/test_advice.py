@@ -124,7 +124,8 @@ BREAKAGE = HEALS | HEALS_BY_JUNCTION | NEEDS_A_PERSON | NEEDS_A_PERSON_BY_JUNCTI
 @pytest.mark.parametrize(("kind", "junction", "ending"), KINDS, ids=str)
 def test_each_kind_of_breakage_comes_to_an_end(cli, db, follow_all, kind, junction, ending):
     contents, rows = BREAKAGE[kind]
-    write(db, contents)
+    for _ in range(3 if kind == "another salt" else 1):  # fewer say nothing of the salt
+        write(db, contents)
     link(db, 1, *rows)
     assert follow_all(*(["explain", "1"] if junction else ["audit"]), *junction) == ending
     assert follow_all("audit", *junction) == ending

@@ -8,7 +8,17 @@ from random import Random
 import psycopg
 import pytest
 
-from helpers import catalog, hashid, is_one_sentence, journaled, stored, write, write_many
+from helpers import (
+    FIRST_INSTALL,
+    INSTALL,
+    catalog,
+    hashid,
+    is_one_sentence,
+    journaled,
+    stored,
+    write,
+    write_many,
+)
 from playlist_normalizer import Settings, install
 from playlist_normalizer.database import paging
 from playlist_normalizer.generate import render
@@ -92,7 +102,10 @@ def test_a_wrong_salt_is_found_at_the_far_end(cli, db, config):
     cli("apply", config(WRONG), "--force", "salt")
     refused = cli("backfill", config(WRONG))
     assert is_one_sentence(refused, 1)
-    assert (journaled(db), sql_doubt(db)) == (0, "only 0 of 5 sampled hashids decode")
+    assert (journaled(db), sql_doubt(db)) == (
+        0,
+        "only 0 of 5 sampled playlists have hashids that decode",
+    )
     assert sql_doubt(db) in refused.err
 
 
@@ -198,3 +211,25 @@ def test_only_a_change_of_the_decoder_is_checked(cli, db, config, own, code):
     write_lists(db, [HASHIDS[:20]] * 3)
     cli("apply", config(WRONG), "--force")
     assert cli("apply", config(f"{WRONG}\n{own}")).code == code
+
+
+@pytest.mark.parametrize(
+    ("integers", "lists", "refused"),
+    [
+        (0, [["x9Kq2z"]], False),
+        (0, [["x9Kq2z"], [f"x{string}9" for string in HASHIDS]], False),
+        (2000, [["x9Kq2z"] * 3], False),
+        (0, [[f"x{string}9" for string in HASHIDS]] * 2 + [HASHIDS[:1]], False),
+        (0, [["x9Kq2z"]] * 3 + [HASHIDS[:1]] * 3, False),
+        (0, [["x9Kq2z"]] * 3 + [HASHIDS] * 2, True),
+        (2000, [[f"x{string}9"] for string in HASHIDS[:30]], True),
+    ],
+)
+def test_it_counts_playlists_and_not_strings(cli, db, psql, integers, lists, refused):
+    write_many(db, '[{"track_id": 7, "timestamp": 1}]', integers)
+    write_lists(db, lists)
+    db.execute("""INSERT INTO playlists SELECT playlist_id, n, '', playlist_contents, false
+        FROM playlists, generate_series(1, 5) AS n WHERE playlist_contents::text ~ 'x9Kq2z'""")
+    assert (cli("apply").code, bool(psql("-f", INSTALL).returncode)) == (refused, refused)
+    cli("uninstall")
+    assert bool(psql("-f", FIRST_INSTALL).returncode) == refused

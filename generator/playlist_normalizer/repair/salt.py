@@ -5,6 +5,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -36,13 +37,14 @@ class _Sample:
     strings: int = 0
     decimals: int = 0  # that do not decode as hashids
     ambiguous: int = 0  # decimals that do, to another track
-    hashids: list[str] = field(default_factory=list)  # the first strings that look like one
+    # The first rows with strings that look like hashids: each one's playlist, and those strings.
+    rows: list[tuple[str, list[str]]] = field(default_factory=list)
 
     def add(self, other: "_Sample") -> None:
         self.strings += other.strings
         self.decimals += other.decimals
         self.ambiguous += other.ambiguous
-        self.hashids = (self.hashids + other.hashids)[: limits.SALT_SAMPLES]
+        self.rows += other.rows
 
 
 def require(connection: Connection, settings: Settings) -> None:
@@ -57,7 +59,7 @@ def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False)
     def read(page: paging.Page) -> _Sample:
         query = _SQL("strings", settings, **page.slots, for_mend=for_mend)
         with database.streaming(connection, query, page.arguments) as rows:
-            return _sample(rows, settings, limits.SALT_SAMPLES - len(found.hashids))
+            return _sample(rows, settings, limits.SALT_ROWS - len(found.rows))
 
     for some in paging.walk(connection, settings, table.describe(connection, settings), read):
         found.add(some)
@@ -68,13 +70,12 @@ def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False)
             about_digits=True,
         )
 
-    tried, decoded = len(set(found.hashids)), _decoded(set(found.hashids), settings)
-    if decoded * 2 >= tried:
+    tried, fitting = _count_playlists(found, settings)
+    if fitting * 2 >= tried or tried - fitting < limits.SALT_FEWEST_PLAYLISTS:
         return None
-    [(fewest,)] = standby.fetch(connection, _SQL("fewest_samples", settings))
-    if len(found.hashids) < fewest or _decoded_before(connection, settings, for_mend=for_mend):
+    if _decoded_before(connection, settings, for_mend=for_mend):
         return None
-    return Doubt(f"only {decoded} of {tried} sampled hashids decode")
+    return Doubt(f"only {fitting} of {tried} sampled playlists have hashids that decode")
 
 
 @standby.retried_read
@@ -84,8 +85,8 @@ def _decoded_before(connection: Connection, settings: Settings, *, for_mend: boo
         return False
     query = _SQL("strings", settings, in_page=None, for_mend=for_mend)
     with database.streaming(connection, query) as rows:
-        earlier = _sample(rows, settings, limits.SALT_SAMPLES).hashids
-    return _decoded(earlier, settings) * 2 >= max(1, len(earlier))
+        tried, fitting = _count_playlists(_sample(rows, settings, limits.SALT_ROWS), settings)
+    return fitting * 2 >= max(1, tried)
 
 
 def track_strings(document: Any, settings: Settings) -> Iterator[str]:
@@ -96,22 +97,22 @@ def track_strings(document: Any, settings: Settings) -> Iterator[str]:
 
 def _sample(rows: Iterable[tuple[Any, ...]], settings: Settings, room: int) -> _Sample:
     found = _Sample()
-    for (text,) in rows:
+    for playlist, text in rows:
         loose, *by_key = json.loads(text.decode(errors="replace"))
         strings = [string for some in by_key for string in some]
         if loose:
             strings += track_strings(encoded.parse(loose, settings), settings)
         found.strings += len(strings)
-        if len(found.hashids) < room:
-            likely = (string for string in strings if _looks_like_hashid(string, settings))
-            found.hashids += sorted(likely)[: limits.SALT_SAMPLES_PER_ROW]
+        if len(found.rows) < room and (
+            likely := sorted(string for string in strings if _looks_like_hashid(string, settings))
+        ):
+            found.rows.append((playlist, likely[: limits.SALT_SAMPLES_PER_ROW]))
         if settings.digit_strings == "hashid-first":
             for string in strings:
                 if string < ":" and (decimal := read_decimal(string)) is not None:
                     hashid = read_hashid(string, settings)
                     found.decimals += hashid is None
                     found.ambiguous += hashid not in (None, decimal)
-    found.hashids = found.hashids[:room]
     return found
 
 
@@ -126,5 +127,9 @@ def _looks_like_hashid(string: str, settings: Settings) -> bool:
     )
 
 
-def _decoded(strings: Iterable[str], settings: Settings) -> int:
-    return sum(read_hashid(string, settings) is not None for string in strings)
+def _count_playlists(sample: _Sample, settings: Settings) -> tuple[int, int]:
+    """Give how many playlists were sampled, and in how many at least half of the strings decode."""
+    balance: dict[str, int] = defaultdict(int)
+    for playlist, strings in sample.rows:
+        balance[playlist] += sum(-1 if read_hashid(x, settings) is None else 1 for x in strings)
+    return len(balance), sum(lead >= 0 for lead in balance.values())

@@ -18,10 +18,23 @@
 {% endcall %}
 
 -- Refuses if the stored strings suggest that the hashid settings are wrong, since a few ids would then
--- decode to a wrong track. One or two bad strings in a larger table prove nothing. A repaired table
+-- decode to a wrong track. One or two playlists with bad strings prove nothing. A repaired table
 -- has only bad strings left, so the check also passes if the journal's old values decode.
 {% set sampled %}(SELECT picked.{{ id }}, picked.{{ column }} FROM {{ table }} AS picked
             TABLESAMPLE SYSTEM (percent) REPEATABLE (0) LIMIT most_rows) AS playlist(id, contents){% endset %}
+{# Of the playlists in `rows` that have samples: how many, and how many in which half of them decode. #}
+{% macro count_playlists(rows, target) %}
+SELECT count(*) AS tried, count(*) FILTER (WHERE fits) AS fitting INTO {{ target }} FROM (
+        SELECT 2 * count({{ schema }}.decode_hashid(string)) >= count(*)
+        FROM (
+            SELECT playlist.id, playlist.contents FROM {{ rows }}
+            WHERE EXISTS (SELECT FROM {{ schema }}.hashid_samples(playlist.contents)) ORDER BY playlist.id LIMIT {{ limits.SALT_ROWS }}
+        ) AS first_rows, {{ schema }}.hashid_samples(first_rows.contents)
+        GROUP BY first_rows.id
+    ) AS each_playlist(fits);
+{%- endmacro %}
+{% set journaled %}(SELECT row_id, old_contents FROM {{ journal }} ORDER BY row_id, change_id
+            LIMIT {{ limits.SALT_JOURNAL_ROWS }}) AS playlist(id, contents){% endset %}
 {% call routine("check_salt", {"on_sample": "boolean"}, returns="void", volatile=true) %}
 #variable_conflict use_variable
 DECLARE
@@ -32,6 +45,7 @@ DECLARE
     ) ELSE 100 END;
     on_purpose text := CASE WHEN on_sample THEN 'first run SET {{ force }} = salt' ELSE 'force the backfill' END;
     seen record;
+    earlier record;
 BEGIN
 {% if hashid_first %}
     SELECT count(*) AS strings, count(*) FILTER (WHERE readings.hashid <> readings.number) AS ambiguous,
@@ -48,24 +62,16 @@ BEGIN
             seen.decimals, seen.strings, seen.ambiguous, on_purpose USING ERRCODE = '{{ refusal }}';
     END IF;
 {% endif %}
-    SELECT count(*) AS samples, count(DISTINCT string) AS tried,
-        count(DISTINCT {{ schema }}.decode_hashid(string)) AS decoded INTO seen
-    FROM (SELECT stored.string FROM {{ sampled }},
-        {{ schema }}.hashid_samples(playlist.contents) AS stored ORDER BY playlist.id LIMIT {{ limits.SALT_SAMPLES }}) AS sample;
-    IF seen.decoded * 2 >= seen.tried
-        OR seen.samples < (SELECT count(*) / 2 FROM (SELECT FROM {{ table }} LIMIT {{ 2 * limits.SALT_FEWEST_SAMPLES }}) AS first_rows)
-    THEN
+    {{ count_playlists(sampled, "seen") }}
+    IF seen.fitting * 2 >= seen.tried OR seen.tried - seen.fitting < {{ limits.SALT_FEWEST_PLAYLISTS }} THEN
         RETURN;
     ELSIF to_regclass({{ journal_text }}) IS NOT NULL THEN
-        PERFORM FROM (
-            SELECT string FROM (SELECT * FROM {{ journal }} ORDER BY row_id, change_id LIMIT {{ limits.SALT_JOURNAL_ROWS }}) AS earlier,
-                {{ schema }}.hashid_samples(old_contents) LIMIT {{ limits.SALT_SAMPLES }}) AS sample
-        HAVING count({{ schema }}.decode_hashid(string)) * 2 >= greatest(1, count(*));
-        IF FOUND THEN
+        {{ count_playlists(journaled, "earlier") | deeper(4) }}
+        IF earlier.fitting * 2 >= greatest(1, earlier.tried) THEN
             RETURN;
         END IF;
     END IF;
-    RAISE EXCEPTION 'only % of % sampled hashids decode, so nothing was written: check salt, min_length '
-        'and alphabet, or %', seen.decoded, seen.tried, on_purpose USING ERRCODE = '{{ refusal }}';
+    RAISE EXCEPTION 'only % of % sampled playlists have hashids that decode, so nothing was written: check salt, '
+        'min_length and alphabet, or %', seen.fitting, seen.tried, on_purpose USING ERRCODE = '{{ refusal }}';
 END
 {% endcall %}
