@@ -888,7 +888,7 @@ DECLARE
         SELECT least(100, 100.0 * 4000000 / greatest(1, sum(pg_relation_size(oid)))) FROM pg_class
         WHERE oid = to_regclass('public.playlists') OR oid IN (SELECT relid FROM pg_partition_tree(to_regclass('public.playlists')))
     ) ELSE 100 END;
-    on_purpose text := CASE WHEN on_sample THEN 'first run SET playlist_normalizer.force = salt' ELSE 'force the backfill' END;
+    on_purpose text := CASE WHEN on_sample THEN 'generate the file with --force salt, or first run SET playlist_normalizer.force = salt' ELSE 'force the backfill' END;
     seen record;
     earlier record;
 BEGIN

@@ -233,3 +233,15 @@ def test_it_counts_playlists_and_not_strings(cli, db, psql, integers, lists, ref
     assert (cli("apply").code, bool(psql("-f", INSTALL).returncode)) == (refused, refused)
     cli("uninstall")
     assert bool(psql("-f", FIRST_INSTALL).returncode) == refused
+
+
+@pytest.mark.parametrize("words", [["--format=plain"], ["--first-install"], []], ids=str)
+def test_a_generated_file_can_carry_the_override(cli, run, db, psql, config, tmp_path, words):
+    write_lists(db, [HASHIDS[:20]] * 3)
+    settings = config(WRONG)
+    for name, force in ("plain", []), ("forced", ["--force", "salt"]):
+        options = *words, *force, settings, "--out", tmp_path / name
+        assert [run("generate", *options, *check).code for check in ([], ["--check"])] == [0, 0]
+        done = psql("-f", min((tmp_path / name).iterdir()))
+        assert (done.returncode == 0, "--force salt" in done.stderr) == (bool(force), not force)
+    assert (cli("status", settings).code, cli("backfill", settings).code) == (0, 1)

@@ -46,7 +46,7 @@ from playlist_normalizer.hints import Hints
     type=options.FILE,
     help="Make the down step install the earlier settings in this file.",
 )
-@options.force(Force.SETTINGS)
+@options.force(Force.SALT, Force.SETTINGS)
 @options.settings
 @click.pass_obj
 def generate(
@@ -90,8 +90,11 @@ def generate(
     earlier = config.load(down_config) if down_config else None
     beside = sorted(path.name for path in out.glob("*"))
     guard = render.guard_for(settings, replace_settings=Force.SETTINGS in forced)
+    checks_salt = Force.SALT not in forced
     if kind == "sql":
-        files = _files_to_run_by_hand(settings, earlier, guard, beside, first_install=first_install)
+        files = _files_to_run_by_hand(
+            settings, earlier, guard, beside, first_install=first_install, checks_salt=checks_salt
+        )
     else:
         files = formats.runner_file(
             kind,
@@ -102,6 +105,7 @@ def generate(
             beside=beside,
             action=action,
             guard=guard,
+            checks_salt=checks_salt,
         )
 
     if check:
@@ -133,10 +137,11 @@ def _files_to_run_by_hand(
     beside: list[str],
     *,
     first_install: bool,
+    checks_salt: bool,
 ) -> dict[str, str]:
     """Give the files that were asked for, and any other of ours that the folder holds."""
-    every = formats.sql_files(settings, earlier, guard)
-    every[formats.FIRST_INSTALL] = render.first_install_sql(settings)
+    every = formats.sql_files(settings, earlier, guard, checks_salt=checks_salt)
+    every[formats.FIRST_INSTALL] = render.first_install_sql(settings, checks_salt=checks_salt)
     return {
         file: text
         for file, text in every.items()

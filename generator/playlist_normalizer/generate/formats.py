@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 from playlist_normalizer.config import Settings, digest
@@ -72,21 +73,27 @@ class Action(Enum):
 
 
 def up_and_down(
-    settings: Settings, earlier: Settings | None, guard: Guard | None
+    settings: Settings, earlier: Settings | None, guard: Guard | None, checks_salt: bool = True
 ) -> tuple[str, str]:
     """With `earlier` settings, down installs those. Both ways are then a change on purpose."""
+    install_sql = partial(render.install_sql, checks_salt=checks_salt)
     if earlier is None:
-        return render.install_sql(settings, guard=guard), render.uninstall_sql(settings)
+        return install_sql(settings, guard=guard), render.uninstall_sql(settings)
     if earlier.schema != settings.schema:
         raise BadInput("--down-config has another schema, so it is a separate install.")
-    up, down = (render.install_sql(each, guard=Guard.NOTHING) for each in (settings, earlier))
+    up, down = (install_sql(each, guard=Guard.NOTHING) for each in (settings, earlier))
     return up, down
 
 
 def sql_files(
-    settings: Settings, earlier: Settings | None = None, guard: Guard | None = None
+    settings: Settings,
+    earlier: Settings | None = None,
+    guard: Guard | None = None,
+    *,
+    checks_salt: bool = True,
 ) -> dict[str, str]:
-    return dict(zip((INSTALL, UNINSTALL), up_and_down(settings, earlier, guard), strict=True))
+    texts = up_and_down(settings, earlier, guard, checks_salt)
+    return dict(zip((INSTALL, UNINSTALL), texts, strict=True))
 
 
 def runner_file(
@@ -99,6 +106,7 @@ def runner_file(
     beside: Sequence[str] = (),
     action: Action = Action.INSTALL,
     guard: Guard | None = None,
+    checks_salt: bool = True,
 ) -> dict[str, str]:
     """Give the one file's name and text. `beside` has the names of the folder's files."""
     form = FORMATS[kind]
@@ -113,9 +121,9 @@ def runner_file(
     stem = name.removesuffix(suffix)
     if not re.match("[0-9]+_", stem):
         stem = _with_version(form, stem + suffix, beside).removesuffix(suffix)
-    up, down = up_and_down(settings, earlier, guard)
+    up, down = up_and_down(settings, earlier, guard, checks_salt)
     if action is Action.FIRST_INSTALL:
-        up = render.first_install_sql(settings)
+        up = render.first_install_sql(settings, checks_salt=checks_salt)
     elif action is Action.UNINSTALL:
         up, down = down, up
     # Audius's runner skips a text that it has seen under any name.

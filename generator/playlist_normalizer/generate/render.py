@@ -55,14 +55,18 @@ def guard_for(settings: Settings, *, replace_settings: bool = False) -> Guard:
 
 
 def install_sql(
-    settings: Settings, *, guard: Guard | None = None, patience: int = FILE_PATIENCE
+    settings: Settings,
+    *,
+    guard: Guard | None = None,
+    patience: int = FILE_PATIENCE,
+    checks_salt: bool = True,
 ) -> str:
     guard = guard or guard_for(settings)
-    return render("install.sql", settings, guard=guard, patience=patience)
+    return render("install.sql", settings, guard=guard, patience=patience, checks_salt=checks_salt)
 
 
-def first_install_sql(settings: Settings) -> str:
-    return render("first_install.sql", settings, patience=FILE_PATIENCE)
+def first_install_sql(settings: Settings, *, checks_salt: bool = True) -> str:
+    return render("first_install.sql", settings, patience=FILE_PATIENCE, checks_salt=checks_salt)
 
 
 def uninstall_sql(settings: Settings, *, purge: bool = False, patience: int = FILE_PATIENCE) -> str:

@@ -8,7 +8,11 @@
 -- Run      psql -v ON_ERROR_STOP=1 -f first_install.sql
 --          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.
 --          It refuses a second run. If your migration runner may repeat it, use install.sql.
+{% if checks_salt %}
 -- Reads    a sample of the table, and refuses if the ids do not fit the salt.
+{% else %}
+-- Reads    no playlist: it was generated with --force salt, so it does not check the stored ids.
+{% endif %}
 -- Creates  a schema with functions, one type{{ " and three empty tables" if with_backfill }}, and after a self-test these two triggers:
 {{ create_triggers("CREATE", "") | comment }}
 -- Runs as  the table's owner, who owns it all. The trigger function is SECURITY DEFINER.

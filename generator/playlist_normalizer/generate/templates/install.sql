@@ -20,7 +20,11 @@
 {% elif guard == "settings" %}
 --          It refuses to replace an install with other settings.
 {% endif %}
+{% if checks_salt %}
 -- Reads    a sample of the table, if the decoder is new, and refuses if the ids do not fit the salt.
+{% else %}
+-- Reads    no playlist: it was generated with --force salt, so it does not check the stored ids.
+{% endif %}
 -- Creates  these two triggers, near the end:
 {{ create_triggers("CREATE", "") | comment }}
 {% if with_backfill %}

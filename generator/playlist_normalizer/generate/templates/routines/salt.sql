@@ -43,7 +43,7 @@ DECLARE
         SELECT least(100, 100.0 * {{ limits.SALT_SAMPLED_BYTES }} / greatest(1, sum(pg_relation_size(oid)))) FROM pg_class
         WHERE oid = to_regclass({{ table_text }}) OR oid IN (SELECT relid FROM pg_partition_tree(to_regclass({{ table_text }})))
     ) ELSE 100 END;
-    on_purpose text := CASE WHEN on_sample THEN 'first run SET {{ force }} = salt' ELSE 'force the backfill' END;
+    on_purpose text := CASE WHEN on_sample THEN 'generate the file with --force salt, or first run SET {{ force }} = salt' ELSE 'force the backfill' END;
     seen record;
     earlier record;
 BEGIN
