@@ -945,7 +945,7 @@ CREATE DOMAIN playlist_normalizer.installed_at AS pg_catalog.timestamptz DEFAULT
 -- The trigger never touches them.
 CREATE TABLE playlist_normalizer.journal (
     row_id text COLLATE "C" NOT NULL,
-    change_id bigint GENERATED ALWAYS AS IDENTITY,
+    change_id bigint GENERATED ALWAYS AS IDENTITY,  -- orders a playlist's changes; a repair takes it from the clock
     row_key jsonb NOT NULL,  -- the primary key, to tell apart the rows that share an id
     twin_keys jsonb[] NOT NULL,  -- those of them that held new_contents already
     old_contents jsonb NOT NULL,

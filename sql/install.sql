@@ -1344,22 +1344,6 @@ BEGIN
     IF ids <> '{}' AND dry_run IS NOT TRUE THEN
         undo := undo || CASE WHEN (coalesce(current_setting('playlist_normalizer.force', true), '') ~* 'subscribers') THEN ' --force subscribers' ELSE '' END;
         RAISE NOTICE '%', undo;  -- said now, in case the run is interrupted
-        -- After a move by logical replication, the sequence of change_id is behind the journal's rows.
-        DECLARE
-            highest bigint := (SELECT max(change_id) FROM playlist_normalizer.journal);
-            next_id bigint;
-        BEGIN
-            IF highest IS NOT NULL THEN
-                PERFORM pg_advisory_xact_lock(180626358876398868);
-                BEGIN  -- a trial insert shows the next id, and needs no privilege on the sequence
-                    INSERT INTO playlist_normalizer.journal (row_id, row_key, twin_keys, old_contents, new_contents)
-                    VALUES (gen_random_uuid(), '[]', '{}', '[]', '[]') RETURNING change_id INTO next_id;
-                    RAISE SQLSTATE 'PN003';
-                EXCEPTION WHEN SQLSTATE 'PN003' THEN
-                    PERFORM setval(pg_get_serial_sequence('playlist_normalizer.journal', 'change_id'), highest) WHERE next_id < highest;
-                END;
-            END IF;
-        END;
     END IF;
     FOREACH pause IN ARRAY ARRAY[0, 0.25, 0.5, 1, 2, 4] LOOP  -- later rounds come back for locked rows
         EXIT WHEN ids = '{}';
@@ -1459,8 +1443,10 @@ BEGIN
                                 NULL;  -- it can be undone
                             END;
                         END IF;
-                        INSERT INTO playlist_normalizer.journal (row_id, old_contents, new_contents, row_key, twin_keys, run_id)
-                        VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins, run_id);
+                        INSERT INTO playlist_normalizer.journal (row_id, old_contents, new_contents, row_key, twin_keys, run_id, change_id)
+                        OVERRIDING SYSTEM VALUE VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins, run_id,
+                            greatest((extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
+                                (SELECT max(change_id) + 1 FROM playlist_normalizer.journal WHERE row_id = item.id::text COLLATE "C")));
                         repaired := repaired + 1;
                         written := written + 1;
                         since_delay := since_delay + 1;
@@ -1478,7 +1464,7 @@ BEGIN
                     ELSE
                         IF dry_run IS NOT TRUE THEN  -- an error that comes with no row too stops the run here
                             UPDATE public.playlists AS playlist SET playlist_contents = NULL WHERE false;
-                            INSERT INTO playlist_normalizer.journal (row_id) SELECT NULL WHERE false;
+                            INSERT INTO playlist_normalizer.journal (row_id) SELECT row_id FROM playlist_normalizer.journal WHERE false;
                         END IF;
                         failed := failed + 1;
                         rejected := rejected || (item.part, item.address)::text;
@@ -1525,7 +1511,7 @@ $body$;
 IF pg_catalog.to_regclass('playlist_normalizer.journal') IS NULL THEN
     CREATE TABLE playlist_normalizer.journal (
         row_id text COLLATE "C" NOT NULL,
-        change_id bigint GENERATED ALWAYS AS IDENTITY,
+        change_id bigint GENERATED ALWAYS AS IDENTITY,  -- orders a playlist's changes; a repair takes it from the clock
         row_key jsonb NOT NULL,  -- the primary key, to tell apart the rows that share an id
         twin_keys jsonb[] NOT NULL,  -- those of them that held new_contents already
         old_contents jsonb NOT NULL,

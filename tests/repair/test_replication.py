@@ -58,3 +58,22 @@ def test_an_upgrade_gives_the_new_tables_the_journals_grants(cli, db, connect):
     cli("apply")
     for table in "rejections", "backfills":
         assert one(connect("writer"), f"SELECT count(*) FROM playlist_normalizer.{table}") == 0
+
+
+@pytest.mark.parametrize("by_call", [False, True])
+def test_repairing_a_subscriber_and_then_its_publisher_stops_nothing(
+    cli, run, db, publisher, subscribe, by_call
+):
+    write(publisher.db, SDK)
+    assert (cli("apply").code, run("apply", "--force", "--dsn", publisher.dsn).code) == (0, 0)
+    subscribe("ALL TABLES")
+    if by_call:
+        publisher.db.execute("SET playlist_normalizer.force = subscribers")
+        for each in db, publisher.db:
+            each.execute("CALL playlist_normalizer.backfill()")
+    else:
+        assert cli("backfill").code == 0
+        assert run("backfill", "--force=subscribers", "--dsn", publisher.dsn).code == 0
+    write(publisher.db, FIXED)
+    wait_until(lambda: stored(db) == [FIXED] * 2)
+    assert one(db, "SELECT count(*) FROM playlist_normalizer.journal") == 2

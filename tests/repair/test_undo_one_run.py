@@ -124,3 +124,12 @@ def test_ids_go_on_after_the_journal_has_moved_without_its_sequence(job, cli, db
     """)
     assert (job.run().code, stored(db)) == (0, [job.after] * 8)
     assert (cli("restore", "--all").code, stored(db)) == (0, ["[]"] * 8)
+
+
+@pytest.mark.parametrize("job", ["backfill", "CALL", "mend"], indirect=True)
+def test_a_change_comes_after_earlier_ones_although_the_clock_went_back(job, db):
+    db.execute("""INSERT INTO playlist_normalizer.journal OVERRIDING SYSTEM VALUE
+        SELECT playlist_id, 1e18, '[]', '{}', '[]', playlist_contents FROM playlists""")
+    assert job.run().code == 0
+    later = "SELECT count(*) FROM playlist_normalizer.journal WHERE change_id > 1e18"
+    assert db.execute(later).fetchone() == (8,)

@@ -204,7 +204,6 @@ class Engine:
         if self._run and not self._run.has_begun:
             with suppress(*CONFLICTS):  # an empty batch fails if the role lacks a privilege
                 self._send(job, writes[0].junction, [])
-            self.connection.execute(_SQL("catch_up", self.settings))
             self._run.begin()
         # One playlist's own rows may take any time. Rows of `tracks` are shared with every other.
         use = writes[0].junction

@@ -26,9 +26,3 @@ SELECT set_config('playlist_normalizer.batch', {{ writes }}, true) IS NULL
 COMMIT;
 SELECT current_setting('playlist_normalizer.written')::integer[], set_config('playlist_normalizer.written', '', false)
 {% endblock %}
-
-{% block catch_up %}
-DO $catch{{ tag }}$ BEGIN
-{% include "shared/catch_up.sql" %}
-END $catch{{ tag }}$
-{% endblock %}

@@ -194,7 +194,7 @@ class _Restorer(Job):
         playlists = defaultdict(lambda: ([], []))
         fetched = self.query("values", ids)
         found = list(map(_Value._make, fetched))
-        old = {each.change_id: each.value for each in found if each.kind == "old"}
+        old = {(x.row_id, x.change_id): x.value for x in found if x.kind == "old"}
         for each in found:
             changes, rows = playlists[each.row_id]
             if each.kind == "row":
@@ -202,7 +202,7 @@ class _Restorer(Job):
                     pairing.RowState(each.part, each.address, each.key, each.value, each.is_current)
                 )
             elif each.kind == "new":
-                values = old[each.change_id], each.value
+                values = old[each.row_id, each.change_id], each.value
                 changes.append(
                     pairing.Change(
                         each.change_id,

@@ -1,3 +1,4 @@
+{% from "shared/change_id.sql" import next_change_id with context %}
 {% from "shared/is_forced.sql" import is_forced with context %}
 {% from "shared/is_stored.sql" import is_stored with context %}
 {% from "shared/repaired.sql" import repaired, is_suspect with context %}
@@ -105,7 +106,6 @@ BEGIN
     IF ids <> '{}' AND dry_run IS NOT TRUE THEN
         undo := undo || CASE WHEN {{ is_forced("subscribers") }} THEN ' --force subscribers' ELSE '' END;
         RAISE NOTICE '%', undo;  -- said now, in case the run is interrupted
-{% include "shared/catch_up.sql" %}
     END IF;
     FOREACH pause IN ARRAY ARRAY[0, {{ limits.RETRY_PAUSES | join(", ") }}] LOOP  -- later rounds come back for locked rows
         EXIT WHEN ids = '{}';
@@ -183,8 +183,9 @@ BEGIN
                             -- A trigger has stamped a key into the new value, and the old one is no object that could take it.
                             {{ try_undo(has_id, "playlist.tableoid = latest.part AND playlist.ctid = latest.address", "change.old_value") | deeper(28) }}
                         END IF;
-                        INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys, run_id)
-                        VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins, run_id);
+                        INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys, run_id, change_id)
+                        OVERRIDING SYSTEM VALUE VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins, run_id,
+                            {{ next_change_id("item.id::text") | deeper(28) }});
                         repaired := repaired + 1;
                         written := written + 1;
                         since_delay := since_delay + 1;
@@ -202,7 +203,7 @@ BEGIN
                     ELSE
                         IF dry_run IS NOT TRUE THEN  -- an error that comes with no row too stops the run here
                             UPDATE {{ table }} AS playlist SET {{ column }} = NULL WHERE false;
-                            INSERT INTO {{ journal }} (row_id) SELECT NULL WHERE false;
+                            INSERT INTO {{ journal }} (row_id) SELECT row_id FROM {{ journal }} WHERE false;
                         END IF;
                         failed := failed + 1;
                         rejected := rejected || (item.part, item.address)::text;
