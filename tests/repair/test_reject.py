@@ -264,3 +264,14 @@ def test_the_audit_counts_rejected_tracks_by_kind_and_they_can_be_taken_back(
     assert cli("restore", "--run", one(db, f"SELECT DISTINCT run_id FROM {REJECTIONS}")).code == 0
     mend_the_rest(cli, plan)
     assert tracks_of(db) == [[11, 12, 13], [11, 12], [11]]
+
+
+@pytest.mark.parametrize("also", ["", f", {REJECTIONS}"])
+def test_a_subscriber_leaves_rejections_to_its_publisher(
+    cli, db, indexer, plan, publisher, subscribe, also
+):
+    publisher.db.execute((ROOT / "sql/install.sql").read_text())
+    subscribe(f"TABLE playlists {also}")
+    assert (is_one_sentence(cli("mend", "--reject", plan), 1), rejections(db)) == (True, [])
+    forced = cli("mend", "--reject", plan, "--force=subscribers")
+    assert (forced.code, rejections(db)) == ((1, []) if also else (0, [11, 12]))

@@ -11,6 +11,7 @@ from playlist_normalizer.cli.output import complain, exit_if, say, say_json, say
 from playlist_normalizer.cli.undo import Undo
 from playlist_normalizer.config import Settings
 from playlist_normalizer.hints import Hints
+from playlist_normalizer.install import cautions
 from playlist_normalizer.phrases import counted, few, tracks_in_playlists
 from playlist_normalizer.repair.mend import plan_lines, reject
 from playlist_normalizer.repair.mend.reject import Loss
@@ -36,6 +37,9 @@ def run(
         Undo(hints, forced) as undo,
     ):
         repair.spare_subscribers(connection, settings, hints, pace, forced)
+        if not pace.dry_run:
+            is_forced = Force.SUBSCRIBERS in forced
+            cautions.refuse_to_reject_on_a_subscriber(connection, settings, is_forced=is_forced)
         lines = plan_lines.read(values, settings, complain)
         done = reject.run(
             connection, settings, lines, hints, undo.run, only=only, dry_run=pace.dry_run

@@ -66,3 +66,18 @@ def refuse(found: list[Caution], *codes: str) -> None:
     for caution in found:
         if caution.code in codes:
             raise Finding(f"Nothing was changed, because {caution.detail}.")
+
+
+def refuse_to_reject_on_a_subscriber(
+    connection: Connection, settings: Settings, *, is_forced: bool
+) -> None:
+    """The publisher would record the same loss under the same key."""
+    [(gets_playlists, gets_rejections)] = standby.fetch(connection, _SQL("subscribed", settings))
+    if gets_rejections or (gets_playlists and not is_forced):
+        way_on = "reject on the publisher, or drop the subscription if it is no longer used"
+        if not gets_rejections:
+            way_on += ", or add --force subscribers if it will never carry our tables"
+        raise Finding(
+            "Nothing was changed, because this is a logical subscriber, and the same rejection on"
+            f" its publisher could stop replication: {way_on}."
+        )

@@ -108,3 +108,10 @@ ORDER BY 1
 {% block may_read_files %}
 SELECT has_table_privilege('pg_file_settings', 'SELECT') AND has_function_privilege('pg_show_all_file_settings()', 'EXECUTE')
 {% endblock %}
+
+{# Whether a logical subscription writes to the table, and whether one writes to our rejections. #}
+{% block subscribed %}
+SELECT EXISTS (
+{% include "shared/subscribed.sql" %}
+), EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = to_regclass({{ our_table_texts.rejections }}))
+{% endblock %}
