@@ -36,7 +36,7 @@
 --          a trigger of ours that was renamed, copied, or left on a table that was swapped out.
 --          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
 --          tries again for 10 s. Inside a transaction, the lock lasts until that commits.
---          ACCESS EXCLUSIVE on the journal, only to add columns to that of an earlier release.
+--          ACCESS EXCLUSIVE on one of our own tables, only to complete one that an earlier release made.
 -- Note     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
 --          clause blocks ALTER COLUMN ... TYPE on the column: uninstall first.
@@ -1318,12 +1318,18 @@ BEGIN
         SELECT detail || '; then SET playlist_normalizer.force = subscribers' FROM (
     SELECT DISTINCT format('publication %I includes our tables, so a repair stops every subscriber that lacks one of '
         'them or of their columns; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
-        'CREATE TABLE IF NOT EXISTS %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, twin_keys jsonb[], '
-        'old_contents jsonb, new_contents jsonb, changed_at timestamptz, evidence jsonb, run_id text, PRIMARY KEY (row_id, change_id)); '
-        'CREATE TABLE IF NOT EXISTS %2$I.rejections (row_id text COLLATE "C", track_id bigint, lost_at bigint, changed_at timestamptz, '
-        'run_id text, PRIMARY KEY (row_id, track_id, lost_at)); '
-        'CREATE TABLE IF NOT EXISTS %2$I.backfills (run_id text, started_at timestamptz, finished_at timestamptz, '
-        'PRIMARY KEY (run_id)); '
+        'CREATE TABLE IF NOT EXISTS %2$I.journal ('
+            'row_id text COLLATE "C" NOT NULL, change_id bigint GENERATED ALWAYS AS IDENTITY, row_key jsonb NOT NULL, '
+            'twin_keys jsonb[] NOT NULL, old_contents jsonb NOT NULL, new_contents jsonb NOT NULL, '
+            'changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(), evidence jsonb, run_id text, '
+            'PRIMARY KEY (row_id, change_id)); '
+        'CREATE TABLE IF NOT EXISTS %2$I.rejections ('
+            'row_id text COLLATE "C" NOT NULL, track_id bigint NOT NULL, lost_at bigint NOT NULL, '
+            'changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(), run_id text NOT NULL, '
+            'PRIMARY KEY (row_id, track_id, lost_at)); '
+        'CREATE TABLE IF NOT EXISTS %2$I.backfills ('
+            'run_id text NOT NULL, started_at timestamptz NOT NULL, finished_at timestamptz NOT NULL DEFAULT pg_catalog.now(), '
+            'PRIMARY KEY (run_id)); '
         'ALTER TABLE %2$I.journal ADD COLUMN IF NOT EXISTS evidence jsonb, ADD COLUMN IF NOT EXISTS run_id text; '
         'then ALTER SUBSCRIPTION ... REFRESH PUBLICATION', pubname, schemaname) AS detail
     FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer' AND tablename IN ('journal', 'rejections', 'backfills')
@@ -1575,15 +1581,54 @@ END IF;
 
 SET LOCAL search_path = pg_catalog, pg_temp;
 
+-- Tables that were made for a logical subscriber may have only their columns and keys.
+SELECT string_agg(statements, '') INTO ddl FROM (
+    SELECT format(statements, attrelid::regclass, attname) AS statements
+    FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid JOIN pg_namespace ON pg_namespace.oid = relnamespace, concat(
+        CASE WHEN atttypid = 'timestamptz'::regtype AND attname <> 'started_at' AND NOT atthasdef THEN
+            'UPDATE %1$s SET %2$I = pg_catalog.now() WHERE %2$I IS NULL; ALTER TABLE %1$s ALTER %2$I SET DEFAULT pg_catalog.now();' END,
+        CASE WHEN NOT attnotnull THEN 'ALTER TABLE %1$s ALTER %2$I SET NOT NULL;' END,
+        CASE WHEN attname = 'change_id' AND attidentity = '' AND NOT atthasdef THEN
+            'ALTER TABLE %1$s ALTER %2$I ADD GENERATED ALWAYS AS IDENTITY;' END) AS statements
+    WHERE nspname = 'playlist_normalizer' AND statements <> '' AND attname = ANY (CASE relname
+        WHEN 'journal' THEN '{row_id, change_id, row_key, twin_keys, old_contents, new_contents, changed_at}'::name[]
+        WHEN 'rejections' THEN '{row_id, track_id, lost_at, changed_at, run_id}'::name[]
+        WHEN 'backfills' THEN '{run_id, started_at, finished_at}'::name[]
+    END)
+) AS incomplete;
+-- Others queue behind a lock even while it is only awaited. So an attempt waits 500 ms at most,
+-- then lets go and lets them through.
+LOOP
+    BEGIN
+        EXIT WHEN ddl IS NULL;
+        PERFORM set_config('search_path', caller_path, true);
+        EXECUTE ddl;
+        SET LOCAL search_path = pg_catalog, pg_temp;
+        EXIT;
+    EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+        IF clock_timestamp() > give_up_at THEN
+            RAISE EXCEPTION '% stayed locked, so nothing was changed: try again', 'playlist_normalizer.journal'
+                USING ERRCODE = 'lock_not_available';
+        END IF;
+        PERFORM pg_sleep(0.5);
+    END;
+END LOOP;
+
 FOR item IN
     SELECT DISTINCT format('publication %I includes our tables, so a repair stops every subscriber that lacks one of '
         'them or of their columns; on each subscriber run: CREATE SCHEMA IF NOT EXISTS %2$I; '
-        'CREATE TABLE IF NOT EXISTS %2$I.journal (row_id text COLLATE "C", change_id bigint, row_key jsonb, twin_keys jsonb[], '
-        'old_contents jsonb, new_contents jsonb, changed_at timestamptz, evidence jsonb, run_id text, PRIMARY KEY (row_id, change_id)); '
-        'CREATE TABLE IF NOT EXISTS %2$I.rejections (row_id text COLLATE "C", track_id bigint, lost_at bigint, changed_at timestamptz, '
-        'run_id text, PRIMARY KEY (row_id, track_id, lost_at)); '
-        'CREATE TABLE IF NOT EXISTS %2$I.backfills (run_id text, started_at timestamptz, finished_at timestamptz, '
-        'PRIMARY KEY (run_id)); '
+        'CREATE TABLE IF NOT EXISTS %2$I.journal ('
+            'row_id text COLLATE "C" NOT NULL, change_id bigint GENERATED ALWAYS AS IDENTITY, row_key jsonb NOT NULL, '
+            'twin_keys jsonb[] NOT NULL, old_contents jsonb NOT NULL, new_contents jsonb NOT NULL, '
+            'changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(), evidence jsonb, run_id text, '
+            'PRIMARY KEY (row_id, change_id)); '
+        'CREATE TABLE IF NOT EXISTS %2$I.rejections ('
+            'row_id text COLLATE "C" NOT NULL, track_id bigint NOT NULL, lost_at bigint NOT NULL, '
+            'changed_at timestamptz NOT NULL DEFAULT pg_catalog.now(), run_id text NOT NULL, '
+            'PRIMARY KEY (row_id, track_id, lost_at)); '
+        'CREATE TABLE IF NOT EXISTS %2$I.backfills ('
+            'run_id text NOT NULL, started_at timestamptz NOT NULL, finished_at timestamptz NOT NULL DEFAULT pg_catalog.now(), '
+            'PRIMARY KEY (run_id)); '
         'ALTER TABLE %2$I.journal ADD COLUMN IF NOT EXISTS evidence jsonb, ADD COLUMN IF NOT EXISTS run_id text; '
         'then ALTER SUBSCRIPTION ... REFRESH PUBLICATION', pubname, schemaname) AS detail
     FROM pg_publication_tables WHERE schemaname = 'playlist_normalizer' AND tablename IN ('journal', 'rejections', 'backfills')

@@ -1,8 +1,22 @@
 """No repair stops a logical subscriber, or makes one lose later changes."""
 
+import re
+
 import pytest
 
-from helpers import FIXED, ROOT, SDK, follow, is_one_sentence, one, stored, wait_until, write
+from helpers import (
+    FIXED,
+    ROOT,
+    SDK,
+    follow,
+    is_one_sentence,
+    journaled,
+    one,
+    stored,
+    wait_until,
+    write,
+)
+from playlist_normalizer.generate.quoting import OUR_TABLES
 
 
 def test_a_published_journal_stops_every_repair(job, admin, db):
@@ -77,3 +91,33 @@ def test_repairing_a_subscriber_and_then_its_publisher_stops_nothing(
     write(publisher.db, FIXED)
     wait_until(lambda: stored(db) == [FIXED] * 2)
     assert one(db, "SELECT count(*) FROM playlist_normalizer.journal") == 2
+
+
+COLUMNS = """
+    SELECT table_name, column_name, column_default, is_nullable, identity_generation
+    FROM information_schema.columns WHERE table_schema = 'playlist_normalizer' ORDER BY 1, 2
+"""
+
+
+@pytest.mark.parametrize("printed_by", ["sql/install.sql", "tests/released/5/defaults/install.sql"])
+@pytest.mark.parametrize("when", ["before the install", "after it"])
+def test_a_subscribers_tables_serve_after_a_cut_over(cli, db, publisher, printed_by, when):
+    said = []
+    publisher.db.add_notice_handler(lambda notice: said.append(notice.message_primary))
+    publisher.db.execute("CREATE PUBLICATION feed FOR ALL TABLES")
+    publisher.db.execute((ROOT / printed_by).read_text())
+    write(db, SDK)
+    if when == "after it":
+        cli("apply")
+        db.execute("DROP TABLE " + ", ".join(f"playlist_normalizer.{name}" for name in OUR_TABLES))
+    db.execute(re.search("CREATE SCHEMA.*;", said[0])[0])
+    db.execute("""
+        INSERT INTO playlist_normalizer.journal OVERRIDING SYSTEM VALUE
+        VALUES ('9', 1, '[]', '{}', '[]', '[]', now());
+        INSERT INTO playlist_normalizer.rejections VALUES ('9', 7, 5, DEFAULT, 'a run')
+    """)
+    is_whole = when == "after it" and "released" not in printed_by
+    assert cli("status").code == (not is_whole)
+    assert [cli(name).code for name in ("apply", "status", "backfill")] == [0, 0, 0]
+    assert db.execute(COLUMNS).fetchall() == publisher.db.execute(COLUMNS).fetchall()
+    assert (cli("restore", 1).code, stored(db), journaled(db)) == (0, [SDK], 1)

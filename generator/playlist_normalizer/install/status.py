@@ -199,6 +199,10 @@ def _symptoms(connection: Connection, settings: Settings) -> Iterator[_Symptom]:
                 yield _Symptom("missing", "the table of rejections or of backfills is missing")
             elif not (its_journal.has_evidence_column and its_journal.has_run_column):
                 yield _Symptom("hand-edited", "the journal lacks the column evidence or run_id")
+            elif connection.execute(
+                render.render("shared/incomplete_tables.sql", settings)
+            ).rowcount:
+                yield _Symptom("missing", "our tables lack a default, a NOT NULL or an identity")
         if failure := _probe(connection, settings):
             yield _Symptom("probe-failed", failure)
     for trigger in attached:

@@ -50,7 +50,7 @@
 --          Else ACCESS SHARE, for which neither waits. It waits 500 ms for a lock at a time, and
 --          tries again for {{ patience }} s. Inside a transaction, the lock lasts until that commits.
 {% if with_backfill %}
---          ACCESS EXCLUSIVE on the journal, only to add columns to that of an earlier release.
+--          ACCESS EXCLUSIVE on one of our own tables, only to complete one that an earlier release made.
 {% endif %}
 -- Note     With any BEFORE UPDATE trigger, an UPDATE that lists a key column waits for open
 --          transactions that have inserted a row with a foreign key to it. And this one's WHEN
@@ -97,6 +97,7 @@ PERFORM set_config('search_path', caller_path, true);
 {% include "steps/journal.sql" +%}
 SET LOCAL search_path = pg_catalog, pg_temp;
 
+{% include "steps/complete_tables.sql" +%}
 FOR item IN
 {% include "shared/published_journal.sql" %}
 LOOP
