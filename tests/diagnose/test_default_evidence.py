@@ -139,3 +139,17 @@ def test_a_copy_of_the_playlists_does_not_take_the_real_junction(cli, db, config
     db.execute(f"CREATE SCHEMA staging; CREATE TABLE {copy} AS TABLE playlists")
     own = config(f'table = "{copy}"\nschema = "for_the_copy"')
     assert "junction" in json.loads(cli("audit", own, "--json").out)["unseen"]
+
+
+def test_a_grant_on_just_the_columns_that_are_read_is_enough(run, server, db, lost):
+    db.execute("""
+        ALTER TABLE playlist_tracks ADD secret text;
+        GRANT SELECT ON playlists TO writer;
+        GRANT SELECT ON ALL TABLES IN SCHEMA playlist_normalizer TO writer;
+        GRANT SELECT (playlist_id, track_id, is_removed, created_at, updated_at)
+            ON playlist_tracks TO writer;
+        GRANT SELECT (id, entity_type, entity_id, action, metadata, block_height, created_at)
+            ON etl_manage_entities TO writer
+    """)
+    result = run("audit", "--json", "--dsn", server.dsn(db.info.dbname, "writer"))
+    assert json.loads(result.out)["lost"]["recovered"] == 2

@@ -85,7 +85,9 @@ class EditLog:
         self._noted, self._arrived = _notes_by_playlist(), _notes_by_playlist()
         self._read_until, self._gaps = -(2**63), set[int]()  # the recent ids that had no row
         self._read_entry = edit_text.EntryReader(settings)
-        self._query = cache(partial(_SQL, settings=self.paged_as, page_rows=_PAGE_ROWS))
+        self._query = cache(
+            partial(_SQL, settings=self.paged_as, page_rows=_PAGE_ROWS, columns=", ".join(_COLUMNS))
+        )
 
     @property
     def playlists(self) -> KeysView[int]:

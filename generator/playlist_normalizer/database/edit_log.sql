@@ -22,11 +22,11 @@ SELECT count(*), max(id)::bigint, CASE WHEN isfinite(min(created_at)) THEN (extr
         FILTER (WHERE entity_type = 'Playlist' AND action IN ('Create', 'Update'))
 FROM (
 {% if kind == "listed" %}
-    SELECT * FROM {{ table }} WHERE id = ANY ($1::bigint[])
+    SELECT {{ columns }} FROM {{ table }} WHERE id = ANY ($1::bigint[])
 {% elif kind == "range" %}
-    SELECT * FROM {{ table }} WHERE id > $1::bigint AND id <= $2::bigint
+    SELECT {{ columns }} FROM {{ table }} WHERE id > $1::bigint AND id <= $2::bigint
 {% else %}
-    SELECT * FROM {{ table }} WHERE id > $1::bigint ORDER BY id LIMIT {{ page_rows }}
+    SELECT {{ columns }} FROM {{ table }} WHERE id > $1::bigint ORDER BY id LIMIT {{ page_rows }}
 {% endif %}
 ) AS page
 {% endblock %}
