@@ -106,6 +106,7 @@ RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT $json${
         "revision": 6,
+        "is_default": true,
         "settings": {
             "table": "public.playlists",
             "column": "playlist_contents",

@@ -162,14 +162,37 @@ LOOP
     END IF;
 END LOOP;
 
+-- An install that has its own revision's defaults is a default install. Up to revision 5, a manifest
+-- did not say so, and left out or had null for a setting that was not set. Complete such a manifest.
+DECLARE
+    its_defaults jsonb := $json${
+        "table": "public.playlists", "column": "playlist_contents",
+        "id_column": "playlist_id", "schema": "playlist_normalizer",
+        "salt": "sha256:46b223c608d4908d", "min_length": 5,
+        "alphabet": "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890", "track_keys": ["track", "track_id"],
+        "time_keys": ["time", "timestamp", "metadata_timestamp"], "metadata_time_keys": ["metadata_time", "metadata_timestamp", "timestamp"],
+        "digit_strings": "hashid-first", "max_entries": 100000,
+        "fill_time_from": "updated_at", "list_key": "track_ids",
+        "track_field": "track", "time_field": "time",
+        "metadata_time_field": "metadata_time", "backfill": true
+    }$json$::jsonb || CASE WHEN installed @@ '$.revision < 5' THEN '{"fill_time_from": false}' ELSE '{}' END::jsonb;
+    its_settings jsonb := its_defaults || jsonb_strip_nulls(coalesce(installed -> 'settings', '{}'));
+BEGIN
+    IF installed @@ '$.revision <= 5 && $.settings.type() == "object"' OR installed ->> 'fingerprint' = 'd89eacef0ebeeea0' THEN
+        installed := installed || jsonb_build_object('settings', its_settings, 'is_default', its_settings = its_defaults);
+    END IF;
+END;
+
 ---------------------------------------------------------------------------------------------------
 -- Refuse to overwrite custom settings with the defaults. Under the wrong hashid settings,
 -- a few ids would be stored as the wrong track.
 ---------------------------------------------------------------------------------------------------
 
+<<guard>>
 DECLARE
     differing text;
 BEGIN
+    EXIT guard WHEN installed -> 'is_default' = 'true';
     IF installed -> 'settings' IS NOT NULL THEN
         SELECT string_agg(key, ', ') INTO differing
         FROM jsonb_each($json${
@@ -178,8 +201,8 @@ BEGIN
             "alphabet": "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ1234567890",
             "digit_strings": "hashid-first"
         }$json$)
-        WHERE value <> jsonb_strip_nulls(installed -> 'settings') -> key;  -- one that is missing or null was not set
-    ELSIF installed ->> 'fingerprint' IS DISTINCT FROM 'd89eacef0ebeeea0' THEN
+        WHERE value <> installed -> 'settings' -> key;
+    ELSE
         -- Neither revision 1 nor a damaged manifest records settings, but the decoder's source tells.
         SELECT 'the decoder' INTO differing FROM pg_proc
         WHERE pronamespace = our_schema AND trigger_function IS NOT NULL AND proname IN (
@@ -225,8 +248,8 @@ BEGIN
         "metadata_time_field": "metadata_time",
         "backfill": true
     }$json$)
-    WHERE value <> jsonb_strip_nulls(installed -> 'settings') -> key;  -- one that is missing or null was not set
-    IF installed ->> 'fingerprint' <> 'd89eacef0ebeeea0' THEN
+    WHERE value <> installed -> 'settings' -> key;
+    IF installed -> 'fingerprint' IS NOT NULL THEN
         differing := 'revision 1 does not record which';
     END IF;
     IF differing IS NOT NULL AND NOT (coalesce(current_setting('playlist_normalizer.force', true), '') ~* 'settings') THEN
@@ -320,6 +343,7 @@ RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT $json${
         "revision": 6,
+        "is_default": true,
         "settings": {
             "table": "public.playlists",
             "column": "playlist_contents",
@@ -1825,11 +1849,7 @@ IF EXISTS (SELECT FROM pg_trigger WHERE tgfoid = trigger_function AND tgenabled 
 END IF;
 
 -- A file replaces all of the settings, so say which it has changed.
-IF jsonb_typeof(installed -> 'settings') = 'object' OR installed ->> 'fingerprint' = 'd89eacef0ebeeea0' THEN
-    -- A setting that the install did not record had its default, except that filling was off.
-    installed := jsonb_build_object('settings', $json${
-        "fill_time_from": false
-    }$json$::jsonb || jsonb_strip_nulls(coalesce(installed -> 'settings', '{}')));
+IF jsonb_typeof(installed -> 'settings') = 'object' THEN
     FOR item IN
         SELECT key, value AS old_value, wanted -> key AS new_value
         FROM jsonb_each(installed -> 'settings'), (SELECT playlist_normalizer.manifest() -> 'settings') AS manifest(wanted)
@@ -1841,7 +1861,7 @@ IF jsonb_typeof(installed -> 'settings') = 'object' OR installed ->> 'fingerprin
     IF installed #> '{settings, fill_time_from}' = 'false' THEN
         RAISE NOTICE 'filling is now on, so a new entry with no time gets that of its row: run a backfill for the old entries';
     END IF;
-ELSIF trigger_function IS NOT NULL AND installed ->> 'fingerprint' IS DISTINCT FROM 'd89eacef0ebeeea0' THEN
+ELSIF trigger_function IS NOT NULL THEN
     RAISE WARNING 'playlist-normalizer: the earlier install had no record of its settings, so any may have changed'
         USING ERRCODE = '01PN4';
 END IF;

@@ -11,7 +11,7 @@ import jinja2
 
 from playlist_normalizer import config
 from playlist_normalizer.config import Settings
-from playlist_normalizer.generate import known_answers, quoting
+from playlist_normalizer.generate import earlier_defaults, known_answers, quoting
 from playlist_normalizer.generate.routines import Routine
 from playlist_normalizer.reference import DEFAULTS
 
@@ -34,7 +34,11 @@ _TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {"comment": quoting.comment, "deeper": quoting.deeper}
+_TEMPLATES.filters |= {
+    "comment": quoting.comment,
+    "deeper": quoting.deeper,
+    "as_json": quoting.as_json,
+}
 
 
 class Guard(StrEnum):
@@ -126,6 +130,7 @@ def _context(settings: Settings) -> dict[str, Any]:
     return context | {
         "known_answers": [tuple(map(quoting.text, row)) for row in known_answers.build(settings)],
         "default_recorded": quoting.recorded(DEFAULTS),
+        "earlier": earlier_defaults,
         "decoder_settings": config.DECODER,
         "salt_checked_settings": config.SALT_CHECKED,
         "default_fingerprint_1": DEFAULT_FINGERPRINT_1,

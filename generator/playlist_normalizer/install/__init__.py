@@ -28,7 +28,7 @@ def apply(
     """Unless the caller has settled the question of the salt, the SQL checks it on a sample."""
     with database.reading(connection):
         recorded = manifest.read(connection, settings)
-        changed = manifest.changes(connection, settings, recorded, with_new_defaults=True)
+        changed = manifest.changes(connection, settings, recorded)
         changes = [f"changed {item}" for item in changed]
         if recorded.get("revision") == 1:
             changes.append(f"upgraded from revision 1 to {render.REVISION}")

@@ -7,7 +7,7 @@ import psycopg
 from playlist_normalizer import config
 from playlist_normalizer.config import INT4_MAX, Settings
 from playlist_normalizer.database import Connection, journal, standby
-from playlist_normalizer.generate import quoting, render
+from playlist_normalizer.generate import earlier_defaults, quoting, render
 from playlist_normalizer.reference import DEFAULTS, codec
 
 
@@ -30,26 +30,28 @@ def installed_at(connection: Connection, settings: Settings) -> int | None:
     return moment
 
 
-def changes(
-    connection: Connection,
-    settings: Settings,
-    manifest: dict[str, Any],
-    *,
-    with_new_defaults: bool = False,
-) -> list[str]:
-    """Give a phrase for each of the manifest's settings that `settings` would change.
+def is_default_install(manifest: dict[str, Any]) -> bool:
+    """Tell whether the install has the defaults of its own revision, whatever they are today."""
+    return _completed(manifest).get("is_default") is True
 
-    A default that this release has changed is no other setting, so it counts only on request.
-    """
-    recorded = manifest.get("settings")
+
+def _completed(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Add what an earlier revision did not record, as steps/earlier_settings.sql does."""
+    revision, recorded = manifest.get("revision"), manifest.get("settings")
     if manifest.get("fingerprint") == render.DEFAULT_FINGERPRINT_1:
         recorded = {}
-    if isinstance(recorded, dict):
-        # An older release knew fewer settings, and filled in no time unless it was told to.
-        fill = recorded.get("fill_time_from")
-        if fill is None and not with_new_defaults and settings.fill_time_from is None:
-            fill = settings.fill_column
-        recorded = config.record(DEFAULTS) | recorded | {"fill_time_from": fill or False}
+    is_earlier = isinstance(revision, int) and revision <= earlier_defaults.LAST_REVISION
+    if not (is_earlier and isinstance(recorded, dict)):
+        return manifest
+    its_defaults = earlier_defaults.of(manifest["revision"])
+    its_settings = its_defaults | {k: value for k, value in recorded.items() if value is not None}
+    return manifest | {"settings": its_settings, "is_default": its_settings == its_defaults}
+
+
+def changes(connection: Connection, settings: Settings, manifest: dict[str, Any]) -> list[str]:
+    """Give a phrase for each of the manifest's settings that `settings` would change."""
+    if isinstance(recorded := _completed(manifest).get("settings"), dict):
+        recorded = config.record(DEFAULTS) | recorded  # it may be older than a setting
         return [
             "salt, to another"
             if key == "salt"

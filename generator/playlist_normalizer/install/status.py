@@ -116,6 +116,8 @@ def other_settings(
     """Give a sentence for each way in which the install's settings are not these."""
     if not recorded and (schema := manifest.other_schema(connection, settings)) is not None:
         return [f"{settings.table} is served by an install in schema {schema}"]
+    if render.is_default(settings) and manifest.is_default_install(recorded):
+        return []
     return [
         f"the install has other settings: these would change {change}"
         for change in manifest.changes(connection, settings, recorded)

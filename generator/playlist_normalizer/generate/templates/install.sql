@@ -77,6 +77,7 @@
         OR NOT pg_has_role(item.owner, CASE WHEN item.has_set_option THEN 'SET' ELSE 'MEMBER' END)
 {{ "   " }}{% endblock %}
 {% block body %}
+{% include "steps/earlier_settings.sql" +%}
 {% if guard != "nothing" %}
 {% include "steps/guard.sql" +%}
 {% endif %}

@@ -1,6 +1,7 @@
 {% call routine("manifest", returns="jsonb", language="sql") %}
     SELECT $json{{ tag }}${
         "revision": {{ revision }},
+        "is_default": {{ is_default | as_json }},
         "settings": {
 {% for key, value in recorded.items() %}
             "{{ key }}": {{ value }}{{ "," if not loop.last }}

@@ -1,12 +1,13 @@
 -- A file replaces all of the settings, so say which it has changed.
-IF jsonb_typeof(installed -> 'settings') = 'object' OR installed ->> 'fingerprint' = '{{ default_fingerprint_1 }}' THEN
-    -- A setting that the install did not record had its default, except that filling was off.
+IF jsonb_typeof(installed -> 'settings') = 'object' THEN
+{% if not is_default %}
+    -- A setting that the install did not record had its default.
     installed := jsonb_build_object('settings', $json{{ tag }}${
-{% for key, value in default_recorded.items() if value != recorded[key] and key != "fill_time_from" %}
-        "{{ key }}": {{ value }},
+{% for key, value in default_recorded.items() if value != recorded[key] %}
+        "{{ key }}": {{ value }}{{ "," if not loop.last }}
 {% endfor %}
-        "fill_time_from": false
-    }$json{{ tag }}$::jsonb || jsonb_strip_nulls(coalesce(installed -> 'settings', '{}')));
+    }$json{{ tag }}$::jsonb || (installed -> 'settings'));
+{% endif %}
     FOR item IN
         SELECT key, value AS old_value, wanted -> key AS new_value
         FROM jsonb_each(installed -> 'settings'), (SELECT {{ schema }}.manifest() -> 'settings') AS manifest(wanted)
@@ -20,7 +21,7 @@ IF jsonb_typeof(installed -> 'settings') = 'object' OR installed ->> 'fingerprin
         RAISE NOTICE 'filling is now on, so a new entry with no time gets that of its row: run a backfill for the old entries';
     END IF;
 {% endif %}
-ELSIF trigger_function IS NOT NULL AND installed ->> 'fingerprint' IS DISTINCT FROM '{{ default_fingerprint_1 }}' THEN
+ELSIF trigger_function IS NOT NULL THEN
     RAISE WARNING 'playlist-normalizer: the earlier install had no record of its settings, so any may have changed'
         USING ERRCODE = '{{ settings_changed }}';
 END IF;

@@ -7,7 +7,7 @@ SELECT string_agg(key, ', ') INTO differing
 {{ margin }}    "{{ key }}": {{ recorded[key] }}{{ "," if not loop.last }}
 {% endfor %}
 {{ margin }}}$json{{ tag }}$)
-{{ margin }}WHERE value <> jsonb_strip_nulls(installed -> 'settings') -> key;  -- one that is missing or null was not set
+{{ margin }}WHERE value <> installed -> 'settings' -> key;
 {%- endmacro %}
 {% set by_command = guard == "settings" %}
 ---------------------------------------------------------------------------------------------------
@@ -15,12 +15,14 @@ SELECT string_agg(key, ', ') INTO differing
 -- a few ids would be stored as the wrong track.
 ---------------------------------------------------------------------------------------------------
 
+<<guard>>
 DECLARE
     differing text;
 BEGIN
+    EXIT guard WHEN installed -> 'is_default' = 'true';
     IF installed -> 'settings' IS NOT NULL THEN
         {{ differing_from(recorded if by_command else decoder_settings, 8) }}
-    ELSIF installed ->> 'fingerprint' IS DISTINCT FROM '{{ default_fingerprint_1 }}' THEN
+    ELSE
         -- Neither revision 1 nor a damaged manifest records settings, but the decoder's source tells.
         SELECT 'the decoder' INTO differing FROM pg_proc
         WHERE pronamespace = our_schema AND trigger_function IS NOT NULL AND proname IN (
@@ -60,7 +62,7 @@ BEGIN
 {% endif %}
 {% if guard == "both" %}
     {{ differing_from(recorded | reject("in", decoder_settings), 4) }}
-    IF installed ->> 'fingerprint' <> '{{ default_fingerprint_1 }}' THEN
+    IF installed -> 'fingerprint' IS NOT NULL THEN
         differing := 'revision 1 does not record which';
     END IF;
     IF differing IS NOT NULL AND NOT {{ is_forced("settings") }} THEN
