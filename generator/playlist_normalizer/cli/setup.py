@@ -89,8 +89,8 @@ def look_around(
         warn_of(cautions.of_paging(connection, settings, name))
     evidence, log_rows = evidence or Evidence(), 0
     if log := found.log:
-        warn_of(cautions.of_paging(connection, log.paged_as, log.name))
-        log_rows = table.estimate_rows(connection, log.paged_as)
+        log_rows = table.estimate_rows(connection, log.paged_as) or log.last_id - log.first_id
+        warn_of(cautions.of_log(connection, log, log_rows))
     with progress(log_rows, quiet=quiet) as show:
         scope, hidden, unseen, log_gap = survey.take(
             connection,

@@ -1,6 +1,6 @@
 """The edit log: the indexer's table of every signed edit, each with its whole list.
 
-No index of it leads with the playlist's id. So it is read through once, to note which rows belong
+No index of it leads with the playlist's id. So it is read once, to note which rows belong
 to the playlists of interest, and those rows are later fetched by their own ids. Each statement
 reads a bounded number of rows, and its whole result is taken at once. A result that was still
 streaming would keep the connection locked, and an error or a signal could then not end the command.
@@ -25,6 +25,7 @@ T = TypeVar("T")
 _SQL = render.statements("database/edit_log.sql")
 _PAGE_ROWS = 5000
 _RANGE_IDS = 100_000
+LARGE = 1_000_000  # rows, from which an index of the playlists' rows is worth having
 _PAGES_AT_ONCE = 8  # in one transaction
 _FETCH_BYTES = 4_000_000
 # An id is drawn before its row commits, so a row can appear behind this many later ones.
@@ -145,6 +146,19 @@ class EditLog:
             yield self._parsed(its_rows)
             deque(its_rows, maxlen=0)  # the caller may have stopped early
 
+    def parts_without_index(self, connection: Connection) -> list[str]:
+        """Give each table of the log in which the planner cannot go straight to playlist rows."""
+
+        def scans(node: dict[str, Any]) -> Iterator[str]:
+            if "Relation Name" in node and "entity_type" in node.get("Filter", ""):
+                yield quoting.name(node["Schema"], node["Relation Name"])
+            for child in node.get("Plans", ()):
+                yield from scans(child)
+
+        query, ids = self._query("plan_of_range"), [self.first_id, self.last_id]
+        [([plan],)] = self._read(connection, lambda: _fetch(connection, query, ids))
+        return list(scans(plan["Plan"]))
+
     def _note_arrivals(self, connection: Connection) -> None:
         def note_all(pages: Iterable[_Page]) -> None:
             for page in pages:
@@ -163,24 +177,22 @@ class EditLog:
     def _pages(self, connection: Connection) -> Iterator[list[_Page]]:
         """Give the pages that have not been read yet, a few at a time.
 
-        Pages and ranges take turns. A range of ids is quicker to read, and a page gets past any gap
-        in the ids. The newest rows are read only in pages, which note the ids that are missing.
+        The first page shows when the log begins. The older rows are then read in ranges of ids, and
+        the newest ones in pages again, which note the ids that are missing.
         """
-
-        def read(kind: str, *arguments: int) -> _Page:
-            return _Page(*_fetch(connection, self._query("page", kind=kind), [*arguments])[0])
 
         def read_some() -> tuple[list[_Page], bool]:
             pages, after, recent = list[_Page](), self._read_until, self.last_id - LOOKBACK
             while (
                 len(pages) < _PAGES_AT_ONCE and sum(len(p.heads or ()) for p in pages) < _PAGE_ROWS
             ):
-                pages.append(page := read("next", after, recent))
-                if page.rows < _PAGE_ROWS or page.last_id is None:
+                is_range = self.first_id <= after < recent
+                query = self._query("range") if is_range else self._query("page", kind="next")
+                ends = [min(after + _RANGE_IDS, recent), recent] if is_range else [recent]
+                pages.append(page := _Page(*_fetch(connection, query, [after, *ends])[0]))
+                if page.last_id is None or (page.rows < _PAGE_ROWS and not is_range):
                     return pages, True
-                if (after := min(page.last_id + _RANGE_IDS, recent)) > page.last_id:
-                    pages.append(read("range", page.last_id, after))
-                after = max(after, page.last_id)
+                after = page.last_id
             return pages, False
 
         is_done = False

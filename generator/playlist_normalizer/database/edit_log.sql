@@ -7,28 +7,32 @@ SELECT coalesce(min(id), 0), coalesce(max(id), 0) FROM {{ table }}
 SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL max_parallel_workers_per_gather = 0
 {% endblock %}
 
-{# Sums up some rows: how many, the last id, the earliest time, the ids above $2, and a head for each
-   playlist edit. They are the next page after the id $1, the ids listed in $1, or the range from $1
-   to $2. A range is quicker, because it gives only the count and the heads. #}
+{# Sums up the next page after the id $1, or the ids listed in $1: how many rows, the last id, the
+   earliest time, the ids above $2, and a head for each playlist edit. #}
 {% block page %}
-{% from "database/edit_text.sql" import made_at with context %}
-{% if kind == "range" %}
-SELECT count(*), $2::bigint, NULL, NULL,
-{% else %}
+{% from "database/edit_text.sql" import heads, is_playlist_edit with context %}
 SELECT count(*), max(id)::bigint, CASE WHEN isfinite(min(created_at)) THEN (extract(epoch FROM min(created_at)) * 1000000)::bigint END,
-    array_agg(id::bigint) FILTER (WHERE id > $2::bigint),
-{% endif %}
-    array_agg(ARRAY[entity_id::bigint, {{ made_at() }}, id::bigint, octet_length(metadata::text)])
-        FILTER (WHERE entity_type = 'Playlist' AND action IN ('Create', 'Update'))
+    array_agg(id::bigint) FILTER (WHERE id > $2::bigint), {{ heads() }} FILTER (WHERE {{ is_playlist_edit }})
 FROM (
 {% if kind == "listed" %}
     SELECT {{ columns }} FROM {{ table }} WHERE id = ANY ($1::bigint[])
-{% elif kind == "range" %}
-    SELECT {{ columns }} FROM {{ table }} WHERE id > $1::bigint AND id <= $2::bigint
 {% else %}
     SELECT {{ columns }} FROM {{ table }} WHERE id > $1::bigint ORDER BY id LIMIT {{ page_rows }}
 {% endif %}
 ) AS page
+{% endblock %}
+
+{# The same for the ids from $1 to $2, but with only the heads, so that an index of the playlists'
+   rows can serve. The last id moves on past any gap that follows, as far as $3. #}
+{% block range %}
+{% from "database/edit_text.sql" import heads, is_playlist_edit with context %}
+SELECT $2::bigint - $1::bigint, least($3::bigint, (SELECT min(id)::bigint - 1 FROM {{ table }} WHERE id > $2::bigint)), NULL, NULL, {{ heads() }}
+FROM {{ table }} WHERE id > $1::bigint AND id <= $2::bigint AND {{ is_playlist_edit }}
+{% endblock %}
+
+{% block plan_of_range %}
+{% from "database/edit_text.sql" import is_playlist_edit %}
+EXPLAIN (VERBOSE, FORMAT JSON) SELECT entity_id FROM {{ table }} WHERE id > $1::bigint AND id <= $2::bigint AND {{ is_playlist_edit }}
 {% endblock %}
 
 {% block texts %}

@@ -9,3 +9,10 @@ CASE WHEN octet_length(metadata::text) <= {{ max_bytes }} THEN convert_to(metada
 {% macro made_at() %}
 CASE WHEN isfinite(created_at) AND block_height IS NOT NULL THEN (extract(epoch FROM created_at) * 1000000)::bigint END
 {%- endmacro %}
+
+{% set is_playlist_edit = "entity_type = 'Playlist' AND action IN ('Create', 'Update')" %}
+
+{# For each edit: its playlist, its time, its id and its size. #}
+{% macro heads() %}
+array_agg(ARRAY[entity_id::bigint, {{ made_at() }}, id::bigint, octet_length(metadata::text)])
+{%- endmacro %}

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from playlist_normalizer.config import Settings, split_table
-from playlist_normalizer.database import Connection, standby
+from playlist_normalizer.database import Connection, edit_log, standby
+from playlist_normalizer.database.edit_log import EditLog
 from playlist_normalizer.errors import Finding
 from playlist_normalizer.generate import quoting, render
 from playlist_normalizer.hints import Hints
@@ -44,6 +45,18 @@ def of_paging(connection: Connection, settings: Settings, name: str) -> list[Cau
     query = render.render("shared/missing_indexes.sql", settings, paged="$1")
     rows = connection.execute(query, [quoting.name(*split_table(name, "--junction"))])
     return [Caution("no_index", detail) for (detail,) in rows]
+
+
+def of_log(connection: Connection, log: EditLog, rows: int) -> list[Caution]:
+    """Give the indexes that the edit log lacks. It has about so many `rows`."""
+    return of_paging(connection, log.paged_as, log.name) + [
+        Caution(
+            "no_index",
+            f"each audit reads all of {name}, although few of its rows are about playlists",
+            f"run CREATE INDEX CONCURRENTLY ON {name} (id) WHERE entity_type = 'Playlist'",
+        )
+        for name in (log.parts_without_index(connection) if rows > edit_log.LARGE else [])
+    ]
 
 
 def of_repair(connection: Connection, settings: Settings, hints: Hints) -> list[Caution]:
