@@ -251,3 +251,20 @@ def test_a_track_that_the_plan_read_or_rebuilt_counts_as_held(cli, db, indexer, 
     del line["after"]["track_ids"][0]
     plan.write_text(json.dumps(line))
     assert "drops track 7," in cli("mend", "--apply", plan, "--dry-run").err
+
+
+@pytest.mark.parametrize(
+    ("event", "named"), [("UPDATE", True), ("UPDATE OF track_id", False), ("INSERT", False)]
+)
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_a_trigger_on_the_junction_is_named_before_the_first_write(
+    cli, db, indexer, plan, event, named, flags
+):
+    db.execute(f"""
+        CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN NEW.updated_at := now(); RETURN NEW; END';
+        CREATE TRIGGER stamp BEFORE {event} ON playlist_tracks FOR EACH ROW EXECUTE FUNCTION stamp()
+    """)
+    cli("mend", "--plan", plan)
+    said = cli("mend", "--apply", plan, *flags).err
+    assert ("on playlist_tracks (stamp)" in said.split("To undo")[0]) == named

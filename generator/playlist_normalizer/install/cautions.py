@@ -65,14 +65,29 @@ def of_repair(connection: Connection, settings: Settings, hints: Hints) -> list[
         item for item in of_install(connection, settings, hints) if item.code in HARM_REPLICATION
     ]
     found += of_paging(connection, settings, settings.table)
-    names = [name for (name,) in standby.fetch(connection, _SQL("update_triggers", settings))]
-    if names:
+    if names := _update_triggers(connection, settings):
         detail = (
-            f"each change fires your UPDATE triggers ({', '.join(names)}), "
+            f"each change fires your UPDATE triggers ({names}), "
             "and `restore` does not undo what they change"
         )
         found.append(Caution("update_triggers", detail))
     return found
+
+
+def of_junction(connection: Connection, name: str) -> list[Caution]:
+    """Give what changing is_removed in the junction `name` will set off."""
+    as_table = Settings(table=name, column="is_removed", id_column="track_id", backfill=False)
+    if not (names := _update_triggers(connection, as_table)):
+        return []
+    detail = (
+        f"each recovery fires your UPDATE triggers on {name} ({names}); if one sets updated_at,"
+        " the time of the loss is gone, and after an undo its tracks are at most guesses"
+    )
+    return [Caution("update_triggers", detail)]
+
+
+def _update_triggers(connection: Connection, settings: Settings) -> str:
+    return ", ".join(row[0] for row in standby.fetch(connection, _SQL("update_triggers", settings)))
 
 
 def refuse(found: list[Caution], *codes: str) -> None:

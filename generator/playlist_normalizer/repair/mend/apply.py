@@ -16,7 +16,7 @@ from playlist_normalizer.database import Connection, junction, privileges, track
 from playlist_normalizer.errors import BadInput
 from playlist_normalizer.generate import render
 from playlist_normalizer.hints import Hints
-from playlist_normalizer.install import status
+from playlist_normalizer.install import cautions, status
 from playlist_normalizer.repair.engine import Engine, Job, JunctionUse, Outcome, Task, Write
 from playlist_normalizer.repair.mend import rejected
 from playlist_normalizer.repair.mend.plan_lines import PlanLine
@@ -53,6 +53,9 @@ def run(
             checked.writelines(json.dumps(line) + "\n" for line in some)
         checked.seek(0)
         privileges.require(connection, settings, job.needs, "apply this plan")
+        for name in job.changed_junctions:
+            for caution in cautions.of_junction(connection, name):
+                pace.tell(f"warning: {caution.detail}.")
         for totals in job.engine.run(job, map(_task, checked)):
             for previewed in job.previewed:
                 preview(*previewed)
@@ -79,6 +82,7 @@ class _Mend(Job):
         self.junctions: dict[str, junction.Junction] = {}
         self.tracks: dict[str, tracks.Tracks | None] = {}  # by the junction's name
         self.needs = {privileges.Need((engine.settings.schema, "rejections")): None}
+        self.changed_junctions: set[str] = set()
         self.kept_out: dict[int, int] = {}  # how many rejected tracks, by the line's number
         self.previewed: list[tuple[PlanLine, dict[str, str]]] = []
 
@@ -91,8 +95,10 @@ class _Mend(Job):
                 self.junctions[name] = junction.describe(*self.place, name)
                 self.tracks[name] = tracks.find(*self.place, name)
             to_write, needs = not self.engine.pace.dry_run, []
-            if to_write and line.flags:
-                needs.append(junction.need(self.engine.settings, name, "UPDATE"))
+            if line.flags:
+                self.changed_junctions.add(name)
+                if to_write:
+                    needs.append(junction.need(self.engine.settings, name, "UPDATE"))
             if its_tracks := self._tracks(line):
                 needs += its_tracks.needs(to_write=to_write)
             self.needs |= dict.fromkeys(needs)
