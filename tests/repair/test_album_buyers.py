@@ -161,3 +161,20 @@ def test_a_live_indexer_is_no_deadlocks_victim_and_never_waits_long(
     live_rows = "SELECT track_id, playlist_id FROM playlist_tracks WHERE NOT is_removed"
     listed = {(track, playlist) for track, (ids, _) in access(db).items() for playlist in ids}
     assert (listed, journaled(db)) == (set(db.execute(live_rows)), 120)
+
+
+def test_a_copy_under_other_names_leaves_the_real_tracks_alone(cli, db, config, indexer, plan):
+    for name in "playlists", "playlist_tracks":
+        db.execute(f"CREATE TABLE {name}_copy AS TABLE {name}")
+    own = config(
+        'table = "playlists_copy"\nschema = "for_the_copy"\n'
+        'junction = "playlist_tracks_copy"\nedits = "etl_manage_entities"'
+    )
+    before = everything(db)
+    for words in ["apply"], ["mend", "--plan", plan], ["mend", "--apply", plan], ["restore", 7, 8]:
+        assert (cli(*words, own).code, everything(db)) == (0, before)
+
+
+def test_a_track_that_has_it_already_does_not_get_the_albums_id_again(cli, db, indexer, plan):
+    db.execute(f"UPDATE tracks SET {IDS} = '{{7}}' WHERE track_id = 1")  # its record must still go
+    assert (cli("mend", "--apply", plan).code, access(db)[1]) == (0, ([7], []))

@@ -275,3 +275,12 @@ def test_a_subscriber_leaves_rejections_to_its_publisher(
     assert (is_one_sentence(cli("mend", "--reject", plan), 1), rejections(db)) == (True, [])
     forced = cli("mend", "--reject", plan, "--force=subscribers")
     assert (forced.code, rejections(db)) == ((1, []) if also else (0, [11, 12]))
+
+
+def test_restoring_a_playlist_takes_back_only_its_own_rejections(cli, db, indexer, plan):
+    cli("mend", "--reject", plan, *EVERY_KIND)
+    assert cli("restore", 2).code == 0
+    assert db.execute(f"SELECT DISTINCT row_id FROM {REJECTIONS} ORDER BY 1").fetchall() == [
+        ("1",),
+        ("3",),
+    ]

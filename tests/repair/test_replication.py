@@ -121,3 +121,14 @@ def test_a_subscribers_tables_serve_after_a_cut_over(cli, db, publisher, printed
     assert [cli(name).code for name in ("apply", "status", "backfill")] == [0, 0, 0]
     assert db.execute(COLUMNS).fetchall() == publisher.db.execute(COLUMNS).fetchall()
     assert (cli("restore", 1).code, stored(db), journaled(db)) == (0, [SDK], 1)
+
+
+@pytest.mark.parametrize(
+    ("job", "other"),
+    [("backfill", "salt"), ("mend", "slow"), ("restore", "slow")],
+    indirect=["job"],
+)
+def test_no_other_override_passes_that_check(job, admin, db, other):
+    admin.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+    assert (job.run(f"--force={other}").code, stored(db)) == (1, [job.before] * 8)
+    assert (job.run("--force=subscribers").code, stored(db)) == (0, [job.after] * 8)
