@@ -2,6 +2,9 @@
 --
 -- Rewrites playlist entries, as they are written, to the form that their readers expect. What it
 -- cannot resolve it keeps as sent, with a WARNING. Installing it changes no existing row.
+-- It also fills in an entry's time, if that is missing or not above 0. An old entry keeps the time
+-- that it had, and a new one gets the row's, which the trigger reads from this column:
+--   updated_at
 --
 -- Run      psql -v ON_ERROR_STOP=1 -f first_install.sql
 --          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.
@@ -145,6 +148,7 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
             "normalize_contents(jsonb)": "5b0da895b087dc68",
             "problems(jsonb)": "03a99f180c14e4f1",
             "lacks_times(jsonb)": "21e97082448d7475",
+            "track_of(jsonb)": "0e5a8b983e5651c2",
             "sane_time(jsonb)": "8f24a4f891c556f0",
             "own_time(jsonb)": "884c82467cfb572f",
             "fill_stored_times(jsonb)": "5b0da895b087dc68",
@@ -598,6 +602,14 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
     SELECT contents @@ 'strict +$."track_ids"[*]."time" <= 0' IS NOT FALSE
 $body$;
 
+-- The track of a normalized entry, or NULL if it did not resolve.
+CREATE OR REPLACE FUNCTION playlist_normalizer.track_of(entry jsonb)
+RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $body$
+    SELECT CASE WHEN jsonb_typeof(entry -> 'track') = 'number'
+        THEN playlist_normalizer.read_number((entry -> 'track')::numeric) END
+$body$;
+
 -- The value, if it is a positive number that is short enough to be copied.
 CREATE OR REPLACE FUNCTION playlist_normalizer.sane_time(value jsonb)
 RETURNS numeric
@@ -632,7 +644,8 @@ BEGIN
         RETURN contents;
     END IF;
     RETURN contents || jsonb_build_object('track_ids', ARRAY(
-        SELECT coalesce(CASE WHEN coalesce(entry -> 'time', 'null') @@ 'strict $ == null || $ <= 0' AND CASE WHEN jsonb_typeof(entry -> 'track') = 'number' THEN playlist_normalizer.read_number((entry -> 'track')::numeric) END IS NOT NULL
+        SELECT coalesce(CASE WHEN coalesce(entry -> 'time', 'null') @@ 'strict $ == null || $ <= 0'
+                AND playlist_normalizer.track_of(entry) IS NOT NULL
             THEN jsonb_set(entry, ARRAY['time'], to_jsonb(playlist_normalizer.own_time(entry))) END, entry)
         FROM jsonb_array_elements(entries) AS entry));
 END
@@ -674,9 +687,11 @@ RETURNS jsonb
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $body$
 BEGIN
     RETURN (WITH copies AS (
-        SELECT is_sent, place - 1 AS place, CASE WHEN jsonb_typeof(entry -> 'track') = 'number' THEN playlist_normalizer.read_number((entry -> 'track')::numeric) END AS track,
-            CASE WHEN jsonb_typeof(entry -> 'time') = 'number' THEN nullif(greatest((entry -> 'time')::numeric, 0), 0) END AS time,
-            CASE WHEN jsonb_typeof(entry -> 'metadata_time') = 'number' THEN nullif(greatest((entry -> 'metadata_time')::numeric, 0), 0) END AS second_time,
+        SELECT is_sent, place - 1 AS place, playlist_normalizer.track_of(entry) AS track,
+            CASE WHEN jsonb_typeof(entry -> 'time') = 'number'
+                THEN nullif(greatest((entry -> 'time')::numeric, 0), 0) END AS time,
+            CASE WHEN jsonb_typeof(entry -> 'metadata_time') = 'number'
+                THEN nullif(greatest((entry -> 'metadata_time')::numeric, 0), 0) END AS second_time,
             playlist_normalizer.sane_time(entry -> 'time') IS NULL AS is_timeless
         FROM (VALUES (true, entries), (false, old_entries)) AS side(is_sent, list),
             jsonb_array_elements(list) WITH ORDINALITY AS element(entry, place)
@@ -720,11 +735,13 @@ BEGIN
     IF entries IS NULL OR entries = '[]' THEN
         RETURN contents;
     ELSIF old_entries IS NOT NULL THEN
+        -- A track has copies if one side holds it twice. The count needs a single number for each
+        -- track on each side, so it takes twice the track, and adds 1 on the side that was sent.
         SELECT jsonb_object_agg(track, place - 1) FILTER (WHERE NOT is_sent),
             count(DISTINCT 2 * track::bigint + is_sent::integer) < count(*) INTO old_by_track, has_copies
         FROM (VALUES (true, entries), (false, old_entries)) AS side(is_sent, list),
             jsonb_array_elements(list) WITH ORDINALITY AS element(entry, place),
-            LATERAL (SELECT CASE WHEN jsonb_typeof(entry -> 'track') = 'number' THEN playlist_normalizer.read_number((entry -> 'track')::numeric) END OFFSET 0) AS resolved(track)
+            LATERAL (SELECT playlist_normalizer.track_of(entry) OFFSET 0) AS resolved(track)
         WHERE track IS NOT NULL;
         pairs := CASE WHEN has_copies THEN playlist_normalizer.pair_copies(entries, old_entries) END;
     END IF;
@@ -733,9 +750,11 @@ BEGIN
             CASE WHEN partner IS NULL THEN for_new ELSE coalesce(playlist_normalizer.sane_time(partner -> 'time'),
                 playlist_normalizer.own_time(entry), playlist_normalizer.own_time(partner)) END)), entry) END
         FROM (
-            SELECT entry, track, old_entries -> (CASE WHEN has_copies THEN pairs -> place::text ELSE old_by_track -> track::text END)::integer
+            SELECT entry, track,
+                old_entries -> (CASE WHEN has_copies THEN pairs -> place::text ELSE old_by_track -> track::text END)::integer
             FROM (
-                SELECT entry, place - 1, CASE WHEN coalesce(entry -> 'time', 'null') @@ 'strict $ == null || $ <= 0' THEN CASE WHEN jsonb_typeof(entry -> 'track') = 'number' THEN playlist_normalizer.read_number((entry -> 'track')::numeric) END END
+                SELECT entry, place - 1, CASE WHEN coalesce(entry -> 'time', 'null') @@ 'strict $ == null || $ <= 0'
+                    THEN playlist_normalizer.track_of(entry) END
                 FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, place) OFFSET 0
             ) AS unset(entry, place, track) OFFSET 0
         ) AS paired(entry, track, partner)));

@@ -144,6 +144,7 @@ our_routines := array_remove(ARRAY(
             'normalize_contents(jsonb)',
             'problems(jsonb)',
             'lacks_times(jsonb)',
+            'track_of(jsonb)',
             'sane_time(jsonb)',
             'own_time(jsonb)',
             'fill_stored_times(jsonb)',

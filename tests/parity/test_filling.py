@@ -7,6 +7,7 @@ import pytest
 
 from helpers import FIRST_INSTALL, hashid, one, printed, stored, tracks_of, write
 from playlist_normalizer import Settings, install, jsontext, normalize
+from playlist_normalizer.generate import render
 
 ROW = 900
 # Each entry is a track, its time and its second time. The last column has the stored times.
@@ -159,3 +160,10 @@ def test_only_a_time_column_that_the_user_names_must_exist(cli, db, config, psql
     assert [cli(*words).code for words in commands] == [0] * 5
     assert "has no timestamp column updated_at" in cli("status").out
     assert times_of(json.loads(stored(db)[0])) == [9]
+
+
+@pytest.mark.parametrize("make", [render.install_sql, render.first_install_sql])
+@pytest.mark.parametrize("column", [None, "changed", False])
+def test_each_header_says_that_times_are_filled_in_and_from_where(make, column):
+    header = make(Settings(fill_time_from=column)).split("\nDO $")[0].split("-- Run")[0]
+    assert ("fills in" in header, (column or "updated_at") in header) == (column is not False,) * 2

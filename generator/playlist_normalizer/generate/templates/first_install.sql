@@ -4,6 +4,11 @@
 --
 -- Rewrites playlist entries, as they are written, to the form that their readers expect. What it
 -- cannot resolve it keeps as sent, with a WARNING. Installing it changes no existing row.
+{% if fill %}
+-- It also fills in an entry's time, if that is missing or not above 0. An old entry keeps the time
+-- that it had, and a new one gets the row's, which the trigger reads from this column:
+{{ fill | comment }}
+{% endif %}
 --
 -- Run      psql -v ON_ERROR_STOP=1 -f first_install.sql
 --          once, as the table's owner, on PostgreSQL 14 to 18. All of it happens, or none.

@@ -6,6 +6,11 @@
 -- Rewrites playlist entries, as they are written, to the form that their readers expect. What it
 -- cannot resolve it keeps as sent, with a WARNING (SQLSTATE 01PN1). An error of its own stores the
 -- row as sent, with a WARNING too (01PN2). Installing it changes no existing row.
+{% if fill %}
+-- It also fills in an entry's time, if that is missing or not above 0. An old entry keeps the time
+-- that it had, and a new one gets the row's, which the trigger reads from this column:
+{{ fill | comment }}
+{% endif %}
 --
 -- Run      psql -v ON_ERROR_STOP=1 -f install.sql
 --          as the table's owner, on PostgreSQL 14 to 18. It is one statement, so all of it happens

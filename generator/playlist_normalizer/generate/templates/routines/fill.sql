@@ -1,6 +1,4 @@
 {% from "shared/lacks_times.sql" import lacks_times with context %}
-{# In a normalized entry, a track that resolves is a number. #}
-{% set track_of_entry %}CASE WHEN jsonb_typeof(entry -> {{ track.text }}) = 'number' THEN {{ schema }}.read_number((entry -> {{ track.text }})::numeric) END{% endset %}
 {% set is_unset %}coalesce(entry -> {{ time.text }}, 'null') @@ 'strict $ == null || $ <= 0'{% endset %}
 ---------------------------------------------------------------------------------------------------
 -- Filling in a time that is missing, null, zero or negative
@@ -14,6 +12,12 @@
 -- False only if every entry has a positive time. The plus sign fails on any other type.
 {% call routine("lacks_times", {"contents": "jsonb"}, returns="boolean", language="sql") %}
     SELECT {{ lacks_times("contents") }}
+{% endcall %}
+
+-- The track of a normalized entry, or NULL if it did not resolve.
+{% call routine("track_of", {"entry": "jsonb"}, returns="integer", language="sql") %}
+    SELECT CASE WHEN jsonb_typeof(entry -> {{ track.text }}) = 'number'
+        THEN {{ schema }}.read_number((entry -> {{ track.text }})::numeric) END
 {% endcall %}
 
 -- The value, if it is a positive number that is short enough to be copied.
@@ -46,7 +50,8 @@ BEGIN
         RETURN contents;
     END IF;
     RETURN contents || jsonb_build_object({{ list.text }}, ARRAY(
-        SELECT coalesce(CASE WHEN {{ is_unset }} AND {{ track_of_entry }} IS NOT NULL
+        SELECT coalesce(CASE WHEN {{ is_unset }}
+                AND {{ schema }}.track_of(entry) IS NOT NULL
             THEN jsonb_set(entry, ARRAY[{{ time.text }}], to_jsonb({{ schema }}.own_time(entry))) END, entry)
         FROM jsonb_array_elements(entries) AS entry));
 END
@@ -85,9 +90,10 @@ END
 {% call routine("pair_copies", {"entries": "jsonb", "old_entries": "jsonb"}, returns="jsonb") %}
 BEGIN
     RETURN (WITH copies AS (
-        SELECT is_sent, place - 1 AS place, {{ track_of_entry }} AS track,
+        SELECT is_sent, place - 1 AS place, {{ schema }}.track_of(entry) AS track,
 {% for name, key in ("time", time), ("second_time", metadata_time) %}
-            CASE WHEN jsonb_typeof(entry -> {{ key.text }}) = 'number' THEN nullif(greatest((entry -> {{ key.text }})::numeric, 0), 0) END AS {{ name }},
+            CASE WHEN jsonb_typeof(entry -> {{ key.text }}) = 'number'
+                THEN nullif(greatest((entry -> {{ key.text }})::numeric, 0), 0) END AS {{ name }},
 {% endfor %}
             {{ schema }}.sane_time(entry -> {{ time.text }}) IS NULL AS is_timeless
         FROM (VALUES (true, entries), (false, old_entries)) AS side(is_sent, list),
@@ -128,11 +134,13 @@ BEGIN
     IF entries IS NULL OR entries = '[]' THEN
         RETURN contents;
     ELSIF old_entries IS NOT NULL THEN
+        -- A track has copies if one side holds it twice. The count needs a single number for each
+        -- track on each side, so it takes twice the track, and adds 1 on the side that was sent.
         SELECT jsonb_object_agg(track, place - 1) FILTER (WHERE NOT is_sent),
             count(DISTINCT 2 * track::bigint + is_sent::integer) < count(*) INTO old_by_track, has_copies
         FROM (VALUES (true, entries), (false, old_entries)) AS side(is_sent, list),
             jsonb_array_elements(list) WITH ORDINALITY AS element(entry, place),
-            LATERAL (SELECT {{ track_of_entry }} OFFSET 0) AS resolved(track)
+            LATERAL (SELECT {{ schema }}.track_of(entry) OFFSET 0) AS resolved(track)
         WHERE track IS NOT NULL;
         pairs := CASE WHEN has_copies THEN {{ schema }}.pair_copies(entries, old_entries) END;
     END IF;
@@ -141,9 +149,11 @@ BEGIN
             CASE WHEN partner IS NULL THEN for_new ELSE coalesce({{ schema }}.sane_time(partner -> {{ time.text }}),
                 {{ schema }}.own_time(entry), {{ schema }}.own_time(partner)) END)), entry) END
         FROM (
-            SELECT entry, track, old_entries -> (CASE WHEN has_copies THEN pairs -> place::text ELSE old_by_track -> track::text END)::integer
+            SELECT entry, track,
+                old_entries -> (CASE WHEN has_copies THEN pairs -> place::text ELSE old_by_track -> track::text END)::integer
             FROM (
-                SELECT entry, place - 1, CASE WHEN {{ is_unset }} THEN {{ track_of_entry }} END
+                SELECT entry, place - 1, CASE WHEN {{ is_unset }}
+                    THEN {{ schema }}.track_of(entry) END
                 FROM jsonb_array_elements(entries) WITH ORDINALITY AS element(entry, place) OFFSET 0
             ) AS unset(entry, place, track) OFFSET 0
         ) AS paired(entry, track, partner)));
