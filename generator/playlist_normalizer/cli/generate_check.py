@@ -40,7 +40,8 @@ class Checker:
         if self.kind == "sql":
             return f"{path} is stale: {_AGAIN}."
         words = ["generate", "--format", self.kind, "--name", "NEW_NAME", "--out", str(path.parent)]
-        words += ["--down-revision", "HEAD"] * (self.kind == "alembic")
+        if self.kind == "alembic":
+            words += ["--down-revision", "HEAD"]
         opening = f"{path} is stale:"
         if formats.FORMATS[self.kind].has_down:
             words += ["--down-config", "EARLIER_SETTINGS"]

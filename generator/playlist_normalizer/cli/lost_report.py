@@ -34,7 +34,8 @@ def counts(lost: LostCount) -> Iterator[str]:
         were = counted(lost.rejected.total(), "lost track was", "lost tracks were")
         kinds = ", ".join(f"{n:,} {kind}" for kind, n in lost.rejected_by_label.items() if n)
         yield f"{were} rejected, which is not an error: {kinds}."
-    yield from ["The guesses, by the rule that made them:"] * bool(lost.tracks[GUESS])
+    if lost.tracks[GUESS]:
+        yield "The guesses, by the rule that made them:"
     for rule in Rule:
         if rule.kind is GUESS and lost.tracks[rule]:
             yield f"  {rule:<18}{_tracks_in_playlists(lost, rule)}. {rule.meaning}"

@@ -200,14 +200,14 @@ def force(*checks: Force) -> Callable[[Command], Command]:
     """Add --force for these checks, and pass the chosen ones on as `forced`."""
     has_salt = Force.SALT in checks
     bare: dict[str, Any] = {"is_flag": False, "flag_value": Force.SALT.value} if has_salt else {}
+    default = ", which is salt if you name none" if has_salt else ""
     return click.option(
         "--force",
         "forced",
         type=click.Choice([check.value for check in checks]),
         multiple=True,
         callback=lambda _context, _option, names: frozenset(map(Force, names)),
-        help=f"Go on although this check refuses{', which is salt if you name none' * has_salt}."
-        " Repeat it for more.",
+        help=f"Go on although this check refuses{default}. Repeat it for more.",
         **bare,
     )
 

@@ -247,4 +247,5 @@ def skips(outcome: Outcome, reasons: Mapping[str, str]) -> Iterator[str]:
         if left := outcome.skipped[reason]:
             more = ", ... (--json lists all)" if len(left) > _IDS_SHOWN else "."
             yield f"Skipped {len(left):,} {phrase}: {', '.join(left[:_IDS_SHOWN])}{more}"
-            yield from [_REFUSED] * (reason == "rejected")
+            if reason == "rejected":
+                yield _REFUSED

@@ -169,7 +169,7 @@ def _mismatch(check: gate.Check) -> list[str]:
     return [
         f"{found.aspect} differs for {found.source}{entry}:",
         f"  sent       {found.sent}",
-        *[f"  expected   {found.expected}"] * (found.expected is not None),
+        *([] if found.expected is None else [f"  expected   {found.expected}"]),
         f"  reference  {found.reference}",
         f"  database   {found.database}",
     ]

@@ -73,4 +73,4 @@ def _for_libpq(dsn: str) -> str:
         else key + equals + quote(value, safe="%@")
         for key, equals, value in pairs
     ]
-    return scheme + address + "?" * bool(parameters) + "&".join(parameters)
+    return f"{scheme}{address}?{'&'.join(parameters)}" if parameters else scheme + address

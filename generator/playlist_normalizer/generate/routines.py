@@ -58,7 +58,7 @@ class Routine:
         }
         lines = [
             f"CREATE OR REPLACE {kind} {quoted_schema}.{self.name}({arguments})",
-            *[f"RETURNS {self.returns}"] * bool(self.returns),
+            *([f"RETURNS {self.returns}"] if self.returns else []),
             " ".join(trait for trait, applies in traits.items() if applies),
             *(f"SET {name} = {value}" for name, value in self.settings.items()),
         ]

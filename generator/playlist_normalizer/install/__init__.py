@@ -32,7 +32,7 @@ def apply(
         changes = [f"changed {item}" for item in changed]
         if recorded.get("revision") == 1:
             changes.append(f"upgraded from revision 1 to {render.REVISION}")
-    opening = [f"SET LOCAL {quoting.FORCE} = {Force.SALT}"] * is_salt_settled
+    opening = [f"SET LOCAL {quoting.FORCE} = {Force.SALT}"] if is_salt_settled else []
     return changes + _run(connection, settings, wait, *opening, apply_sql(settings, guard))
 
 

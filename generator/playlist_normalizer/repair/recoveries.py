@@ -106,7 +106,8 @@ class RecoveryCheck:
         connection, settings, _ = self._place
         to_write, needs = not self._engine.pace.dry_run, []
         for name in junctions:
-            needs += [junction.need(settings, name, "UPDATE")] * to_write
+            if to_write:
+                needs.append(junction.need(settings, name, "UPDATE"))
             if its_tracks := self._tracks(name):
                 needs += its_tracks.needs(to_write=to_write)
         privileges.require(connection, settings, needs, "undo a recovery")

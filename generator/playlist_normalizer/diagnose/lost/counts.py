@@ -18,7 +18,8 @@ class Named:
 
     def add(self, playlist: str) -> None:
         self.count += 1
-        self.ids += [playlist] * (len(self.ids) < IDS_KEPT)
+        if len(self.ids) < IDS_KEPT:
+            self.ids.append(playlist)
 
 
 @dataclass

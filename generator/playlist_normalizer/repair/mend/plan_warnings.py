@@ -52,4 +52,4 @@ def junction_out_of_step(
 
 
 def _named(tracks: set[int]) -> str:
-    return f"track{'s' * (len(tracks) > 1)} {few(sorted(tracks), _TRACKS_SHOWN)}"
+    return f"{'track' if len(tracks) == 1 else 'tracks'} {few(sorted(tracks), _TRACKS_SHOWN)}"
