@@ -125,7 +125,12 @@ def backfill(
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--run", "run_id", metavar="RUN", help="Undo the run that printed this id.")
-@click.option("--all", "everything", is_flag=True, help="Restore every journaled playlist.")
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Undo every journaled change, and take back every rejection.",
+)
 @click.option("--since", type=options.Moment(), help="Undo only the changes made since then.")
 @click.option(
     "--until",
