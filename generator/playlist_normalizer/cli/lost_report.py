@@ -71,7 +71,7 @@ def blind_spots(lost: LostCount, scope: Scope) -> Iterator[str]:
     if too_long := lost.not_judged.count:
         yield (
             f"{counted(too_long, 'playlist was', 'playlists were')} not judged, because the history"
-            f" in the edit log is past the limits in docs/operations.md: {named(lost.not_judged)}."
+            f" in the edit log is past the limits in docs/design.md: {named(lost.not_judged)}."
             " Each track that the junction shows they may have lost is a guess."
         )
     if slow := lost.with_slow_clock.count:
