@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from app_model import Indexer, Sent
+from app_model import ZERO, Indexer, Sent, iso
 from helpers import JUNK, firing, write
 
 GUESS, PAGE = {"undecided_guesses": "warning"}, {"live_broken": "page"}
@@ -41,6 +41,19 @@ def test_a_sure_loss_pages_even_beside_a_guess(cli, indexer, tmp_path):
     for entries in [Sent(12, 0, 6)], []:
         indexer.edit(2, entries)
     assert firing(cli, tmp_path, "--outage=2023-01-01/2023-12-31") == (1, GUESS | PAGE)
+
+
+def test_so_does_a_recovered_track_that_buyers_cannot_play(cli, db, indexer, tmp_path):
+    indexer.pass_the_mend()
+    indexer.edit(1, [Sent(1, 5, 5), Sent(11, 6, 6)])
+    db.execute("""
+        INSERT INTO tracks VALUES (1);
+        UPDATE playlist_normalizer.journal SET evidence = evidence - 'access_before'
+    """)
+    indexer.edit(1, [Sent(1, 5, 5), ZERO])
+    indexer.edit(1, [Sent(1, 5, 5)])
+    span = f"--outage=2023-01-01/{iso(indexer.block_time)}"
+    assert firing(cli, tmp_path, span) == (1, GUESS | PAGE)
 
 
 def test_a_wrong_list_pages(cli, db, indexer, tmp_path):

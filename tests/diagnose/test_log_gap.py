@@ -66,10 +66,12 @@ def test_a_log_that_was_pruned_after_a_mend_fails_nothing(
     assert cli("audit").code == 0
 
 
-def test_a_mend_with_a_log_that_was_too_short_settles_nothing(cli, db, indexer, plan):
+@pytest.mark.parametrize("forgotten", ["{}", "{edits, begins}"], ids=["6.0", "earlier"])
+def test_a_mend_with_a_log_that_was_too_short_settles_nothing(cli, db, indexer, plan, forgotten):
     indexer.edit(6, [Sent(16, 0, 6)])
     db.execute(LATE)
     mend(cli, plan)
+    db.execute("UPDATE playlist_normalizer.journal SET evidence = evidence #- $1", [forgotten])
     assert ("lost_tracks" in plan.read_text(), cli("audit").code) == (True, 1)
 
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from helpers import FIRST_INSTALL, INSTALL, ROOT, SDK, write
+from helpers import FIRST_INSTALL, INSTALL, ROOT, SDK, write, write_many
 from playlist_normalizer.install import manifest
 from playlist_normalizer.reference import DEFAULTS
 
@@ -27,11 +27,12 @@ def test_only_the_first_install_sets_it(cli, db, config, file):
 
 @pytest.mark.parametrize(("revision", "table"), [(1, "journal"), (5, "journal"), (5, "backfills")])
 def test_an_upgrade_takes_it_from_the_first_repair_and_keeps_it(cli, db, psql, revision, table):
-    write(db, SDK)
+    write_many(db, SDK, 2)
     earlier = ROOT / f"tests/released/{revision}/defaults/install.sql"
     psql("-f", earlier, "-c", "CALL playlist_normalizer.backfill()")
     column = {"journal": "changed_at", "backfills": "started_at"}[table]
     db.execute(f"UPDATE playlist_normalizer.{table} SET {column} = to_timestamp(1700000000)")
+    db.execute("UPDATE playlist_normalizer.journal SET changed_at = now() WHERE row_id = '2'")
     assert [cli("apply").code, cli("restore", "--all").code] == [0, 0]
     assert installed_at(db) == 1_700_000_000
 

@@ -13,7 +13,9 @@ from helpers import (
     follow,
     is_one_sentence,
     journaled,
+    listing,
     one,
+    plan_line,
     stored,
     tracks_of,
     wait_until,
@@ -284,3 +286,10 @@ def test_restoring_a_playlist_takes_back_only_its_own_rejections(cli, db, indexe
         ("1",),
         ("3",),
     ]
+
+
+def test_a_rejected_track_that_its_owner_has_added_again_stays(cli, db, indexer, plan):
+    cli("mend", "--reject", plan)
+    indexer.edit(2, [Sent(11, 611, 611)])
+    plan.write_text(plan_line(2, stored(db)[1], listing(11, 7)))
+    assert (cli("mend", "--apply", plan).code, tracks_of(db)[1]) == (0, [11, 7])

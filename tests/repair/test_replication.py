@@ -113,7 +113,7 @@ def test_a_subscribers_tables_serve_after_a_cut_over(cli, db, publisher, printed
     db.execute(re.search("CREATE SCHEMA.*;", said[0])[0])
     db.execute("""
         INSERT INTO playlist_normalizer.journal OVERRIDING SYSTEM VALUE
-        VALUES ('9', 1, '[]', '{}', '[]', '[]', now());
+        VALUES ('9', 1, '[]', '{}', '[]', '[]', '2024-01-01');
         INSERT INTO playlist_normalizer.rejections VALUES ('9', 7, 5, DEFAULT, 'a run')
     """)
     is_whole = when == "after it" and "released" not in printed_by
@@ -121,6 +121,7 @@ def test_a_subscribers_tables_serve_after_a_cut_over(cli, db, publisher, printed
     assert [cli(name).code for name in ("apply", "status", "backfill")] == [0, 0, 0]
     assert db.execute(COLUMNS).fetchall() == publisher.db.execute(COLUMNS).fetchall()
     assert (cli("restore", 1).code, stored(db), journaled(db)) == (0, [SDK], 1)
+    assert one(db, "SELECT changed_at = '2024-01-01' FROM playlist_normalizer.journal")
 
 
 @pytest.mark.parametrize(
