@@ -8,7 +8,14 @@ from app_model import EVIDENCE, ZERO, Indexer, Sent
 from helpers import ROOT, follow, one, stored, tracks_of
 
 STORED = ROOT / "tests/released/stored"
-PLANNED = {"2.0": [3], "3.0": [1, 2, 3], "4.0": [2, 1, 3], "4.1": [2, 1, 3], "5.0": [2, 1, 3]}
+PLANNED = {
+    "2.0": [3],
+    "3.0": [1, 2, 3],
+    "4.0": [2, 1, 3],
+    "4.1": [2, 1, 3],
+    "5.0": [2, 1, 3],
+    "6.0": [2, 1, 3],
+}
 A, B, C = (Sent(track, 100 + track, 100 + track) for track in (1, 2, 3))
 
 
@@ -69,7 +76,7 @@ def test_a_journal_restores(cli, db, psql, indexer, release, upgraded):
     assert json.loads(stored(db)[0]) == json.loads(oldest)["old_contents"]
 
 
-@pytest.mark.parametrize("release", ["4.0", "4.1", "5.0"])
+@pytest.mark.parametrize("release", ["4.0", "4.1", "5.0", "6.0"])
 def test_a_journal_shows_its_mends(cli, db, psql, indexer, release):
     replay(db, psql, release)
     indexer.edit(1, [ZERO, ZERO, C])
