@@ -42,17 +42,17 @@ LOG = """
     SELECT CASE WHEN is_list THEN 'Playlist' ELSE 'Track' END, n / 10, 'Update',
         CASE WHEN is_list THEN ($2::text[])[1 + n / 10 % cardinality($2::text[])]
             ELSE '{"cid": "", "data": {"title": "' || md5(n::text) || '"}}' END,
-        n, '2029-01-01'
+        n, '2024-01-01'
     FROM generate_series(10, 10 * $1::integer + 9) AS n,
         LATERAL (SELECT n % 10 = 0) AS kind(is_list)
     WHERE n % 200 <> 10
 """
 # Half of the damage is by a script, which leaves zeros, and half by an add in the app.
 DAMAGE = """
-    UPDATE playlist_tracks SET is_removed = true, updated_at = '2030-01-01Z'
+    UPDATE playlist_tracks SET is_removed = true, updated_at = '2025-01-01Z'
     WHERE playlist_id % 20 = 0;
     INSERT INTO playlist_tracks
-    SELECT playlist_id, playlist_id % 40, false, '2030-01-01Z', '2030-01-01Z'
+    SELECT playlist_id, playlist_id % 40, false, '2025-01-01Z', '2025-01-01Z'
     FROM playlists WHERE playlist_id % 20 = 0;
     UPDATE playlists SET playlist_contents = jsonb_build_object('track_ids', array_fill(
         jsonb_build_object('track', playlist_id % 40, 'time', 0, 'metadata_time', 1893456000),
@@ -62,7 +62,7 @@ DAMAGE = """
     INSERT INTO etl_manage_entities
         (entity_type, entity_id, action, metadata, block_height, created_at)
     SELECT 'Playlist', playlist_id, 'Update',
-        jsonb_build_object('playlist_contents', playlist_contents), 1e9, '2030-01-01'
+        jsonb_build_object('playlist_contents', playlist_contents), 1e9, '2025-01-01'
     FROM playlists WHERE playlist_id % 20 = 0
 """
 LONG_HISTORY_LINKS = """
@@ -130,7 +130,7 @@ def measure(
 def one_long_history(connection: database.Connection, edits: int, *, replacing: bool) -> None:
     """An owner adds a track with each edit, and either keeps the others or replaces them. A last
     add in the app then loses what the list has."""
-    start, entries = datetime(2030, 1, 1, tzinfo=UTC), []
+    start, entries = datetime(2025, 1, 1, tzinfo=UTC), []
     log = "etl_manage_entities (entity_type, entity_id, action, metadata, block_height, created_at)"
     with connection.cursor().copy(f"COPY {log} FROM STDIN") as copy:
         for track in range(1, edits + 2):
