@@ -2,7 +2,7 @@
    a DO statement, and each job extends it. `given` has a row for each engine.Write. With a
    junction, `links` has the playlist's rows that the write counts on, and `flags` the values of
    is_removed to set. With `tracks`, `access` is the tracks.Access to set there. #}
-{% from "shared/change_id.sql" import next_change_id with context %}
+{% from "shared/change_id.sql" import clock_id %}
 {% from "shared/is_stored.sql" import is_stored with context %}
 {% from "shared/written_row.sql" import latest_version, twin_keys, try_undo with context %}
 {% from "database/row_time.sql" import row_time %}
@@ -121,7 +121,8 @@ BEGIN
         FROM (SELECT DISTINCT id, contents FROM landed WHERE shares_id) AS change
     ), journaled AS (
         INSERT INTO {{ journal }} (row_id, change_id, old_contents, new_contents, row_key, twin_keys, run_id, evidence) OVERRIDING SYSTEM VALUE
-        SELECT landed.id, {{ next_change_id("landed.id") }} + row_number() OVER (ORDER BY landed.number),
+        SELECT landed.id, row_number() OVER (ORDER BY landed.number)
+                + greatest({{ clock_id }}, (SELECT max(change_id) FROM {{ journal }} WHERE row_id = landed.id COLLATE "C")),
             landed.old_value, landed.contents, landed.key, coalesce(CASE WHEN shares_id THEN (
             SELECT found_keys FROM twins WHERE twins.id = landed.id AND twins.contents = landed.contents) END, '{}'), {{ run_id }},
 {% if junction %}

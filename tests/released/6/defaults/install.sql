@@ -1311,6 +1311,7 @@ DECLARE
     landed record;                 -- where our UPDATE put it
     latest record;                 -- the row once your triggers have run
     twins jsonb[];
+    last_id bigint;                -- of a change; the next comes from the clock, unless that went back
     pause double precision;
     origin text;
     note text;
@@ -1393,6 +1394,7 @@ BEGIN
     IF ids <> '{}' AND dry_run IS NOT TRUE THEN
         undo := undo || CASE WHEN (coalesce(current_setting('playlist_normalizer.force', true), '') ~* 'subscribers') THEN ' --force subscribers' ELSE '' END;
         RAISE NOTICE '%', undo;  -- said now, in case the run is interrupted
+        SELECT max(change_id) INTO last_id FROM playlist_normalizer.journal;
     END IF;
     FOREACH pause IN ARRAY ARRAY[0, 0.25, 0.5, 1, 2, 4] LOOP  -- later rounds come back for locked rows
         EXIT WHEN ids = '{}';
@@ -1492,10 +1494,9 @@ BEGIN
                                 NULL;  -- it can be undone
                             END;
                         END IF;
+                        last_id := greatest(last_id + 1, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint);
                         INSERT INTO playlist_normalizer.journal (row_id, old_contents, new_contents, row_key, twin_keys, run_id, change_id)
-                        OVERRIDING SYSTEM VALUE VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins, run_id,
-                            greatest((extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
-                                (SELECT max(change_id) + 1 FROM playlist_normalizer.journal WHERE row_id = item.id::text COLLATE "C")));
+                        OVERRIDING SYSTEM VALUE VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins, run_id, last_id);
                         repaired := repaired + 1;
                         written := written + 1;
                         since_delay := since_delay + 1;
@@ -1513,7 +1514,7 @@ BEGIN
                     ELSE
                         IF dry_run IS NOT TRUE THEN  -- an error that comes with no row too stops the run here
                             UPDATE public.playlists AS playlist SET playlist_contents = NULL WHERE false;
-                            INSERT INTO playlist_normalizer.journal (row_id) SELECT row_id FROM playlist_normalizer.journal WHERE false;
+                            INSERT INTO playlist_normalizer.journal (row_id) SELECT NULL WHERE false;
                         END IF;
                         failed := failed + 1;
                         rejected := rejected || (item.part, item.address)::text;

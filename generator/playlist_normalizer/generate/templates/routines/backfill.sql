@@ -1,4 +1,4 @@
-{% from "shared/change_id.sql" import next_change_id with context %}
+{% from "shared/change_id.sql" import clock_id %}
 {% from "shared/is_forced.sql" import is_forced with context %}
 {% from "shared/is_stored.sql" import is_stored with context %}
 {% from "shared/repaired.sql" import repaired, is_suspect with context %}
@@ -50,6 +50,7 @@ DECLARE
     landed record;                 -- where our UPDATE put it
     latest record;                 -- the row once your triggers have run
     twins jsonb[];
+    last_id bigint;                -- of a change; the next comes from the clock, unless that went back
     pause double precision;
     origin text;
     note text;
@@ -106,6 +107,7 @@ BEGIN
     IF ids <> '{}' AND dry_run IS NOT TRUE THEN
         undo := undo || CASE WHEN {{ is_forced("subscribers") }} THEN ' --force subscribers' ELSE '' END;
         RAISE NOTICE '%', undo;  -- said now, in case the run is interrupted
+        SELECT max(change_id) INTO last_id FROM {{ journal }};
     END IF;
     FOREACH pause IN ARRAY ARRAY[0, {{ limits.RETRY_PAUSES | join(", ") }}] LOOP  -- later rounds come back for locked rows
         EXIT WHEN ids = '{}';
@@ -183,9 +185,9 @@ BEGIN
                             -- A trigger has stamped a key into the new value, and the old one is no object that could take it.
                             {{ try_undo(has_id, "playlist.tableoid = latest.part AND playlist.ctid = latest.address", "change.old_value") | deeper(28) }}
                         END IF;
+                        last_id := greatest(last_id + 1, {{ clock_id }});
                         INSERT INTO {{ journal }} (row_id, old_contents, new_contents, row_key, twin_keys, run_id, change_id)
-                        OVERRIDING SYSTEM VALUE VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins, run_id,
-                            {{ next_change_id("item.id::text") | deeper(28) }});
+                        OVERRIDING SYSTEM VALUE VALUES (item.id::text, change.old_value, latest.contents, latest.key, twins, run_id, last_id);
                         repaired := repaired + 1;
                         written := written + 1;
                         since_delay := since_delay + 1;
@@ -203,7 +205,7 @@ BEGIN
                     ELSE
                         IF dry_run IS NOT TRUE THEN  -- an error that comes with no row too stops the run here
                             UPDATE {{ table }} AS playlist SET {{ column }} = NULL WHERE false;
-                            INSERT INTO {{ journal }} (row_id) SELECT row_id FROM {{ journal }} WHERE false;
+                            INSERT INTO {{ journal }} (row_id) SELECT NULL WHERE false;
                         END IF;
                         failed := failed + 1;
                         rejected := rejected || (item.part, item.address)::text;
