@@ -27,9 +27,11 @@ LOAD = """
     SELECT id, md5(id::text), ($2::jsonb[])[1 + id % cardinality($2::jsonb[])]
     FROM generate_series(1, $1::integer) AS id
 """
-RENAME = """
-    UPDATE playlists SET playlist_name = 'new'
-    WHERE playlist_id = (SELECT last_value FROM playlist_normalizer.journal_change_id_seq)
+RENAME = "UPDATE playlists SET playlist_name = 'new' WHERE playlist_id = {}"
+NEXT_TO_REPAIR = """
+    SELECT n FROM (SELECT generate_series($1::integer, 2000000000)) AS ids(n)
+    WHERE (SELECT true FROM playlist_normalizer.journal WHERE row_id = n::text LIMIT 1) IS NULL
+    LIMIT 1
 """
 
 
@@ -50,13 +52,16 @@ def load(connection: database.Connection, size: int, documents: list[str]) -> No
 
 
 def beside_a_writer(dsn: str, work: Callable[[], Measure]) -> Measure:
-    """Add the longest wait of a writer who keeps renaming the playlist that was journaled last."""
+    """Add the longest wait of a writer who keeps renaming the next playlist to be repaired."""
     done, waits = Event(), [0.0]
 
     def rename() -> None:
         with database.connect(dsn) as writer:
+            writer.execute("SET jit = off")
+            playlist = 1
             while not done.wait(0.25):
-                waits.append(seconds_of(writer, RENAME))
+                [(playlist,)] = writer.execute(NEXT_TO_REPAIR, [playlist])
+                waits.append(seconds_of(writer, RENAME.format(playlist)))
 
     with ThreadPoolExecutor() as pool:
         renaming = pool.submit(rename)
