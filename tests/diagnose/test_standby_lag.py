@@ -18,9 +18,17 @@ def test_only_a_current_standby_passes(
     if state == "refused":
         admin.execute("REVOKE EXECUTE ON FUNCTION pg_last_xact_replay_timestamp FROM PUBLIC")
     write(installed, FIXED)
-    replica, path, name = standby(is_current=False), tmp_path / "a.prom", installed.info.dbname
+    path, name = tmp_path / "a.prom", installed.info.dbname
+    # Autovacuum commits transactions too, so the delay keeps any from being replayed.
+    replica = standby(
+        is_current=False, recovery_min_apply_delay="1h" if state == "unknown" else "0"
+    )
     with database.connect(replica.dsn(name)) as watcher:
-        if state != "unknown":  # it has replayed no transaction since it started
+        is_unknown = state == "refused"
+        if state == "unknown":  # unless one committed during the copy, which then counts as old
+            is_unknown = one(watcher, "SELECT pg_last_xact_replay_timestamp() IS NULL")
+            monkeypatch.setattr(standby_module, "MAX_AGE", 0)
+        else:
             write(installed, FIXED)
             wait_until(lambda: len(stored(watcher)) == 2)
         if state == "paused":
@@ -35,6 +43,6 @@ def test_only_a_current_standby_passes(
     lag = json.loads(result.out)["replay_lag_seconds"]
     [exported] = re.findall(r"^playlist_normalizer_replay_lag\S+ (.*)", path.read_text(), re.M)
     assert (result.code, "use the primary" in result.err, lag != 0) == (fails,) * 3
-    assert exported == ("NaN" if state in ("unknown", "refused") else str(float(lag)))
+    assert exported == ("NaN" if is_unknown else str(float(lag)))
     for words in ["explain", 1], ["mend", "--plan", plan], ["audit", "--no-strict"]:
         assert run(*words, "--dsn", dsn).code == fails
