@@ -46,8 +46,8 @@ class Setup:
     def audit(self, *words: str) -> str:
         return self.hints.command("audit", *words, *self.evidence.words)
 
-    def plan(self, *options: str) -> str:
-        words = [*options, *self.evidence.words]
+    def plan(self) -> str:
+        words = self.evidence.words
         if self.scope.time_column not in (None, TIME_COLUMN):
             words += ["--time-column", str(self.scope.time_column)]
         return self.hints.command("mend", "--plan", "plan.jsonl", *words)

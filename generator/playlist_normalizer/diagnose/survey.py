@@ -46,7 +46,6 @@ def take(
     if found is not sources.LISTS_ONLY:
         scope = replace(scope, with_stamps=journal.has_changes_without_a_run(connection, settings))
     suspects, sent, hidden = Suspects(settings), SentLists(), HiddenWrites()
-    installed_at = manifest.installed_at(connection, settings) or inf
     if found.log:
         _read_log(connection, settings, found.log, suspects, sent, show)
         found = found.without_empty_log()
@@ -56,6 +55,7 @@ def take(
                 "Lost tracks would go unseen, because the trigger was installed with other"
                 " settings, and the edit log must be read with those: pass its --config."
             )
+        installed_at = _installed_at(connection, settings)
         evidence = OutageEvidence(
             filter(None, hidden_writes.stored(*place, time_column, sent)),
             hidden_writes.overwritten(*place, found.junction, found.log, suspects.overwritten),
@@ -68,13 +68,25 @@ def take(
         scope = replace(scope, log=found.log, outages=spans, milestones=milestones)
     if given_outages:
         _check_outages(given_outages, found, hidden)
-    known = hidden.outages if found.expects_log else []
-    if found.expects_log and not found.log:
-        writes = list(hidden_writes.stored(*place, time_column, SentLists()))
-        known = OutageEvidence(filter(None, writes), installed_at=installed_at).spans()
-        if writes and not known:
-            known = [log_gap.UNDATED]
-    return Survey(scope, hidden, found.unseen, log_gap.find(connection, settings, found.log, known))
+    gap = None
+    if found.expects_log:
+        known = hidden.outages if found.log else _outages_without_log(*place, time_column)
+        gap = log_gap.find(connection, settings, found.log, known)
+    return Survey(scope, hidden, found.unseen, gap)
+
+
+def _installed_at(connection: Connection, settings: Settings) -> float:
+    return manifest.installed_at(connection, settings) or inf
+
+
+def _outages_without_log(
+    connection: Connection, settings: Settings, described: table.Table, time_column: str | None
+) -> Sequence[Outage]:
+    writes = list(hidden_writes.stored(connection, settings, described, time_column, SentLists()))
+    if not writes:
+        return []
+    evidence = OutageEvidence(filter(None, writes), (), _installed_at(connection, settings))
+    return evidence.spans() or [log_gap.UNDATED]
 
 
 def _read_log(
