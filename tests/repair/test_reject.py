@@ -104,6 +104,9 @@ def test_tracks_that_are_live_in_the_junction_can_be_rejected(cli, db, indexer, 
     assert lost(cli) == (1, 0, 2, 0)
     assert [cli("mend", mode, plan).code for mode in ("--plan", "--reject", "--plan")] == [0] * 3
     assert (lost(cli), plan.read_text()) == ((0, 0, 0, 2), "")
+    indexer.pass_the_mend()
+    indexer.edit(2, [])  # this save removes their rows, which is no new loss
+    assert lost(cli) == (0, 0, 0, 2)
 
 
 def test_a_plan_from_before_lost_tracks_were_named(cli, db):

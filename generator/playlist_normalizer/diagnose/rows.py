@@ -59,8 +59,12 @@ class Row(NamedTuple):
 
     def recovery(self, tracks: list[int]) -> Recovery:
         """Give what the playlist has lost, if its list holds these tracks and zeros."""
-        losses = {(link.track, link.updated) for link in self.links} if self.rejections else set()
-        rejected = {track for track, at in self.rejections or () if (track, at) in losses}
+        updated = {link.track: link.updated for link in self.links} if self.rejections else {}
+        rejected = {
+            track
+            for track, at in self.rejections or ()
+            if at == updated.get(track) or (self.history and self.history.is_gone_since(track, at))
+        }
         mend = None
         if self.last_mend:
             mend = self.last_mend[0], list(starmap(Link, self.last_mend[1]))

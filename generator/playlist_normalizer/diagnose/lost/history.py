@@ -31,6 +31,11 @@ class History(NamedTuple):
         last = [[entry.track for entry in edit.entries] for edit in self.timeline.edits[-1:]]
         return tracks in last or any(repair.after == tracks for repair in self.repairs)
 
+    def is_gone_since(self, track: int, moment: int) -> bool:
+        """Tell whether the log knows the track, and no edit has held it after this moment."""
+        place = self.timeline.last_holder.get(track)
+        return place is not None and self.timeline.edits[place].made_at < moment
+
 
 def assemble(
     logged: Iterable[Edit],
