@@ -1179,15 +1179,16 @@ DECLARE
     earlier record;
 BEGIN
     SELECT count(*) AS strings, count(*) FILTER (WHERE readings.hashid <> readings.number) AS ambiguous,
-        count(readings.number) FILTER (WHERE readings.hashid IS NULL) AS decimals INTO seen
+        count(readings.number) FILTER (WHERE readings.hashid IS NULL) AS decimals,
+        count(DISTINCT readings.id) FILTER (WHERE readings.number IS NOT NULL AND readings.hashid IS NULL) AS playlists INTO seen
     FROM (
-        SELECT playlist_normalizer.read_decimal(stored.string), CASE WHEN playlist_normalizer.read_decimal(stored.string)
+        SELECT playlist.id, playlist_normalizer.read_decimal(stored.string), CASE WHEN playlist_normalizer.read_decimal(stored.string)
             IS NOT NULL THEN playlist_normalizer.decode_hashid(stored.string) END
         FROM (SELECT picked.playlist_id, picked.playlist_contents FROM public.playlists AS picked
             TABLESAMPLE SYSTEM (percent) REPEATABLE (0) LIMIT most_rows) AS playlist(id, contents),
             playlist_normalizer.track_strings(playlist.contents) AS stored OFFSET 0
-    ) AS readings(number, hashid);
-    IF seen.strings >= 20 AND seen.decimals * 2 > seen.strings AND seen.ambiguous > 0 THEN
+    ) AS readings(id, number, hashid);
+    IF seen.strings >= 20 AND seen.decimals * 2 > seen.strings AND seen.playlists >= 3 AND seen.ambiguous > 0 THEN
         RAISE EXCEPTION '% of % strings are plain decimals, but % more would be read as hashids, so nothing '
             'was written: set digit_strings to decimal-first, or %',
             seen.decimals, seen.strings, seen.ambiguous, on_purpose USING ERRCODE = 'PN001';

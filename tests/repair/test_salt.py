@@ -194,7 +194,7 @@ main()
 @pytest.mark.parametrize("make", [render.install_sql, render.first_install_sql])
 @pytest.mark.parametrize("salt_is_wrong", [False, True])
 def test_a_file_refuses_before_it_asks_for_the_table_lock(db, connect, make, salt_is_wrong):
-    write_lists(db, [HASHIDS[:20]] * 3 if salt_is_wrong else [DECIMALS, [AMBIGUOUS]])
+    write_lists(db, [HASHIDS[:20]] * 3 if salt_is_wrong else [[*DECIMALS, AMBIGUOUS]] * 3)
     text, before = make(Settings(salt="wrong") if salt_is_wrong else DEFAULTS), catalog(db)
     with (writer := connect()).transaction():
         write(writer, "[]")
@@ -223,6 +223,9 @@ def test_only_a_change_of_the_decoder_is_checked(cli, db, config, own, code):
         (0, [["x9Kq2z"]] * 3 + [HASHIDS[:1]] * 3, False),
         (0, [["x9Kq2z"]] * 3 + [HASHIDS] * 2, True),
         (2000, [[f"x{string}9"] for string in HASHIDS[:30]], True),
+        (2000, [[*DECIMALS, AMBIGUOUS, "x9Kq2z"]] * 2, False),
+        (2000, [DECIMALS, DECIMALS, [AMBIGUOUS]], False),
+        (2000, [DECIMALS, DECIMALS, [DECIMALS[0], AMBIGUOUS]], True),
     ],
 )
 def test_it_counts_playlists_and_not_strings(cli, db, psql, integers, lists, refused):

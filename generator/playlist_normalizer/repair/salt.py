@@ -37,6 +37,7 @@ class _Sample:
     strings: int = 0
     decimals: int = 0  # that do not decode as hashids
     ambiguous: int = 0  # decimals that do, to another track
+    with_decimals: set[str] = field(default_factory=set)  # playlists, but only as many as it takes
     # The first rows with strings that look like hashids: each one's playlist, and those strings.
     rows: list[tuple[str, list[str]]] = field(default_factory=list)
 
@@ -44,6 +45,8 @@ class _Sample:
         self.strings += other.strings
         self.decimals += other.decimals
         self.ambiguous += other.ambiguous
+        if len(self.with_decimals) < limits.SALT_FEWEST_PLAYLISTS:
+            self.with_decimals |= other.with_decimals
         self.rows += other.rows
 
 
@@ -63,7 +66,11 @@ def doubt(connection: Connection, settings: Settings, *, for_mend: bool = False)
 
     for some in paging.walk(connection, settings, table.describe(connection, settings), read):
         found.add(some)
-    if found.ambiguous and limits.SALT_FEWEST_STRINGS <= found.strings < 2 * found.decimals:
+    if (
+        found.ambiguous
+        and limits.SALT_FEWEST_STRINGS <= found.strings < 2 * found.decimals
+        and len(found.with_decimals) >= limits.SALT_FEWEST_PLAYLISTS
+    ):
         return Doubt(
             f"{found.decimals} of {found.strings} strings are plain decimals,"
             f" but {found.ambiguous} more would be read as hashids",
@@ -110,9 +117,11 @@ def _sample(rows: Iterable[tuple[Any, ...]], settings: Settings, room: int) -> _
         if settings.digit_strings == "hashid-first":
             for string in strings:
                 if string < ":" and (decimal := read_decimal(string)) is not None:
-                    hashid = read_hashid(string, settings)
-                    found.decimals += hashid is None
-                    found.ambiguous += hashid not in (None, decimal)
+                    if (hashid := read_hashid(string, settings)) is None:
+                        found.decimals += 1
+                        found.with_decimals.add(playlist)
+                    elif hashid != decimal:
+                        found.ambiguous += 1
     return found
 
 

@@ -49,14 +49,15 @@ DECLARE
 BEGIN
 {% if hashid_first %}
     SELECT count(*) AS strings, count(*) FILTER (WHERE readings.hashid <> readings.number) AS ambiguous,
-        count(readings.number) FILTER (WHERE readings.hashid IS NULL) AS decimals INTO seen
+        count(readings.number) FILTER (WHERE readings.hashid IS NULL) AS decimals,
+        count(DISTINCT readings.id) FILTER (WHERE readings.number IS NOT NULL AND readings.hashid IS NULL) AS playlists INTO seen
     FROM (
-        SELECT {{ schema }}.read_decimal(stored.string), CASE WHEN {{ schema }}.read_decimal(stored.string)
+        SELECT playlist.id, {{ schema }}.read_decimal(stored.string), CASE WHEN {{ schema }}.read_decimal(stored.string)
             IS NOT NULL THEN {{ schema }}.decode_hashid(stored.string) END
         FROM {{ sampled }},
             {{ schema }}.track_strings(playlist.contents) AS stored OFFSET 0
-    ) AS readings(number, hashid);
-    IF seen.strings >= {{ limits.SALT_FEWEST_STRINGS }} AND seen.decimals * 2 > seen.strings AND seen.ambiguous > 0 THEN
+    ) AS readings(id, number, hashid);
+    IF seen.strings >= {{ limits.SALT_FEWEST_STRINGS }} AND seen.decimals * 2 > seen.strings AND seen.playlists >= {{ limits.SALT_FEWEST_PLAYLISTS }} AND seen.ambiguous > 0 THEN
         RAISE EXCEPTION '% of % strings are plain decimals, but % more would be read as hashids, so nothing '
             'was written: set digit_strings to decimal-first, or %',
             seen.decimals, seen.strings, seen.ambiguous, on_purpose USING ERRCODE = '{{ refusal }}';
