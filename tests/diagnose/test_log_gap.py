@@ -91,7 +91,8 @@ def test_a_database_with_only_playlists_needs_no_settings(cli, db, junction):
     assert [cli(name).code for name in ("apply", "backfill", "audit")] == [0, 0, 0]
 
 
-def test_explain_and_a_plan_say_that_the_log_begins_too_late(cli, db, indexer, plan):
-    db.execute(LATE)
+@pytest.mark.parametrize("change", [GONE, EMPTY, LATE])
+def test_explain_and_a_plan_name_the_gap_and_what_ends_it(cli, db, indexer, plan, change):
+    db.execute(change)
     for words in ["explain", 2], ["mend", "--plan", plan]:
-        assert "after the outage did" in " ".join(cli(*words).out.split())
+        assert "may go unseen: set `edits`" in " ".join(cli(*words).out.split())

@@ -98,9 +98,10 @@ def _step(playlist: Explanation, setup: Setup) -> next_step.Step:
         all_well = "The candidates may have been lost, but they are no error, and no plan has them."
     elif setup.unseen:
         all_well = "Nothing is wrong in what could be seen."
-    return next_step.choose(replace(setup, log_gap=None), needs, advice) or next_step.Step(
-        all_well, []
-    )
+    if setup.log_gap and not setup.scope.log:  # that of a log which begins late is said above
+        all_well += f" {setup.log_gap}"
+    step = next_step.choose(replace(setup, log_gap=None), needs, advice)
+    return step or next_step.Step(all_well, [])
 
 
 def as_lines(playlist: Explanation) -> list[str]:
