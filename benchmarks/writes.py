@@ -63,7 +63,8 @@ AGAINST_RELEASE = [
     ("integer `track_id`", "integer", "insert", "insert"),
     ("hashids, one bad entry", "one bad entry", "insert", "insert"),
 ]
-RELEASE = Path(__file__).parent.parent / "tests/released/4/audius/install.sql"
+FROZEN = (Path(__file__).parent.parent / "tests/released").glob("[0-9]*")
+RELEASE = max(FROZEN, key=lambda folder: int(folder.name)) / "defaults/install.sql"
 ROW_TIME = datetime(2030, 1, 1, tzinfo=UTC)
 Turn = Callable[[], float]  # does a few writes, and gives the seconds that one took
 
