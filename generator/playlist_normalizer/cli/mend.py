@@ -8,6 +8,7 @@ from playlist_normalizer.cli import mend_apply, mend_plan, mend_reject, options
 from playlist_normalizer.config import Settings
 from playlist_normalizer.diagnose.lost.rules import Rule
 from playlist_normalizer.hints import Hints
+from playlist_normalizer.repair.mend.plan_lines import KINDS
 from playlist_normalizer.repair.mend.reasons import Reason
 from playlist_normalizer.repair.pacing import Pace
 
@@ -131,7 +132,7 @@ def mend(
             with_diffs=with_diffs,
         )
     elif unwanted:
-        if others := sorted({*only} - {*Rule, Reason.RECOVERED, Reason.RECOVERED_GUESS}):
+        if others := sorted({*only} - {*Rule, *KINDS}):
             raise click.UsageError(
                 f"With --reject, --only takes a kind or a rule of lost tracks, and not {others[0]}."
             )
