@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from playlist_normalizer.cli.output import complain
 from playlist_normalizer.cli.setup import Setup
 from playlist_normalizer.diagnose.lost.counts import LostCount, Named
-from playlist_normalizer.diagnose.lost.moments import SECOND, as_time
+from playlist_normalizer.diagnose.lost.moments import SECOND, as_text
 from playlist_normalizer.diagnose.lost.rules import CANDIDATE, GUESS, REPORTED, SURE, Kind, Rule
 from playlist_normalizer.diagnose.rows import Scope
 from playlist_normalizer.phrases import counted, few, tracks_in_playlists
@@ -86,9 +86,7 @@ def blind_spots(lost: LostCount, scope: Scope) -> Iterator[str]:
 
 def log_span(setup: Setup) -> Iterator[str]:
     if log := setup.scope.log:
-        begins, first_edit = (
-            f"{as_time(time or 0):%FT%TZ}" for time in (log.begins, log.first_playlist_edit)
-        )
+        begins, first_edit = (as_text(time or 0) for time in (log.begins, log.first_playlist_edit))
         yield (
             f"The edit log begins at {begins}, and its first playlist edit is from {first_edit}."
             " It cannot show a list that was last written before then."

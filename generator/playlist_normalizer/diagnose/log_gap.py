@@ -6,7 +6,7 @@ from typing import NamedTuple
 from playlist_normalizer.config import Settings
 from playlist_normalizer.database import Connection, journal, standby
 from playlist_normalizer.database.edit_log import EditLog
-from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, Outage, as_time
+from playlist_normalizer.diagnose.lost.moments import CLOCK_SKEW, Outage, as_text
 from playlist_normalizer.generate import render
 
 _SQL = render.statements("diagnose/history.sql")
@@ -44,7 +44,7 @@ def find(
             " `edits` in the settings file to the log's name with its schema, or to false."
         )
     return (
-        f"The edit log begins at {as_time(begins or 0):%FT%TZ}, after the outage did, so lost"
+        f"The edit log begins at {as_text(begins or 0)}, after the outage did, so lost"
         " tracks may go unseen: set `edits` in the settings file to the name of a log that is"
         f' whole, or to "{log.name}" to accept this one as it is.'
     )

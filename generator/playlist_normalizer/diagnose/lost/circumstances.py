@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from playlist_normalizer.database.junction import Link
 from playlist_normalizer.diagnose.lost.accepted import AcceptedEdit
 from playlist_normalizer.diagnose.lost.history import History
-from playlist_normalizer.diagnose.lost.moments import as_time
+from playlist_normalizer.diagnose.lost.moments import as_text
 from playlist_normalizer.diagnose.lost.rules import Rule
 from playlist_normalizer.diagnose.lost.visibility import Sight
 from playlist_normalizer.phrases import counted
@@ -59,7 +59,7 @@ def removals(
         if place < len(edits) and place not in sent:
             sent[place] = _sent(edits[place])
         at = edits[place].made_at if place in sent else links[track].updated
-        found[track] = Removal(f"{as_time(at):%FT%TZ}", sent.get(place), sight)
+        found[track] = Removal(as_text(at), sent.get(place), sight)
     return found
 
 

@@ -16,6 +16,11 @@ def as_time(moment: int) -> datetime:
     return _EPOCH + min(max(moment, -6 * 10**16), 25 * 10**16) * _MICROSECOND
 
 
+def as_text(moment: int) -> str:
+    """Give the moment to the second, as reports and plans show it."""
+    return f"{as_time(moment):%FT%TZ}"
+
+
 class Outage(NamedTuple):
     """A span in which writes were stored hidden. Both ends count."""
 
