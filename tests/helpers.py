@@ -198,3 +198,7 @@ def firing(cli, folder, *words):
         for name in re.findall(r"(\w+) > 0", rule)
         if float(values.get(name, 0)) > 0
     }
+
+
+def mend_the_rest(cli, plan):
+    assert [cli("mend", mode, plan).code for mode in ("--plan", "--apply")] == [0, 0]

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from app_model import Indexer, Sent
-from helpers import SDK, write
+from helpers import SDK, mend_the_rest, write
 
 GONE = "CREATE SCHEMA elsewhere; ALTER TABLE etl_manage_entities SET SCHEMA elsewhere"
 EMPTY = "TRUNCATE etl_manage_entities"
@@ -25,10 +25,6 @@ def indexer(cli, db):
     indexer.block_time += 60 * 86400
     indexer.edit(6, [Sent(6, 5, 5)])
     return indexer
-
-
-def mend(cli, plan):
-    assert [cli("mend", mode, plan).code for mode in ("--plan", "--apply")] == [0, 0]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +54,7 @@ def test_it_still_fails_once_every_list_has_been_edited(cli, db, indexer):
 def test_a_log_that_was_pruned_after_a_mend_fails_nothing(
     cli, db, indexer, plan, change, forgotten
 ):
-    mend(cli, plan)
+    mend_the_rest(cli, plan)
     db.execute("UPDATE playlist_normalizer.journal SET evidence = evidence #- $1", [forgotten])
     indexer.block_time = int(time.time())
     indexer.edit(7, [Sent(7, 5, 5)])
@@ -70,13 +66,13 @@ def test_a_log_that_was_pruned_after_a_mend_fails_nothing(
 def test_a_mend_with_a_log_that_was_too_short_settles_nothing(cli, db, indexer, plan, forgotten):
     indexer.edit(6, [Sent(16, 0, 6)])
     db.execute(LATE)
-    mend(cli, plan)
+    mend_the_rest(cli, plan)
     db.execute("UPDATE playlist_normalizer.journal SET evidence = evidence #- $1", [forgotten])
     assert ("lost_tracks" in plan.read_text(), cli("audit").code) == (True, 1)
 
 
 def test_nor_does_a_mend_cover_a_later_outage(cli, db, indexer, plan):
-    mend(cli, plan)
+    mend_the_rest(cli, plan)
     cli("disable")
     indexer.block_time = int(time.time()) + 1
     indexer.edit(7, [Sent(7, 5, 5)])

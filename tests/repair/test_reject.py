@@ -14,6 +14,7 @@ from helpers import (
     is_one_sentence,
     journaled,
     listing,
+    mend_the_rest,
     one,
     plan_line,
     stored,
@@ -48,10 +49,6 @@ def lost(cli):
 
 def rejections(db):
     return [track for (track,) in db.execute(f"SELECT track_id FROM {REJECTIONS} ORDER BY 1")]
-
-
-def mend_the_rest(cli, plan):
-    assert [cli("mend", mode, plan).code for mode in ("--plan", "--apply")] == [0, 0]
 
 
 def test_a_rejected_guess_fails_nothing_and_outlasts_the_journal(cli, db, indexer, plan, tmp_path):

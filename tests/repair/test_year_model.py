@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from app_model import ZERO, Sent, play_incident
-from helpers import firing, tracks_of
+from helpers import firing, mend_the_rest, tracks_of
 
 DAY = 86400
 SEEDS = range(int(os.environ.get("MODEL_SEEDS", 2)))
@@ -26,7 +26,7 @@ class Year:
             assert cli(*words).code == 0
         self.recovered = counted(plan, 0)
         if cli("audit").code:  # the mend has shown a little more of the outage's edge
-            assert [cli("mend", mode, plan).code for mode in ("--plan", "--apply")] == [0, 0]
+            mend_the_rest(cli, plan)
         self.indexer.block_time = self.began = int(time.time()) + 1
         self.indexer.lag = 0.25
 
